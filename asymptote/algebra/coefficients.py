@@ -23,6 +23,7 @@ d = sp.Symbol("d", positive=True, integer=True)
 d_interest = sp.Symbol("d_psi", positive=True, integer=True)
 
 Atoms: TypeAlias = tuple[sp.Expr, ...]
+Factors: TypeAlias = tuple[tuple[sp.Expr, int], ...]
 ZERO, ONE = fmpq(0), fmpq(1)
 
 
@@ -205,10 +206,13 @@ def as_fraction(number: fmpq | sp.Rational) -> Fraction:
     return Fraction(int(number.p), int(number.q))
 
 
-def factored(coefficient: Coefficient) -> tuple[fmpq, list[tuple[sp.Expr, int]]]:
+def factored(coefficient: Coefficient) -> tuple[fmpq, Factors]:
     """A number, and irreducible polynomials with their exponents; n leads with a plus sign."""
-    if not isinstance(coefficient, Ratio):
-        return coefficient, []
+    return _factored(coefficient) if isinstance(coefficient, Ratio) else (coefficient, ())
+
+
+@remembered
+def _factored(coefficient: Ratio) -> tuple[fmpq, Factors]:
     variables = (n, m, *coefficient.atoms)
 
     def written(polynomial: fmpq_mpoly) -> sp.Expr:
@@ -221,7 +225,7 @@ def factored(coefficient: Coefficient) -> tuple[fmpq, list[tuple[sp.Expr, int]]]
     bottom, below = coefficient.denominator.factor()
     factors = [(written(base), int(power)) for base, power in above]
     factors += [(written(base), -int(power)) for base, power in below]
-    return top / bottom, factors
+    return top / bottom, tuple(factors)
 
 
 def multiplied(factors: Iterable[Coefficient]) -> Coefficient:

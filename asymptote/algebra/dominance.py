@@ -19,9 +19,14 @@ _JUST_INSIDE = Fraction(1, 10**12)
 _remembered = lru_cache(maxsize=4096)
 
 
-@_remembered
 def admits(regime: Regime, point: GrowthRates) -> bool:
-    return point.delta in regime.delta and point.gamma in regime.gamma
+    return _contains(regime.delta, point.delta) and _contains(regime.gamma, point.gamma)
+
+
+@_remembered
+def _contains(span: sp.Set, exponent: Fraction) -> bool:
+    low, high = _ends(span)
+    return low <= exponent <= high and exponent in span
 
 
 @_remembered
@@ -54,8 +59,13 @@ def telling_points(rates: Iterable[Rate], regime: Regime) -> list[GrowthRates]:
 
     They are the ends of the regime, the points where two rates cross, and one between each pair.
     """
+    return list(_telling_points(frozenset(rates), regime))
+
+
+@_remembered
+def _telling_points(rates: frozenset[Rate], regime: Regime) -> list[GrowthRates]:
     deltas, gammas = ({Fraction(), _ONE, *_ends(span)} for span in (regime.delta, regime.gamma))
-    for first, second in combinations(set(rates), 2):
+    for first, second in combinations(rates, 2):
         of_n, of_m, of_rest = first.times(second, -1)
         deltas |= {-(of_n + of_rest) / of_m} if of_m else set()
         gammas |= {-(of_n + of_m) / of_rest} if of_rest else set()

@@ -20,6 +20,11 @@ def _as_range(name: str, value: object) -> sp.Set:
     raise RegimeError(f"{name} must be a rational number or a SymPy Interval, not {value!r}.")
 
 
+def _reaches_one(exponents: sp.Set) -> bool:
+    """Of a range that ends at 1 or before. SymPy's own test of membership is slow."""
+    return exponents.sup == 1 and not getattr(exponents, "right_open", False)
+
+
 class Regime:
     """m ~ n^delta and n - m ~ n^gamma. Each is a number or a SymPy Interval, and 1 if omitted.
 
@@ -42,23 +47,23 @@ class Regime:
                 f"gamma = {gamma} is impossible: n - m must grow, and is below n, "
                 "so 0 < gamma <= 1."
             )
-        if 1 not in deltas and 1 not in gammas:
+        if not (_reaches_one(deltas) or _reaches_one(gammas)):
             raise RegimeError(
                 f"delta = {delta} with gamma = {gamma} is impossible: m and n - m add up to n, "
                 "so delta or gamma must be 1."
             )
-        self.delta = deltas if 1 in gammas else sp.FiniteSet(1)
-        self.gamma = gammas if 1 in deltas else sp.FiniteSet(1)
+        self.delta = deltas if _reaches_one(gammas) else sp.FiniteSet(1)
+        self.gamma = gammas if _reaches_one(deltas) else sp.FiniteSet(1)
 
     @property
     def m_is_small(self) -> bool:
         """Whether m = o(n) throughout."""
-        return 1 not in self.delta
+        return not _reaches_one(self.delta)
 
     @property
     def rest_is_small(self) -> bool:
         """Whether n - m = o(n) throughout."""
-        return 1 not in self.gamma
+        return not _reaches_one(self.gamma)
 
     def __and__(self, other: "Regime") -> "Regime":
         deltas, gammas = self.delta & other.delta, self.gamma & other.gamma

@@ -14,6 +14,7 @@ from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.kinds import Split
 from asymptote.calculus.nodes import Node
 from asymptote.errors import NotationError, RegimeError
+from asymptote.limits import remembered
 
 _OUR_SYMBOLS = {str(symbol): symbol for symbol in (n, m, d)}
 _HUGE = 10**18
@@ -27,7 +28,11 @@ def scalar_value(value: object) -> sp.Expr:
     """The scalar in exact terms, with any symbol named n, m or d taken to be ours."""
     if not is_scalar(value):
         raise NotationError(f"Expected a statistic, a number or a SymPy scalar, not {value!r}.")
-    scalar = exact(value)
+    return _in_our_symbols(exact(value))
+
+
+@remembered
+def _in_our_symbols(scalar: sp.Expr) -> sp.Expr:
     if scalar.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
         raise NotationError(f"A scalar must be finite, not {scalar}. Is there a division by zero?")
     scalar = scalar.xreplace({x: _OUR_SYMBOLS.get(str(x), x) for x in scalar.free_symbols})
@@ -87,6 +92,7 @@ def fold_count(count: object) -> sp.Expr:
     return value
 
 
+@remembered
 def _extremes(count: sp.Expr) -> list[sp.Expr]:
     """The count at a huge n, with m small and large; nothing if it has symbols of its own."""
     if count.free_symbols - {n, m}:

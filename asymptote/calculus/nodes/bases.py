@@ -27,8 +27,24 @@ Sources: TypeAlias = frozenset[Source]
 class BaseNode:
     """A node says here what the walks over a tree must know of it. By default it is a leaf."""
 
+    __slots__ = ("__dict__", "_hash")
+    _hash: ClassVar[int]
     # Whether it is a polynomial in its children, or, for a leaf at the target, in the data.
     is_polynomial: ClassVar[bool] = True
+
+    def __init_subclass__(cls) -> None:
+        cls.__hash__ = BaseNode.__hash__  # type: ignore[method-assign]  # or `dataclass` writes one
+
+    def __hash__(self) -> int:
+        """Kept, since trees are the keys of many caches, and each hash would walk one again."""
+        try:
+            return self._hash
+        except AttributeError:
+            object.__setattr__(self, "_hash", hash((type(self), *vars(self).values())))
+            return self._hash
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self)  # without the hash, which differs in another process
 
     def children(self) -> tuple["Node", ...]:
         return ()

@@ -110,9 +110,12 @@ def schemes_among(among: Sources) -> list[Scheme]:
     return sorted((x for x in among if isinstance(x, Scheme)), key=lambda scheme: scheme.serial)
 
 
+@remembered
 def schemes_in(node: Node) -> frozenset[Scheme]:
     """Every scheme in the tree, bound or not."""
-    return frozenset(x for part in every_node(node) for x in sources(part) if isinstance(x, Scheme))
+    fit = point_of(node)
+    below = [*node.children(), *([fit.adjustment.node] if fit and fit.adjustment else [])]
+    return frozenset(schemes_among(sources(node))).union(*map(schemes_in, below))
 
 
 def scalar_factor(parts: tuple[Node, ...]) -> sp.Expr:

@@ -1,6 +1,7 @@
 """What stands in a subscript or superscript: letters, digits and punctuation."""
 
 import re
+from functools import lru_cache
 from typing import TypeAlias
 
 from asymptote.checking.latex.tokens import Stream, Token, Tokens, spelled, written
@@ -19,6 +20,11 @@ def pieces(script: Tokens) -> Pieces:
 
     Weighted data in square brackets stay one piece, but [i] is (i).
     """
+    return list(_pieces(tuple(script))) if script else []
+
+
+@lru_cache(maxsize=4096)
+def _pieces(script: Tokens) -> Pieces:
     found: Pieces = []
     stream = Stream(script)
     while stream:

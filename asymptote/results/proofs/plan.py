@@ -31,7 +31,7 @@ from asymptote.calculus.series.parts import ExactSeries
 from asymptote.calculus.series.posteriors import is_bayesian
 from asymptote.calculus.series.tower import without_inner_expectations
 from asymptote.calculus.series.truncation import Cut, last_degree, remainder_below
-from asymptote.limits import limited_to
+from asymptote.limits import limited_to, rare_collections
 from asymptote.printing.schools import Style
 from asymptote.results.derivation import (
     Derivation,
@@ -74,7 +74,8 @@ def proof_of(result: Expansion) -> Derivation:
                 steps += node.proof(source.population)
         if not (steps and steps[-1].result == result):
             steps += (_exact_steps if request.is_exact_first(source) else _series_steps)(sheet)
-    first, *others = without_repeats(steps, set())
+    with rare_collections():
+        first, *others = without_repeats(steps, set())
     *earlier, last = replace(first, _passages=(*_schemes(source.node), *first._passages)), *others
     return Derivation([*earlier, replace(last, title="Result", result=result)])
 
