@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from math import inf
 
 from asymptote.algebra.coefficients import ONE, Coefficient
@@ -103,10 +104,14 @@ def _shortest(polynomial: Polynomial, assumptions: Assumptions) -> Polynomial:
     if not present & {Fluctuation, Weight}:
         return polynomial
     search = len(polynomial) <= _MOST_TERMS_TO_SEARCH
-    ranks = (1, 0, inf) if search and Fluctuation in present else (0,)
     sides = (False, True) if search and Weight in present else (False,)
-    algebras = (_uncentring_algebra(assumptions, x, side) for x in ranks for side in sides)
-    return min((_uncentred(polynomial, algebra) for algebra in algebras), key=len)
+    ways = [[_uncentred(polynomial, _uncentring_algebra(assumptions, 0, x)) for x in sides]]
+    if search and Fluctuation in present:
+        for rank in 1, inf:  # each starts from the last, in which many terms have merged
+            algebras = (_uncentring_algebra(assumptions, rank, x) for x in sides)
+            ways.append(list(map(_uncentred, ways[-1], algebras)))
+        ways[0], ways[1] = ways[1], ways[0]  # in a tie, the scores are written as they are
+    return min(chain.from_iterable(ways), key=len)
 
 
 # A proof lays out each display twice: to find repeats, and to print it.
