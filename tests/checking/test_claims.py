@@ -115,6 +115,14 @@ def test_a_notebook_shows_formulas_as_mathematics():
     shown = check(r"\nu_{rs} = -\nu_{r,s}")._repr_markdown_()
     assert shown.startswith("**false** (no assumptions; notation vidoni)")
     assert "- left - right: $\\displaystyle \\nu_{rs} + \\nu_{r,s}$" in shown
+    assert "- read as: $\\displaystyle \\nu$: a moment" in shown
+
+
+def test_a_tag_in_an_authors_symbol_stays_text_in_a_notebook():
+    name = r"\text{<b>size</b>}"
+    verdict = check(f"{name} = 2d", definitions=f"% asymptote let {name} = d")
+    assert name in verdict.corrected
+    assert "<" not in verdict._repr_markdown_()
 
 
 @pytest.mark.parametrize(
