@@ -20,12 +20,15 @@ OMITTED = "omitted covariates"
 HOMOSKEDASTIC = "homoskedastic"
 HETEROSKEDASTIC, CORRELATED, WEIGHTED = "heteroskedastic", "correlated errors", "weighted fit"
 SIMPLE, FROM_ONE = "simple regression", "numbered from 1"
-SEPARATE_INTERCEPT = "separate intercept"
+FROM_ZERO, SEPARATE_INTERCEPT = "numbered from 0", "separate intercept"
 NULLS = NULL, ZERO_SLOPES, ZERO_COEFFICIENTS = "null hypothesis", "zero slopes", "zero coefficients"
+CENTRED_DESIGN, ORTHONORMAL = "centred design", "orthonormal design"
 _COVARIATES = {SIMPLE: 1, **{f"{count} covariates": count for count in range(2, 8)}}
+_NUMBERED = {FROM_ZERO, SEPARATE_INTERCEPT, *_COVARIATES}
 _REGRESSION = (
     "normal", "intercept", HOMOSKEDASTIC, OMITTED, "general link", "known variance",
-    HETEROSKEDASTIC, CORRELATED, WEIGHTED, FROM_ONE, SEPARATE_INTERCEPT, *NULLS, *_COVARIATES,
+    HETEROSKEDASTIC, CORRELATED, WEIGHTED, FROM_ONE, CENTRED_DESIGN, ORTHONORMAL, *NULLS,
+    *_NUMBERED,
 )  # fmt: skip
 _ESTIMATING = "estimating function"
 _NAMED = re.compile(r"(constant|loss|function|penalty|adjustment)(?:e?s)? ?= ?(.+)", re.IGNORECASE)
@@ -99,6 +102,11 @@ class Settings:
         """Their number, where they are scalars beside an intercept, as in β_0 + β_1 x_i."""
         return next((count for word, count in _COVARIATES.items() if word in self.regression), None)
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether a digit below the coefficients numbers one of them, the first an intercept."""
+        return bool(self.regression & _NUMBERED)
+
     def sample(self) -> Sample:
         # With one parameter, an estimating function is the score of its own integral.
         flags = self.flags - {"estimating_function"} if self.dim == 1 else self.flags
@@ -126,8 +134,8 @@ class Settings:
         sample.subset(settings.size)
         sample.resample(settings.draws)
         sample.folds(2 if settings.folds is None else settings.folds)
-        if settings.model and settings.dim_interest:
-            raise NotationError(f"d_interest = does not go with model = {settings.model}.")
+        if settings.model and (settings.dim_interest or 0) > 1:
+            raise NotationError(f"Only d_interest = 1 goes with model = {settings.model}.")
         if settings.model and (settings.further_words or sample.assumptions.estimating_function):
             raise NotationError(
                 f"Estimating functions, folds, draws and penalties do not go with model = "
@@ -169,7 +177,7 @@ class Settings:
             return replace(self, flags=self.flags | {"estimating_function"})
         if word in _REGRESSION:
             return replace(
-                self, regression=self.regression | {word, *["intercept"] * (word in _COVARIATES)}
+                self, regression=self.regression | {word, *["intercept"] * (word in _NUMBERED)}
             )
         if word == f"no {OMITTED}":
             return replace(self, regression=self.regression - {OMITTED})

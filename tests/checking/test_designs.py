@@ -55,6 +55,29 @@ CONSTANTS = [
     ("", r"\lambda be a constant", r"(X'X + \lambda I)^{-1} X' = X'(XX' + \lambda I_n)^{-1}", "XX' +", "XX' -"),
     ("", r"\lambda be a constant", r"\arg\min_b \{\|y - Xb\|^2 + \lambda \|b\|^2\} = (X'X + \lambda I)^{-1} X'y", "X +", "X -"),
 ]
+SLOPES = [
+    ("", "p = d - 1", r"\hat\beta_0 = \bar y - \sum_{j=1}^p \hat\beta_j \bar x_j", "-", "+"),
+    ("", "k be the dimension", r"E(y_i) = \beta_0 + \beta_1 x_{i1} + \dots + \beta_k x_{ik}", r"\beta_0", r"2\beta_0"),
+    ("", "p = d - 1", r"\hat y_i = \sum_{j=0}^p \hat\beta_j x_{ij}", "j=0", "j=1"),
+    ("", "", r"\hat\beta_0 = \bar y - \bar x^T \hat\beta", "-", "+"),
+    ("iid, separate intercept", "", r"\beta = \mathrm{Cov}(x_i)^{-1} \mathrm{Cov}(x_i, y_i)", r"\mathrm{Cov}(x_i, y_i)", "E(x_i y_i)"),
+    ("separate intercept, centred design", "", r"\hat\beta_0 = \bar y", r"\bar y", "0"),
+    ("simple regression", r"c_i = (x_i - \bar x)/\sum_j (x_j - \bar x)^2", r"\sum c_i x_i = 1 + \sum c_i", "+", "+ 1 +"),
+    ("", "", r"(\hat\beta_0, \hat\beta_1) = \arg\min_{b_0, b_1} \sum_i (y_i - b_0 - b_1 x_i)^2", "- b_0", "+ b_0"),
+]
+ARRAYS = [
+    ("", r"[X, D] be the design | \beta, \tau be the coefficients | M = I - X (X'X)^{-1} X'", r"\hat\tau = \frac{D'My}{D'MD}", "D'MD", "D'D"),
+    ("", r"\lambda be a constant | A = \begin{pmatrix} X \\ \sqrt\lambda I \end{pmatrix}", r"A'A = X'X + \lambda I", "+", "-"),
+    ("", "", r"X'y = \begin{bmatrix} x_1 & \dots & x_n \end{bmatrix} \begin{bmatrix} y_1 \\ \vdots \\ y_n \end{bmatrix}", "X'y", r"X'\varepsilon"),
+    ("", "Q R be the QR decomposition of X", r"\hat\beta = R^{-1} Q'y", "R^{-1}", "(R')^{-1}"),
+    ("", r"U D V^T be the singular value decomposition of X | \lambda be a constant | u_j = U_{\cdot j}", r"X (X'X + \lambda I)^{-1} X' = \sum_{j=1}^d \frac{D_{jj}^2}{D_{jj}^2 + \lambda} u_j u_j'", "+", "-"),
+    ("", r"\Omega be the covariance of the errors | L L' be the Cholesky decomposition of \Omega", r"\mathrm{Var}(L^{-1} y) = I", "L^{-1}", "(L')^{-1}"),
+    ("", "", r"\mathrm{rank}(I - H) = n - d", "n - d", "n"),
+    ("orthonormal design", r"\lambda be a constant", r"\arg\min_b \|y - Xb\|^2 + \lambda \sum_j b_j^2 = \hat\beta/(1 + \lambda)", "+", "-"),
+    ("", r"\lambda be a constant | \hat\beta^{(-i)} = (X_{-i}'X_{-i} + \lambda I)^{-1} X_{-i}'y_{-i}", r"(X'X - x_i x_i' + \lambda I) \hat\beta^{(-i)} = X'y - x_i y_i", "-", "+"),
+    ("", "x_h be a constant vector", r"\mathrm{Var}\{Y(x_h) - \hat Y_h\} = \sigma^2 \{1 + x_h'(X'X)^{-1} x_h\}", "1 +", ""),
+    ("model = gaussian", "C be a constant matrix | q be the number of restrictions", r"(\hat\beta - \beta)'C' \{s^2 C (X'X)^{-1} C'\}^{-1} C (\hat\beta - \beta) \to \chi^2_q", "_q", "_{q+1}"),
+]
 COVARIANCES = [
     ("", r"\Omega be the covariance of the errors", r"\mathrm{Var}(\hat\beta \mid X) = (X'X)^{-1} X' \Omega X (X'X)^{-1}", r"X' \Omega X", r"X' \mathrm{diag}(\Omega) X"),
     ("", "V be the relative covariance of the errors | b = (X'V^{-1}X)^{-1} X'V^{-1} y", r"\mathrm{Var}(b) = \sigma^2 (X'V^{-1}X)^{-1}", "V^{-1}", "V"),
@@ -91,7 +114,7 @@ def verdict(claim, words="", lets=""):
 
 @pytest.mark.parametrize(
     ("words", "lets", "claim", "piece", "fault"),
-    [*BLOCKS, *SIMPLE, *LAWS, *CONSTANTS, *COVARIANCES, *OTHERS],
+    [*BLOCKS, *SIMPLE, *LAWS, *CONSTANTS, *SLOPES, *ARRAYS, *COVARIANCES, *OTHERS],
 )
 def test_a_true_claim_holds_and_its_fault_is_found(words, lets, claim, piece, fault):
     assert verdict(claim, words, lets).status == "holds"

@@ -46,7 +46,7 @@ LIKELIHOODS = [
 ]  # fmt: skip
 REGRESSIONS = [
     (SQUARES, [], r"\sum_i (x_i - \bar x)(y_i - \bar y) = n(\overline{xy} <-|+> \bar x \bar y)"),
-    (SQUARES, [], r"E(y_i) = <|2> (\beta_0 + x_i^T\beta)"),
+    (SQUARES, [], r"E(y_i) = \beta_0 <+|-> x_i^T\beta"),
     (SQUARES, [], r"\sum_i (y_i - \hat\beta_0 - \hat\beta^T x_i) = <0|1>"),
     (LOGISTIC, [], r"\frac{\partial\ell(\beta_0, \beta)}{\partial\beta} = \sum_i x_i \left(y_i - \frac{<e^{\beta_0 + x_i^T\beta}|1>}{1 + e^{\beta_0 + x_i^T\beta}}\right)"),
     (LOGISTIC, [r"F(x) = \frac{e^x}{1 + e^x}"], r"E(y_i) = F(<|->x_i^T\beta)"),
@@ -73,8 +73,6 @@ def test_it_holds_and_its_slip_is_found(words, lets, latex):
             r"2\theta I(\theta) = b'(\theta)",
         ),
         ("iid", [], r"f(Y_1 | \theta, M_1) = f(Y_1 | \theta, M_2)"),
-        (SQUARES, [], r"\hat\beta_0 + x_i^T \hat\beta = x_i^T (X^T X)^{-1} X^T y"),
-        (SQUARES, [], r"E(y_i) = \beta_0 - x_i^T \beta"),
         (SQUARES, [], r"\overline{x y_i} = 0"),
     ],
 )

@@ -168,7 +168,7 @@ class _LeastSquares(RegressionTheory):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         words, is_random = settings.flags | settings.regression, "iid" in settings.flags
-        self.sample = Sample(iid=is_random, dim=settings.dim)
+        self.sample = Sample(iid=is_random, dim=settings.dim, dim_interest=settings.dim_interest)
         self._rows = RegressionRows(self.sample, None)
         self.vocabulary = RegressionVocabulary(settings, self._rows, self)
         self.is_exact = True
@@ -188,11 +188,17 @@ class _LeastSquares(RegressionTheory):
         has_coefficients = bool(context.roles & {Role.PARAMETER, Role.TARGET}) or any(
             meaning.is_coefficient for meaning in declared
         )
-        has_coefficients |= bool(self.settings.covariates or self.settings.regression & set(NULLS))
+        has_coefficients |= bool(self.settings.is_numbered or self.settings.regression & set(NULLS))
         has_coefficients |= has_test_law(context)
         is_open = not (self._model.correct or OMITTED in self.settings.regression)
         designs = (x for x in context.items if context.table.may_be(x, Role.DESIGN) and not x.sub)
-        if is_open and not has_coefficients and (Role.MLE in context.roles or any(designs)):
+        variances = (
+            x
+            for x in context.items
+            if x.name == "s" or (x.accents and context.table.may_be(x, Role.SD))
+        )
+        is_of_fit = context.roles & {Role.MLE, Role.RESIDUALS} or any(designs) or any(variances)
+        if is_open and not has_coefficients and is_of_fit:
             answers = f"is any vector (`{OMITTED}`)", "is Xβ (`correct`)"
             has_coefficients = bool(context.choose("the mean", *answers))
         if is_open and has_coefficients:

@@ -22,6 +22,7 @@ from asymptote.checking.deciding.exact_least_squares import exact_form
 from asymptote.checking.deciding.examples import Example, values_of_constants
 from asymptote.checking.deciding.least_squares import ExactDifference, exact_ratio
 from asymptote.checking.deciding.linear_models import LinearAssumptions
+from asymptote.checking.deciding.numerical.examples import differing_regression, has_values
 from asymptote.checking.deciding.numerical.regressions import DesignAssumptions
 from asymptote.checking.deciding.numerical.theory import RegressionTheory
 from asymptote.checking.deciding.predictors import predictors_in_functions, predictors_in_terms
@@ -33,7 +34,9 @@ from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.reading.context import Context
+from asymptote.checking.rules.given_arrays import MATRICES
 from asymptote.checking.rules.regression import RegressionVocabulary
+from asymptote.checking.rules.regression_layouts import has_variance_block
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.rules.row_functions import (
     functions_of,
@@ -43,8 +46,8 @@ from asymptote.checking.rules.row_functions import (
     without_idle_fit,
 )
 from asymptote.checking.settings import OMITTED, Settings
-from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.errors import AsymptoteError
+from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
+from asymptote.errors import AsymptoteError, ExpansionError
 from asymptote.printing.schools import Style
 from asymptote.regression.families.closed_form import ClosedForm, nonzero_parts, ratio_of
 from asymptote.regression.families.derivatives import ERROR, MEAN_AT, RESIDUAL
@@ -137,9 +140,23 @@ class _Regression(RegressionTheory):
             return specification_of(gaussian(link or "identity", known_variance=known, **options))
         return specification_of(glm(str(name), link, **options))
 
+    def implied_words(self, context: Context, states_law: bool) -> list[str]:
+        """A claim about matrices of its own and no likelihood is one of normal least squares."""
+        is_plain = self._linear and self._family.estimated and not self._family.omitted
+        has_likelihood = context.roles & {*ADDITIVE, Role.DENSITY, Role.PARTIAL} or any(
+            x.name in ("d", r"\omega") for x in context.items
+        )
+        has_matrices = context.roles & set(MATRICES)
+        is_vidonis = self.settings.names_notation or Role.LEFT_OUT in context.roles
+        if is_plain and has_matrices and not (has_likelihood or is_vidonis):
+            return ["model = least squares", "normal"]
+        return super().implied_words(context, states_law)
+
     def note_symbols(self, context: Context) -> None:
         super().note_symbols(context)
-        self._varies_variance = {Role.PARTIAL, Role.SD} <= context.roles
+        self._varies_variance = {Role.PARTIAL, Role.SD} <= context.roles or has_variance_block(
+            context
+        )
         for item in context.items if self._family.estimated else ():
             for entry, _ in context.table.matches(item)[:1]:
                 is_whole = entry.may_be(POINTS) and not entry.meanings[0].is_coefficient
@@ -222,6 +239,8 @@ class _Regression(RegressionTheory):
         self, statistic: Statistic, order: Fraction | None, observed: bool, max_terms: int
     ) -> Expansion:
         node = with_known_inverses(without_renamings(statistic.node), self._known_inverse)
+        if self._family.estimated and order is not None:
+            self._require_whole_inverses(node)
         if not self._rows.has_general_link:
             node = predictors_in_functions(node, self.sample.assumptions)
         node = with_composites(node if observed else without_idle_fit(node, order is not None))
@@ -229,6 +248,20 @@ class _Regression(RegressionTheory):
         return Theory.terms(
             self, replace(statistic, node=node), order, observed, max_terms
         ).expansion
+
+    def _require_whole_inverses(self, node: nodes.Node) -> None:
+        """A series takes A A⁻¹ for the identity. If A has zeros for the variance, as C(X'X)⁻¹C'
+        does, that counts one dimension too many."""
+        model = self._design_assumptions(for_series=True)
+        for part in nodes.walk(node):
+            if isinstance(part, nodes.MatrixInverse):
+                edge = nodes.Product((part.body, self._rows.variance_axis(part.axes[0]).node))
+                if has_values(edge, model) and not differing_regression(edge, model):
+                    raise ExpansionError(
+                        "Beside the likelihood of an estimated variance, a limit that inverts a "
+                        "matrix of your own is not decided. Use `known variance`, or `model = "
+                        "least squares, normal`."
+                    )
 
     def _design_assumptions(self, for_series: bool) -> DesignAssumptions:
         family, settings, has_variance = self._family, self.settings, bool(self._family.estimated)

@@ -21,7 +21,7 @@ from asymptote.checking.latex.syntax import (
 from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.latex.typography import usual as usual_spelling
 from asymptote.checking.reading.choices import Choices
-from asymptote.checking.reading.complaints import pointing_at
+from asymptote.checking.reading.complaints import RepeatedIndex, pointing_at
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.exponential_families import functions_in, natural_family
 from asymptote.checking.reading.letters import Letters
@@ -119,7 +119,7 @@ def reader_for(
     base = usual.without(Role.SIZE) if is_resized else usual
     for definition, body in reversed(reached.items()):
         others = [entry for x, entry in entries.items() if x is not definition]
-        if not (settings.covariates and any(x.sub for x in items_within(body))):  # as in b = β̂_0
+        if not (settings.is_numbered and any(x.sub for x in items_within(body))):  # as in b = β̂_0
             entries[definition] = _alias(definition, body, SymbolTable([*declared, *others], base))
 
     def reader_of(
@@ -356,7 +356,7 @@ def _restated(
             if meaning.role in (Role.NUMBER, Role.DIMENSION) and (items[1:] or items[0].sub):
                 continue
             entry = replace(known, meanings=(meaning,), rarer=(), source=Provenance.DEFINITION)
-            with suppress(AsymptoteError):
+            with suppress(AsymptoteError, RepeatedIndex):
                 reader, (left, right) = reader_of([(term_of(items),), body], [entry, *others])
                 without = reader.sum(left)
                 found = False

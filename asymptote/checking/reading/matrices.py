@@ -103,14 +103,20 @@ def _power_over_rows(matrix: Reading, exponent: sp.Expr, vocabulary: "Vocabulary
     return diagonal_matrix(replace(raised, shape=entries.shape))
 
 
-def entry(array: Reading, places: Sequence[str | Label | Statistic]) -> Reading:
-    """The entry at an author's indices. A statistic in the place of one is a unit vector."""
+def entry(array: Reading, places: Sequence[str | Label | Statistic | None]) -> Reading:
+    """The entry at an author's indices. A statistic in the place of one is a unit vector.
+
+    An axis with no index stays, as in the column A_{·j}.
+    """
+    kept: list[Axis] = []
     for slot, axis, place in zip(Slot, array.shape.axes, places, strict=False):
+        kept += [axis] * (place is None)
 
         def at(value: shapes.Value) -> shapes.Value:
             if isinstance(place, Statistic):  # noqa: B023
                 return shapes.contracted(value, place, axis, slot)  # noqa: B023
-            return shapes.moved(value, axis, slot, place)  # noqa: B023
+            end = place or Slot(len(kept) - 1)  # noqa: B023
+            return value if end is slot else shapes.moved(value, axis, slot, end)  # noqa: B023
 
         array = array.reshaped(at, array.shape)
-    return replace(array, shape=Shape())
+    return replace(array, shape=Shape(tuple(kept), may_turn=len(kept) == 1))

@@ -4,18 +4,18 @@ Each becomes a coordinate of one vector, whose letter no author has. So β_0 is 
 β̂_0 a restricted fit.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
-from asymptote.checking.latex.syntax import Expression, Item, lone_item, term_of
+from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.settings import FROM_ONE, Settings
 from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, SymbolTable
 from asymptote.errors import NotationError
 
-COEFFICIENTS = "the_coefficients"
+# With a separate intercept, the first stands for the slopes unless it has a number.
+COEFFICIENTS, ALL_COEFFICIENTS = "the_coefficients", "all_coefficients"
 
 
 def coefficient_letters(table: SymbolTable) -> list[str]:
@@ -34,7 +34,7 @@ def as_coordinates(table: SymbolTable, settings: Settings, items: list[Item]) ->
             and table.may_be(found[-1], Role.COVARIANCE, Role.DEFINED)
             and _is_of_values(table, found[-1])
         ):
-            item = _as_one_point(item, (settings.covariates or 0) + 1)
+            item = _as_one_point(table, settings, item)
         found.append(item)
     return found
 
@@ -61,46 +61,13 @@ def _as_coordinate(table: SymbolTable, settings: Settings, item: Item) -> Item:
         position = letters.index(item.name)
     else:
         return item
-    if not 0 <= position <= (settings.covariates or 0):
+    if not 0 <= position <= (settings.covariates or position):
         raise NotationError(f"Expected one of {(settings.covariates or 0) + 1} coefficients.")
     accents = item.accents or (r"\hat",) * table.may_be(item, Role.MLE)
-    script = [*(x for x in script if x not in (",", "n")), str(position + 1)]
+    # In α + x'β, the second letter stands for all the slopes.
+    is_vector = position and not (settings.covariates or text_in(item.sub)[:1].isdigit())
+    script = [*(x for x in script if x not in (",", "n")), *[str(position + 1)] * (not is_vector)]
     return replace(item, name=COEFFICIENTS, accents=accents, sub=as_tokens(script, item.tokens[0]))
-
-
-def is_intercept_and_slopes(table: SymbolTable, items: Sequence[Item]) -> bool:
-    """Whether they are the three symbols of β_0 + x'β or β_0 + β'x."""
-    if len(items) != 3 or not (items[1].marks.strip("*") or text_in(items[1].sup) == "t"):
-        return False
-    design, slopes = sorted(items[1:], key=lambda x: table.may_be(x, *POINTS))
-    is_predictor = table.may_be(design, Role.DESIGN) and not design.accents
-    return is_predictor and is_intercept_of(table, items[0], slopes)
-
-
-def is_intercept_of(table: SymbolTable, first: Item, slopes: Item) -> bool:
-    is_alike = (first.name, first.accents) == (slopes.name, slopes.accents) and not slopes.sub
-    is_plain = text_in(first.sub) == "0" and not (first.sup or first.marks)
-    return is_alike and is_plain and all(table.may_be(x, *POINTS) for x in (first, slopes))
-
-
-def with_intercept_joined(table: SymbolTable, formula: Expression) -> Expression:
-    """β_0 + x'β is the x'β of a design with an intercept, and ℓ(β_0, β) is ℓ(β)."""
-    terms = []
-    for term, after in zip(formula, [*formula[1:], None], strict=True):
-        is_added = after and term.negative == after.negative and not term.items[1:]
-        if after and is_added and is_intercept_and_slopes(table, (*term.items, *after.items)):
-            continue
-        terms.append(term._replace(items=tuple(_without_intercept(table, x) for x in term.items)))
-    return tuple(terms)
-
-
-def _without_intercept(table: SymbolTable, brackets: Item) -> Item:
-    for place, (first, second) in enumerate(pairwise(map(lone_item, brackets.parts))):
-        if brackets.is_bracket and first and second and is_intercept_of(table, first, second):
-            parts = brackets.parts[:place] + brackets.parts[place + 1 :]
-            separators = brackets.separators[:place] + brackets.separators[place + 1 :]
-            return replace(brackets, parts=parts, separators=separators)
-    return brackets
 
 
 def with_listed_points_closed(
@@ -140,17 +107,29 @@ def _without_coordinates(table: SymbolTable, settings: Settings, brackets: Item)
     )
 
 
-def _as_one_point(brackets: Item, count: int) -> Item:
-    """ℓ(β_0, β_1; y) is ℓ(β; y)."""
+def _as_one_point(table: SymbolTable, settings: Settings, brackets: Item) -> Item:
+    """ℓ(β_0, β_1), ℓ(β_0, ..., β_p) and ℓ(β_0, β) have all the coefficients as one point."""
     items = [lone_item(part) for part in brackets.parts]
-    labels = [(x.name, x.accents, pieces(x.sub), x.sup) if x else None for x in items]
-    for start, first in enumerate(items):
-        wanted = [(COEFFICIENTS, first and first.accents, [str(k + 1)], ()) for k in range(count)]
-        if first and labels[start : start + count] == wanted:
-            whole = (term_of([replace(first, sub=())]),)
-            parts = (*brackets.parts[:start], whole, *brackets.parts[start + count :])
-            separators = brackets.separators[:start] + brackets.separators[start + count - 1 :]
-            # (β_0, β_1)' is the column.
-            marks = "" if brackets.separators == "," * (count - 1) else brackets.marks
-            return replace(brackets, parts=parts, separators=separators, marks=marks)
-    return brackets
+    start = next((k for k, x in enumerate(items) if x and x.name == COEFFICIENTS), None)
+    if start is None or not (first := items[start]):
+        return brackets
+
+    def label(item: Item | None) -> str | None:
+        if item and table.may_be(item, *POINTS) and item.accents == first.accents and not item.sup:
+            return text_in(item.sub)
+        return "…" if item and item.name == r"\dots" else None
+
+    labels = list(takewhile(lambda x: x is not None, map(label, items[start:])))
+    if settings.covariates:
+        is_whole = labels == [str(k + 1) for k in range(settings.covariates + 1)]
+    else:
+        is_whole = labels == ["1", ""] or (labels[:1] == ["1"] and labels[-2:-1] == ["…"])
+    if not is_whole:
+        return brackets
+    end = start + len(labels)
+    whole = (term_of([replace(first, name=ALL_COEFFICIENTS, sub=())]),)
+    parts = (*brackets.parts[:start], whole, *brackets.parts[end:])
+    separators = brackets.separators[:start] + brackets.separators[end - 1 :]
+    # (β_0, β_1)' is the column.
+    marks = brackets.marks if separators or ";" in brackets.separators else ""
+    return replace(brackets, parts=parts, separators=separators, marks=marks)

@@ -31,6 +31,9 @@ from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Symbol, SymbolTable
 from asymptote.errors import NotationError
 
+# Positions from here on stand for whichever coordinate an enclosing sum has reached.
+ANY_COORDINATE = 1000
+
 
 class Actual(NamedTuple):
     """What a definition's letter or argument stands for where the definition is used."""
@@ -193,7 +196,7 @@ class ReadingScope:
         if letter in self.letters:
             actual, caller = self.letters[letter]
             return caller.index(actual)
-        if letter in tuple("123456789"):
+        if letter.isdigit() and int(letter):
             return letter
         if letter == r"\psi" and self.context.settings.dim_interest == 1:
             return INTEREST
@@ -202,7 +205,8 @@ class ReadingScope:
                 raise ShapeError("The parameter is an index only with `d = 1`.")
             return "1"
         if letter == self.context.coordinate and not self.active:
-            return "1"
+            # An intercept is the only coordinate that is special.
+            return str(1 + ("intercept" in self.context.settings.regression and not self.is_scalar))
         if letter == r"\psi":
             raise NotationError(
                 r"Is \psi the interest parameter? Expected `d_interest = 1` after `check`."
@@ -228,7 +232,7 @@ class ReadingScope:
         for group in groups:
             letters = [self.index(piece) for piece in group]
             for place, letter in enumerate(letters):
-                if letter.isdigit() and dim and int(letter) > dim:
+                if letter.isdigit() and dim and dim < int(letter) <= ANY_COORDINATE:
                     raise NotationError(f"Expected a coordinate from 1 to {dim}.")
                 if letter.isdigit() or letter == INTEREST or dim == 1:
                     letters[place] = f"U00{len(units)}"
@@ -302,9 +306,11 @@ class ReadingScope:
         is_open = not (self.context.coordinate or self.active or letters[0] in self.summed)
         if is_diagonal and is_open and is_letter(letters[0]):
             raise RepeatedIndex(letters[0])
-        places: list[str | Label | Statistic] = []
+        places: list[str | Label | Statistic | None] = []
         for slot, axis, letter in zip(Slot, array.shape.axes, letters, strict=False):
-            if axis is Axis.OBSERVATIONS:
+            if letter in (r"\cdot", r"\bullet", ".", ":"):
+                places.append(None)
+            elif axis is Axis.OBSERVATIONS:
                 places.append(self.label(letter))
             elif (index := self.index(letter)).isdigit() or index == INTEREST:
                 places.append(_unit(index, slot.letter))

@@ -36,10 +36,12 @@ class Axis(Enum):
     ANY = "any"
     # The columns of a second design. They may be more than the parameters, so they count as rows.
     INSTRUMENTS = "instruments"
+    # That of an array which is written by blocks of any sizes. Only numbers know its length.
+    STACK = "stacked blocks"
 
     @property
     def is_of_rows(self) -> bool:
-        return self in (Axis.OBSERVATIONS, Axis.INSTRUMENTS)
+        return self in (Axis.OBSERVATIONS, Axis.INSTRUMENTS, Axis.STACK)
 
 
 class Slot(IntEnum):
@@ -100,6 +102,8 @@ def kronecker(axis: Axis, first: Slot | str | Label, second: Slot | str | Label)
 def identity(axis: Axis, first: Slot = ROW, second: Slot = COLUMN) -> Statistic:
     """The identity matrix over an axis. That of a block is the projection on it."""
     whole = kronecker(axis, first, second)
+    if axis is Axis.STACK:
+        raise ShapeError("Beside an array of blocks, expected the identity in blocks too.")
     if axis is Axis.INSTRUMENTS:
         return whole * Statistic(nodes.Derivative(rows_of(0, first.label), (), None, IS_INSTRUMENT))
     if axis not in BLOCKS:

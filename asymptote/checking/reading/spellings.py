@@ -15,6 +15,7 @@ from asymptote.checking.latex.syntax import (
     Summand,
     compound,
     in_brackets,
+    items_within,
     lone_item,
     term_of,
     tokens_of,
@@ -26,10 +27,9 @@ from asymptote.checking.reading.ellipses import (
 )
 from asymptote.checking.reading.numbered import (
     as_coordinates,
-    with_intercept_joined,
     with_listed_points_closed,
 )
-from asymptote.checking.settings import SEPARATE_INTERCEPT, Settings
+from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
 
@@ -43,21 +43,19 @@ def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Ex
     ways: tuple[Callable[[list[Item]], _Found], ...]
     ways = partial(_long_name, settings), partial(_slashed, table), partial(_cumulant, table)
     ways += partial(_compound, table), partial(_distributed, table)
-    if SEPARATE_INTERCEPT in settings.regression:
-        formula = with_intercept_joined(table, formula)
     terms = []
     for term in _with_integrands_closed(table, with_dotted_sum_closed(table, formula)):
         items = [
             replace(x, parts=tuple(respelled(part, table, settings) for part in x.parts))
             for x in (as_mean(table, x) if x.name == OVERLINE else x for x in term.items)
         ]
-        items = as_coordinates(table, settings, items) if settings.covariates else items
+        items = as_coordinates(table, settings, items) if settings.is_numbered else items
         items = with_listed_points_closed(table, settings, items)
-        items = [_with_left_out_below(_with_partial_signs(table, item)) for item in items]
+        items = [_with_left_out_below(table, _with_partial_signs(table, item)) for item in items]
         items = [_with_power_outside(_as_sum(item)) for item in items]
         items = with_dotted_product_closed(table, items)
         terms.append(term._replace(items=tuple(_with_bars_closed(table, _replaced(items, ways)))))
-    return _with_identity(table, _with_objective_closed(table, tuple(terms)))
+    return _with_identity(table, _with_objective_closed(table, settings, tuple(terms)))
 
 
 def _with_integrands_closed(table: SymbolTable, formula: Expression) -> Expression:
@@ -94,14 +92,23 @@ def _with_integrands_closed(table: SymbolTable, formula: Expression) -> Expressi
     return formula
 
 
-def _with_objective_closed(table: SymbolTable, formula: Expression) -> Expression:
+def _with_objective_closed(
+    table: SymbolTable, settings: Settings, formula: Expression
+) -> Expression:
     """In arg min R(θ) + εL(θ), all the terms are minimised. A point plus a loss means nothing."""
     first, *others = formula
     signs = list(takewhile(lambda x: table.may_be(x, Role.OPTIMUM), first.items))
-    if not (signs and others and "arg" in signs[0].name and first.items[len(signs) :]):
+    if not (signs and others and first.items[len(signs) :]):
         return formula
-    if not all(any(x.is_bracket for x in term.items[1:]) for term in others):
-        return formula
+    variables = {x for sign in signs for x in pieces(sign.sub)[:1]}
+    for term in others:
+        is_loss = "arg" in signs[0].name and any(x.is_bracket for x in term.items[1:])
+        plain = {x.name for x in items_within((term,)) if not x.accents}
+        is_penalty = (
+            settings.model and variables & plain and (term.items[1:] or term.items[0].parts)
+        )
+        if not (is_loss or is_penalty):
+            return formula
     terms = (term_of(first.items[len(signs) :]), *others)
     return (first._replace(items=(*signs, Item("(", tokens_of(terms), (terms,)))),)
 
@@ -230,9 +237,16 @@ def _cumulant(table: SymbolTable, items: list[Item]) -> _Found:
     return 2, [replace(first, name="cum", sub=()), arguments]
 
 
-def _with_left_out_below(item: Item) -> Item:
+def _with_left_out_below(table: SymbolTable, item: Item) -> Item:
     """A fit with (-i) above it has (i) below it."""
-    if r"\hat" in item.accents and (left_out := _LEFT_OUT.fullmatch(text_in(item.sup))):
+    is_own = any(x.spelling.above for x, _ in table.matches(item)) or table.may_be(
+        item, Role.DEFINED
+    )
+    if (
+        r"\hat" in item.accents
+        and not is_own
+        and (left_out := _LEFT_OUT.fullmatch(text_in(item.sup)))
+    ):
         rows = as_tokens(["(", left_out[1] or left_out[2], ")"], item.tokens[0])
         return replace(item, sub=rows + item.sub, sup=())
     return item

@@ -10,7 +10,7 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.symbols.meanings import Role
-from asymptote.checking.symbols.table import Entry
+from asymptote.checking.symbols.table import Entry, Symbol
 from asymptote.results.verbs import inverse, logdet
 
 if TYPE_CHECKING:
@@ -68,6 +68,10 @@ class Vocabulary:
             "Expected a matrix over the parameters. Over the observations, only a diagonal one has "
             "an inverse or a root."
         )
+
+    def block_of(self, reader: Any, point: Symbol) -> Axis | None:
+        """The part of the parameter for which a point's symbol stands, unless that is all of it."""
+        return Axis[point.meaning.part.name] if point.meaning.part else None
 
     def of_coefficients(self, vector: Statistic, letter: str) -> Statistic:
         """The vector, with zero where the index stands for no regression coefficient."""

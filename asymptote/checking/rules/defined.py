@@ -212,7 +212,15 @@ def _body(
     if any(isinstance(source, int) and source for source in sources):
         inner = replace(inner, scope=len(inner.active))
     if context.coordinate and context.is_coordinate_shared and context.coordinate not in values:
-        inner = replace(inner, letters={context.coordinate: Actual("1", reader), **inner.letters})
+        inner = replace(
+            inner,
+            letters={
+                context.coordinate: Actual(
+                    replace(reader, active=()).index(context.coordinate), reader
+                ),
+                **inner.letters,
+            },
+        )
     value = inner.sum(body).whole()
     # In T = β̂_j, the j is one coordinate throughout the claim and its definitions.
     free = () if value.is_constant or context.coordinate else value.statistic.free

@@ -176,7 +176,8 @@ def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
     lower = [] if named and reader.is_size(symbol.sub) else lower
     if len(lower) > 1:
         raise NotationError("Expected one index on each coordinate.")
-    part = Axis[symbol.meaning.part.name] if symbol.meaning.part else None
+    part = reader.context.vocabulary.block_of(reader, symbol)
+    lower = [] if part and not symbol.meaning.part and text_in(symbol.sub).isdigit() else lower
     step = Differentiation(
         lower[0] if lower else None, is_row, symbol.meaning.is_coefficient, named, part
     )

@@ -25,6 +25,7 @@ from asymptote.checking.rules.invariance import to_restrictions
 from asymptote.checking.rules.regression_scripts import (
     VECTOR,
     Script,
+    is_new_point_declared,
     rows_of_model,
     vector_of,
     without_deleted,
@@ -66,16 +67,52 @@ class RowMatrixEntry(nodes.BaseNode):
 
 
 @dataclass(frozen=True)
-class RowMatrixPower(nodes.OfBody):
-    """A power of the matrix `body`; or with no exponent, its determinant."""
+class Embedding(nodes.BaseNode):
+    """The matrix that puts one `part` into a stack. A part whose axis is None is a scalar."""
+
+    layout: tuple[Axis | None, ...]
+    part: int
+    letters: tuple[str, ...]
+
+    def own_sources(self) -> nodes.Sources:
+        axis = self.layout[self.part]
+        return frozenset([ROW.label, *[COLUMN.label] * bool(axis and axis.is_of_rows)])
+
+
+def embedding(layout: tuple[Axis | None, ...], part: int) -> Reading:
+    axis = layout[part]
+    letters = (COLUMN.letter,) * bool(axis and not axis.is_of_rows)
+    value = Statistic(cast(nodes.Node, Embedding(layout, part, letters)), None, frozenset(letters))
+    return Reading(value, Shape((Axis.STACK, axis) if axis else (Axis.STACK,)))
+
+
+@dataclass(frozen=True)
+class RowMatrixFunction(nodes.OfBody):
+    """The matrix `body` to a power; or its determinant, its rank or one of its factors."""
 
     is_polynomial = False
     body: nodes.Node
     axis: Axis
-    exponent: Fraction | None
+    operation: Fraction | str
 
     def bound_sources(self) -> nodes.Sources:
-        return frozenset([ROW.label, COLUMN.label] if self.exponent is None else [])
+        return frozenset([ROW.label, COLUMN.label] if self.operation in ("det", "rank") else [])
+
+
+@dataclass(frozen=True)
+class CoordinateSum(nodes.OfBody):
+    """The sum of `body` as the unit vector at `position` runs through those from the `first` on."""
+
+    is_polynomial = False
+    body: nodes.Node
+    position: int
+    first: int
+
+
+def at_coordinate(node: nodes.Node, position: int, coordinate: int) -> nodes.Node:
+    if isinstance(node, nodes.Unit) and node.position == position:
+        return replace(node, position=coordinate)
+    return node.with_children(lambda child: at_coordinate(child, position, coordinate))
 
 
 def has_given_arrays(node: nodes.Node) -> bool:
@@ -83,7 +120,11 @@ def has_given_arrays(node: nodes.Node) -> bool:
     for part in nodes.every_node(node):
         name = getattr(part, "function", None) or getattr(part, "name", "")
         is_block = getattr(part, "nuisance", False) and not isinstance(part, nodes.Inverse)
-        if name.startswith(GIVEN) or is_block or isinstance(part, RowMatrixPower):
+        if (
+            name.startswith(GIVEN)
+            or is_block
+            or isinstance(part, RowMatrixFunction | CoordinateSum | Embedding)
+        ):
             return True
     return False
 
@@ -166,6 +207,10 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
 def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """Over the coefficients, the observations or the restrictions."""
     context, letters = reader.context, pieces(symbol.sub)
+    if any(is_new_point_declared(reader, x) for x, _ in reader.table.matches(symbol.whole)[:1]):
+        return context.vocabulary.rules[Role.DESIGN](
+            reader, replace(symbol, marks=symbol.marks + "*"), rest
+        )
     is_of_rows = any(reader.selects(x) or x in context.letters.observed for x in letters)
     size = "n" if is_of_rows or symbol.role is Role.CONSTANT else _size_of(reader, symbol)
     if set(symbol.accents) - ({r"\bar"} if size == "n" else set()):

@@ -10,11 +10,12 @@ import sympy as sp
 from asymptote.algebra.coefficients import as_fraction
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.checking.reading.numbered import COEFFICIENTS
+from asymptote.checking.reading.numbered import ALL_COEFFICIENTS, COEFFICIENTS
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, ShapeError, Slot
 from asymptote.checking.reading.vocabulary import Habits, Vocabulary
+from asymptote.checking.rules import decompositions
 from asymptote.checking.rules import given_arrays as given
 from asymptote.checking.rules import regression_calculus as calculus
 from asymptote.checking.rules import regression_designs as designs
@@ -22,15 +23,17 @@ from asymptote.checking.rules import regression_means as means
 from asymptote.checking.rules import regression_responses as responses
 from asymptote.checking.rules import regression_scalars as scalars
 from asymptote.checking.rules.likelihood import LIKELIHOOD, MATHEMATICS
-from asymptote.checking.rules.regression_points import coordinate
+from asymptote.checking.rules.regression_layouts import has_variance_block
+from asymptote.checking.rules.regression_points import block_of_coefficients, coordinate
 from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
 from asymptote.checking.rules.regression_scripts import rows_of_model
+from asymptote.checking.rules.regression_sums import summation
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import point_forms
 from asymptote.checking.symbols.definitions import definitions_in
 from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, spelling_of
-from asymptote.checking.symbols.usual import entry, likelihood_symbols, row
+from asymptote.checking.symbols.usual import STANDARD, entry, likelihood_symbols, row
 
 # Known without being defined, unless the manuscript defines them otherwise.
 _PRESS = r"PRESS = \sum_i (y_i - \hat y_{i(i)})^2"
@@ -56,6 +59,7 @@ def _in_coefficients(rule: Rule, reader: Reader, symbol: Symbol, rest: Items) ->
     value = rule(reader, symbol, rest)
     meanings = [x.meanings[0] for y in reader.context.items for x, _ in reader.table.matches(y)[:1]]
     is_whole = any(x.role in POINTS and not x.is_coefficient for x in meanings)
+    is_whole |= has_variance_block(reader.context)
     is_regression = any(x.is_coefficient or x.role is Role.DESIGN for x in meanings)
     if not value or value.shape.is_identity or is_whole or not is_regression:
         return value
@@ -97,6 +101,7 @@ _REGRESSION: dict[Role, Rule] = {
     Role.RESIDUALS: responses.residuals,
     Role.SD: scalars.standard_deviation,
     Role.SPECIAL: _special,
+    Role.SUM: summation,
     Role.TRACE: scalars.trace,
     Role.TRUE_MEANS: means.true_means,
     Role.WEIGHTS: means.weights,
@@ -118,7 +123,7 @@ class RegressionVocabulary(Vocabulary):
 
     def __init__(self, settings: Settings, rows: RegressionRows, theory: Identities) -> None:
         self.settings, self.rows, self._theory = settings, rows, theory
-        self.words = ("RSS", "SSE", "PRESS") * rows.is_linear + ("logit",)
+        self.words = ("RSS", "SSE", "PRESS") * rows.is_linear + ("logit", *decompositions.OPERATORS)
         if rows.family:
             rules = MATHEMATICS | LIKELIHOOD | _REGRESSION
             blocks = {x: partial(_in_coefficients, rules[x]) for x in _OVER_THE_PARAMETER}
@@ -138,6 +143,7 @@ class RegressionVocabulary(Vocabulary):
         yield from row("h", "the leverages")
         yield from row("1 11", "the vector of ones")
         yield from row(r"\sigma", "the standard deviation")
+        yield from _named(decompositions.of_matrix, *decompositions.OPERATORS)
         yield Entry(Spelling("logit"), (Meaning(Role.ELEMENTARY),))
         coefficients = Meaning(Role.PARAMETER, is_coefficient=True)
         yield Entry(_COEFFICIENTS, (coefficients,))
@@ -145,9 +151,9 @@ class RegressionVocabulary(Vocabulary):
             replace(x, meanings=x.meanings[:1], rarer=())
             for x in point_forms(_COEFFICIENTS, Provenance.NOTATION, is_coefficient=True)
         )
-        if self.settings.covariates:
-            yield Entry(Spelling(COEFFICIENTS), (coefficients,), Provenance.IMPLIED)
-            forms = point_forms(Spelling(COEFFICIENTS), Provenance.IMPLIED, is_coefficient=True)
+        for name in (COEFFICIENTS, ALL_COEFFICIENTS) * self.settings.is_numbered:
+            yield Entry(Spelling(name), (coefficients,), Provenance.IMPLIED)
+            forms = point_forms(Spelling(name), Provenance.IMPLIED, is_coefficient=True)
             yield from (replace(x, rarer=()) for x in forms if not x.spelling.below)
         if self.rows.is_linear:
             yield from row("t F" * habits.has_ratio_law, "the t or F law")
@@ -200,8 +206,8 @@ class RegressionVocabulary(Vocabulary):
         if exponent is not None and exponent not in _POWERS:
             raise ShapeError("Expected the inverse of a matrix, its square or its root.")
         value = as_statistic(matrix.plain("a matrix"))
-        power = given.RowMatrixPower(
-            value.node, matrix.shape.axes[0], exponent and as_fraction(exponent)
+        power = given.RowMatrixFunction(
+            value.node, matrix.shape.axes[0], as_fraction(exponent) if exponent else "det"
         )
         found = replace(value, node=cast(nodes.Node, power))
         if not self._theory.in_numbers(found) and self._theory.in_numbers(value):
@@ -209,6 +215,9 @@ class RegressionVocabulary(Vocabulary):
                 "Expected a matrix over the observations that has this inverse or root."
             )
         return found
+
+    def block_of(self, reader: Reader, point: Symbol) -> Axis | None:
+        return block_of_coefficients(reader, point)
 
     def of_coefficients(self, vector: Statistic, letter: str) -> Statistic:
         return self.rows.of_coefficients(vector, letter)
@@ -220,6 +229,7 @@ class RegressionVocabulary(Vocabulary):
 
 
 def _of_least_squares() -> Iterator[Entry]:
+    yield from (x.entry for x in definitions_in(STANDARD) if x.symbol.name in ("Corr", "sd"))
     yield from row("f", "the true means")
     yield from row(r"I \mathbb{I} Id", "the identity")
     yield entry(r"\kappa", Role.SPECIAL, scalars.cumulant_of_errors)

@@ -11,11 +11,12 @@ from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces, text_in
-from asymptote.checking.latex.syntax import Item, lone_item
+from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import INNER
+from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules import derivatives, optima
 from asymptote.checking.rules.defined import defined
 from asymptote.checking.rules.derivatives import differentiated
@@ -23,11 +24,15 @@ from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.points import depends_on_unknown, point
 from asymptote.checking.rules.regression_rows import mean_of
 from asymptote.checking.rules.regression_scripts import rows_of_model
+from asymptote.checking.settings import SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.errors import NotationError
 
-_UNCONSTRAINED = re.compile(r"(\\in(\\mathbb\{R\}|R)\^?.*)?")
+_UNCONSTRAINED = re.compile(
+    r"\(?((?P<first>\\[a-z]+?|[a-zA-Z])\d?(,[^=:<]*?)?)?\)?"
+    r"(\\in(\\mathbb\{R\}|R|\\Re)\^?[^:=<]*)?"
+)
 _OF_A_ROW = (
     Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
     Role.DIMENSION,
@@ -37,13 +42,15 @@ _OF_A_ROW = (
 def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     rows, ahead = rows_of_model(reader), deque(rest)
     sign = ahead.popleft() if symbol.name.lstrip("\\") == "arg" and ahead else symbol
-    inner = _at_minimum(reader, sign, deque(ahead)) if sign.name.endswith("min") else None
+    inner = _at_minimum(reader, sign, ahead) if sign.name.endswith("min") else None
     if not inner or not (best := inner.point):
         return optima.optimum(reader, symbol, rest)
     rest.clear()
     if "arg" not in symbol.name:
         return inner.product(ahead).whole()
     value = reader.array(lambda letter: rows.of_coefficients(best[letter], letter), 1)
+    if SEPARATE_INTERCEPT in reader.context.settings.regression and "," not in pieces(sign.sub):
+        raise NotationError("With a separate intercept, expected a minimum over that too.")
     return replace(value, origin=best)
 
 
@@ -53,16 +60,15 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
     rows, inner = rows_of_model(reader), replace(reader, point=reader.context.target, implied=True)
     if not items or not rows.is_linear:
         return None
-    below = pieces(sign.sub)
-    if reader.context.settings.covariates and "," in below:  # as in β_0, β_1
-        below = [x.name for part in reader.listed(sign.sub) for x in part[0].items]
-    if not _UNCONSTRAINED.fullmatch("".join(below[1:])):
+    if not (match := _UNCONSTRAINED.fullmatch(text_in(sign.sub))):
         return None
-    variable = Item(below[0], ()) if below else None
-    if variable and not reader.may_be(variable, Role.PARAMETER):
+    if match["first"] and not reader.may_be(Item(match["first"], ()), Role.PARAMETER):
         meaning = Meaning(Role.PARAMETER, is_coefficient=True)
-        entry = Entry(Spelling(variable.name), (meaning,), Provenance.ARGUMENT)
+        entry = Entry(Spelling(match["first"]), (meaning,), Provenance.ARGUMENT)
         inner = replace(inner, table=SymbolTable([entry], reader.table))
+        again = respelled((term_of(items),), inner.table, reader.context.settings)
+        items.clear()
+        items += again[0].items
     # At the target the mean gradient is zero, so it is compared at another point.
     step = reader.context.vector("step")
     elsewhere = reader.sample.point(reader.context.target["r"] + step["r"])

@@ -10,7 +10,7 @@ import sympy as sp
 
 from asymptote.algebra.coefficients import n
 from asymptote.calculus.language.statistic import Statistic
-from asymptote.checking.latex.scripts import Pieces, as_tokens, pieces, text_in
+from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, pieces, text_in
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
@@ -32,12 +32,14 @@ from asymptote.checking.rules.regression_scripts import (
     with_scripts,
     without_deleted,
 )
-from asymptote.checking.settings import FROM_ONE
+from asymptote.checking.settings import FROM_ONE, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
 _BLOCKS = {"1": Axis.NUISANCE, "2": Axis.INTEREST}
+# Beside a separate intercept they are the block that can be inverted, though the whole is singular.
+SLOPES = Axis.NUISANCE
 
 
 def block_named(reader: Reader, script: Pieces) -> Axis | None:
@@ -52,12 +54,16 @@ def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     number = _column_number(reader, script)
     axis = block_named(reader, [number]) if number else None
     is_simple = settings.covariates == 1
-    if axis or (number and settings.covariates and not (is_simple and script == [number])):
-        script.remove(str(number))
+    if symbol.value in _BLOCKS:  # it was declared as a block
+        axis = _BLOCKS[symbol.value]
+    elif axis or (number and settings.is_numbered and not (is_simple and script == [number])):
+        del script[-1 if number == "0" else script.index(str(number))]
         # Where the words fix d, the columns are counted from the intercept's.
         position = int(str(number)) + (FROM_ONE not in settings.regression and not settings.dim)
     elif is_simple and not _is_whole(reader, symbol):
         position = 2
+    elif SEPARATE_INTERCEPT in settings.regression and _is_of_slopes(reader, symbol):
+        axis = SLOPES
     else:
         return _of_all_columns(reader, symbol, rest)
     # The row and any star are read first. Powers and transposes belong to the part.
@@ -68,8 +74,9 @@ def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     if axis:
         part = reader.block(whole, [None, axis][-whole.shape.rank :])
+        part = replace(part, shape=part.shape._replace(may_turn=False))
     else:
-        part = _column_at(reader, whole, position, settings.covariates or 0)
+        part = _column_at(reader, whole, position, settings.covariates or position)
     outside = replace(symbol, marks=symbol.marks.replace("*", ""), sup=() if is_row else symbol.sup)
     return reader.decorated(part, outside)
 
@@ -77,7 +84,19 @@ def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 def _column_number(reader: Reader, script: Pieces) -> str | None:
     """A digit in the script, but for those of the new points x_0 and x_{n+1}."""
     digits = (x for x in script if x.isdigit() and x != "0" and x not in reader.bound)
-    return None if "+" in script else next(digits, None)
+    is_of_ones = script[1:] == ["0"] and reader.context.settings.is_numbered  # as in x_{i0}
+    return None if "+" in script else next(digits, "0" if is_of_ones else None)
+
+
+def _is_of_slopes(reader: Reader, symbol: Symbol) -> bool:
+    """Beside a separate intercept, a vector or matrix has no 1 in it. An entry may be any."""
+    letters = Script.of(reader, symbol).letters
+    if symbol.name.isupper() and not (symbol.sub or symbol.accents):
+        return not reader.context.choose(symbol.letter, "has no column of ones", "has one")
+    is_lone = len(letters) == 1 and (
+        BAR in symbol.accents or _is_column(reader, symbol, letters[0])
+    )
+    return not (is_lone or (len(letters) == 2 and is_letter(letters[1])))
 
 
 def _is_whole(reader: Reader, symbol: Symbol) -> bool:
@@ -137,8 +156,9 @@ def _of_all_columns(
         build = lambda letter: rows.total(rows.covariate(rows.summed, letter)) / n  # noqa: E731
     elif letters:
         if len(letters) == 1 and not is_column and _is_column(reader, symbol, letters[0]):
-            column = partial(rows.covariate, rows.row(ROW.label))
-            return reader.decorated(Reading(reader.indexed(column, letters), VECTOR), symbol)
+            one = unnamed_row(reader, symbol)
+            column = reader.indexed(partial(rows.covariate, one or rows.row(ROW.label)), letters)
+            return reader.decorated(Reading(column, Shape() if one else VECTOR), symbol)
         build, letters = partial(rows.covariate, one_row(reader, letters[:1])), letters[1:]
     elif not script.deleted and (one := unnamed_row(reader, symbol)):
         build = partial(rows.covariate, one)
@@ -157,8 +177,10 @@ def _of_all_columns(
 
 def _is_column(reader: Reader, symbol: Symbol, letter: str) -> bool:
     """x_j is a column of the design where j counts the coefficients."""
-    if reader.is_scalar or letter in reader.bound or letter in reader.letters:
+    if reader.is_scalar or letter in reader.bound:
         return False
+    if letter in reader.letters:
+        return not reader.selects(letter) and reader.index(letter).isdigit()
     if letter.isdigit() and not rows_of_model(reader).is_random:
         raise NotationError(f"Is {symbol.letter}_{letter} a row or a block? Expected x_i.")
     if letter in reader.summed or letter == reader.context.coordinate:

@@ -6,21 +6,20 @@ such finding is a further word, under which the claim is read again.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import pairwise
 
-from asymptote.checking.latex.scripts import is_letter, pieces, text_in
+from asymptote.checking.latex.scripts import is_letter, pieces
 from asymptote.checking.latex.syntax import Item, items_within, lone_item, parsed
+from asymptote.checking.latex.typography import MATRIX
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.numbered import (
     coefficient_letters,
-    is_intercept_and_slopes,
-    is_intercept_of,
 )
 from asymptote.checking.rules.given_arrays import COVARIANCES, MATRICES
 from asymptote.checking.settings import (
     CORRELATED,
     FROM_ONE,
+    FROM_ZERO,
     HETEROSKEDASTIC,
     LEAST_SQUARES,
     NULLS,
@@ -28,18 +27,18 @@ from asymptote.checking.settings import (
     SIMPLE,
     WEIGHTED,
 )
-from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
 from asymptote.errors import ReadingError
 
+_ONE_COLUMN = "d_interest = 1"
 _MOMENTS = {Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.NORMAL, Role.CHI_SQUARE}
 
 
 def implied_words(context: Context, states_law: bool) -> list[str]:
     """`states_law` if the claim says that something has a law, and not that it tends to one."""
     settings = context.settings
-    if SEPARATE_INTERCEPT not in settings.regression and _has_separate_intercept(context):
-        return [x for x in (SEPARATE_INTERCEPT, "intercept") if x not in settings.regression]
-    words = [] if settings.covariates or settings.dim == 1 else _words_on_covariates(context)
+    is_settled = settings.is_numbered or 1 in (settings.dim, settings.dim_interest)
+    words = [] if is_settled else _words_on_covariates(context)
     if not words and settings.model == LEAST_SQUARES:
         words += _words_on_errors(context)
         if states_law and not (context.sample.assumptions.iid or "normal" in settings.regression):
@@ -48,20 +47,6 @@ def implied_words(context: Context, states_law: bool) -> list[str]:
     if not words and not settings.regression & set(NULLS):
         words += _words_on_the_null(context)
     return words
-
-
-def _has_separate_intercept(context: Context) -> bool:
-    """Whether the coefficients stand only as β_0 + x'β, as the arguments (β_0, β), or below the
-    line of a derivative. Elsewhere, or in an inverse, it matters that β and x are shorter."""
-    table, items = context.table, list(_with_exponents(context))
-    predictors = sum(is_intercept_and_slopes(table, items[k : k + 3]) for k in range(len(items)))
-    if not predictors or any(x.is_bracket and text_in(x.sup) == "-1" for x in items):
-        return False
-    pairs = (x for item in items if item.is_bracket for x in pairwise(map(lone_item, item.parts)))
-    listed = sum(bool(a and b and is_intercept_of(table, a, b)) for a, b in pairs)
-    below = (x for y in items if y.name == r"\partial" and y.parts for x in y.parts[1][0].items)
-    variables = sum(table.may_be(x, *POINTS) and not x.sub for x in below)
-    return sum(table.may_be(x, *POINTS) for x in items) == 2 * (predictors + listed) + variables
 
 
 def _with_role(context: Context, *roles: Role) -> list[Item]:
@@ -90,7 +75,9 @@ def has_blocks(context: Context) -> bool:
         hats = (x for x in _with_role(context, Role.HAT_MATRIX) if x.name.isupper())
         numbered += [x for x in hats if pieces(x.sub) in (["1"], ["2"], ["X1"], ["X2"])]
         numbered += [x for x in designs if _is_turned(x) and pieces(x.sub)[1:] in (["1"], ["2"])]
-        if context.settings.covariates or any(x.name == r"\dots" for x in context.items):
+        if any(x.may_be([Role.DESIGN]) and x.meanings[0].value for x in context.table):
+            return True
+        if context.settings.is_numbered or any(x.name == r"\dots" for x in context.items):
             return False
         has_second = any("2" in pieces(x.sub) for x in numbered)
         has_parts = any(pieces(x.sub) in (["1"], ["2"]) for x in _with_role(context, *POINTS))
@@ -101,27 +88,60 @@ def has_blocks(context: Context) -> bool:
     return context.once("has blocks", found)
 
 
+def has_variance_block(context: Context) -> bool:
+    """Whether a written matrix or vector of a normal likelihood has a part for the variance."""
+    is_written = any(x.name == MATRIX[0] and x.separators in (",;,", ";") for x in context.items)
+    is_estimated = (
+        context.settings.model == "gaussian" and "known variance" not in context.settings.regression
+    )
+    return (
+        is_written and is_estimated and Role.SD in context.roles and bool(context.roles & ADDITIVE)
+    )
+
+
 def _words_on_covariates(context: Context) -> list[str]:
     """With scalar covariates and numbered coefficients, as in β_0 + β_1 x_i."""
-    if context.roles & {Role.INTERCEPT, Role.SLOPE}:
-        return [SIMPLE]
+    settings = context.settings
     designs, points = _with_role(context, Role.DESIGN), _with_role(context, *POINTS)
     scripts = [pieces(x.sub)[:1] for x in points]
     numbers = {int(x[0]) for x in scripts if x and x[0].isdigit()}
     has_vectors = context.roles & set(MATRICES) or any(map(_is_turned, designs + points))
-    if Role.SUM in context.roles and any(x and is_letter(x[0]) for x in scripts):
-        return []  # as in β_0 + Σ_j β_j x_ij
+    has_sum = Role.SUM in context.roles and any(x and is_letter(x[0]) for x in scripts)
+    if context.roles & {Role.INTERCEPT, Role.SLOPE}:
+        return [SEPARATE_INTERCEPT if has_vectors or has_sum else SIMPLE]
+    if has_blocks(context) and len(coefficient_letters(context.table)) == 2:
+        return _chosen(context, "the second block", [[], [_ONE_COLUMN]], Doubt.SHAPE)
+    is_from_zero = any(pieces(x.sub)[1:] == ["=", "0"] for x in _with_role(context, Role.SUM))
+    if has_sum and (0 in numbers or is_from_zero):  # as in β_0 + Σ_j β_j x_ij
+        return _chosen(context, "the model", [[FROM_ZERO], [SEPARATE_INTERCEPT], []], Doubt.SHAPE)
+    if has_sum:
+        return []
+    if 0 in numbers and any(x.name == r"\dots" for x in context.items) and not has_vectors:
+        return [FROM_ZERO]
+    if has_vectors and (numbers == {0} or len(coefficient_letters(context.table)) == 2):
+        lists = ([*map(lone_item, x.parts)] for x in context.items if x.is_bracket)
+        if any(sum(x in points for x in each) > 1 for each in lists):  # as in ℓ(β_0, β)
+            return [SEPARATE_INTERCEPT]
+        return _chosen(context, "the model", [[], [SEPARATE_INTERCEPT]], Doubt.SHAPE)
     if 0 in numbers and len(numbers) > 1 and not (has_blocks(context) and has_vectors):
         words = [_with_covariates(max(numbers))]
         # Beside matrices, β_0 and β_1 may be two points.
         return _chosen(context, "the model", [[], words]) if has_vectors else words
     is_written_out = any(not x.is_bracket and x.separators in (",;,", ";") for x in context.items)
     if is_written_out and not (has_blocks(context) or context.table.parts):
-        return [SIMPLE, *[FROM_ONE] * (2 in numbers)]
+        words = [SIMPLE, *[FROM_ONE] * (2 in numbers)]
+        return _chosen(
+            context,
+            "the model",
+            [words, []][:: -1 if has_variance_block(context) else 1],
+            Doubt.SHAPE,
+        )
+    if has_blocks(context) and (has_vectors or not numbers):
+        return _chosen(context, "the second block", [[], [_ONE_COLUMN]], Doubt.SHAPE)
     if has_vectors or (has_blocks(context) and not numbers) or not (designs or numbers):
         return []
     # The general reading comes first. These count where its shapes do not fit, or it fails.
-    settings, options = context.settings, list[list[str]]([[]])
+    options = list[list[str]]([[]])
     has_means = any(r"\bar" in x.accents for x in designs)
     if (last := max(numbers, default=0)) > 1:
         options += [[_with_covariates(last - 1), FROM_ONE], [_with_covariates(last)]]

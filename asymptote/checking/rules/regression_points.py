@@ -5,15 +5,18 @@ from dataclasses import replace
 
 from asymptote.checking.latex.scripts import as_tokens, pieces
 from asymptote.checking.reading.choices import Doubt
+from asymptote.checking.reading.numbered import ALL_COEFFICIENTS, coefficient_letters
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules import coordinates
-from asymptote.checking.rules.regression_designs import block_named, fit_on_block
+from asymptote.checking.rules.regression_designs import SLOPES, block_named, fit_on_block
 from asymptote.checking.rules.regression_scripts import (
     TILDE,
     one_row,
     rows_of_model,
 )
+from asymptote.checking.settings import SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance, Spelling, Symbol
 from asymptote.errors import NotationError
@@ -84,11 +87,27 @@ def _may_be_the_fit(reader: Reader, symbol: Symbol) -> bool:
     )
 
 
+def block_of_coefficients(reader: Reader, symbol: Symbol) -> Axis | None:
+    """That of β_1, of the α in Xβ + Dα, or of the slopes beside a separate intercept."""
+    letters, script = coefficient_letters(reader.table), pieces(symbol.whole.sub)[:1]
+    if symbol.meaning.part:
+        return Axis[symbol.meaning.part.name]
+    if SEPARATE_INTERCEPT in reader.context.settings.regression:
+        is_whole = symbol.name == ALL_COEFFICIENTS or "".join(script).isdigit()
+        return None if is_whole else SLOPES
+    if len(letters) == 2 and symbol.name in letters:
+        script = [str(letters.index(symbol.name) + 1)]
+    return block_named(reader, script)
+
+
 def _block_of_point(reader: Reader, symbol: Symbol) -> Reading | None:
     """β̂_1 is part of the whole fit. β̃_1, and for some authors β̂_1, is the fit on X_1 alone."""
     whole, script = symbol.whole, [x for x in pieces(symbol.whole.sub) if x != ","]
-    if symbol.meaning.part or not (axis := block_named(reader, script[:1])):
+    if symbol.meaning.part or not (axis := block_of_coefficients(reader, symbol)):
         return None
+    if not block_named(reader, script[:1]):
+        part = replace(symbol.meaning, part=Role[axis.name])
+        return coordinates.coordinate(reader, replace(symbol, meaning=part), deque())
     answers = ["is part of the whole fit", "is the fit on its block alone"]
     if whole.accents and not script[1:]:
         answers = answers[::-1] if TILDE in whole.accents else answers

@@ -1,5 +1,6 @@
 """Rules for the response, the errors and the residuals."""
 
+from collections import deque
 from dataclasses import replace
 from functools import partial
 
@@ -19,6 +20,7 @@ from asymptote.checking.rules.regression_scripts import (
     TILDE,
     RowEntry,
     Script,
+    has_new_point,
     mean_at_new_point,
     point_argument,
     rows_of_model,
@@ -49,12 +51,25 @@ def _is_exponential(symbol: Symbol) -> bool:
     return symbol.name == "e" and not symbol.sub and above not in ("", "t", "2", r"\otimes2")
 
 
+def _script_of(reader: Reader, symbol: Symbol, rest: Items) -> Script:
+    """With any row in brackets, as in Y(x_0). A star is taken off."""
+    script = Script.of(reader, symbol)
+    if symbol.role is Role.NEW_RESPONSE and not script.letters and has_new_point(reader, symbol):
+        script = script._replace(letters=["0"])
+    at, given = point_argument(reader, script, ahead := deque(rest))
+    if not at and len(ahead) < len(rest):
+        script, _ = given, rest.popleft()
+    return script._replace(
+        symbol=replace(script.symbol, marks=script.symbol.marks.replace("*", "", 1))
+    )
+
+
 def response(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     rows, accents = rows_of_model(reader), [x for x in symbol.accents if x != BAR]
     if accents == [HAT]:
         return fitted(reader, symbol, rest)
     is_new = symbol.role is Role.NEW_RESPONSE or "*" in symbol.marks
-    script = Script.of(reader, replace(symbol, marks=symbol.marks.replace("*", "", 1)))
+    script = _script_of(reader, symbol, rest)
     if accents == [TILDE] and not (symbol.is_declared or rows.family):
         return vector_of(reader, script, rest, partial(_with_own_fit_substituted, rows))
     if accents:
@@ -82,7 +97,7 @@ def errors(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return residuals(reader, symbol, rest)
     if accents or _is_exponential(symbol):
         return None
-    script = Script.of(reader, replace(symbol, marks=symbol.marks.replace("*", "", 1)))
+    script = _script_of(reader, symbol, rest)
     if script.is_new_point:
         return with_scripts(reader, Reading(_error_at_new_point(reader) ** 1), script.symbol, rest)
     entry = _of_new_sample(reader, rows.error) if "*" in symbol.marks else rows.error

@@ -28,12 +28,14 @@ from asymptote.checking.rules.regression_scripts import (
     HAT,
     Script,
     has_deleted_rows,
+    number_of_coefficients,
     one_row,
     point_argument,
     rows_of_model,
     with_scripts,
 )
 from asymptote.checking.rules.row_functions import applied
+from asymptote.checking.settings import SEPARATE_INTERCEPT
 from asymptote.checking.symbols.definitions import definitions_in
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
@@ -45,10 +47,6 @@ from asymptote.results import verbs
 _GRAM = re.compile(r"(\\tilde)?X(?:'|\^T|\^\\top)(?P<weights>(?P<hat>\\hat)?W)?(?(1)\\tilde)X")
 _PRESS = r"\sum_i (y_i - \hat y_{i(i)})^2"
 _DIVISORS = r"= \frac{1}{n} \sum_i (y_i - \hat y_i)^2", r"= \frac{1}{n-d} \sum_i (y_i - \hat y_i)^2"
-
-
-def _number_of_coefficients(reader: Reader) -> sp.Expr:
-    return reader.context.dimension - int(rows_of_model(reader).estimates_variance)
 
 
 def standard_deviation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -92,7 +90,7 @@ def _estimated_variance(reader: Reader, script: Script, is_mle: bool) -> Reading
         mle = reader.context.sample.loss(kept.mle, "variance") / n
     else:
         mle = rows.sum_of_squares(kept) / size
-    return Reading(mle * size / (size - _number_of_coefficients(reader)) if is_unbiased else mle)
+    return Reading(mle * size / (size - number_of_coefficients(reader)) if is_unbiased else mle)
 
 
 def mean_square(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -101,7 +99,7 @@ def mean_square(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if script.letters or symbol.accents or symbol.marks:
         return None
     kept = script.kept(reader)
-    square = rows.sum_of_squares(kept) / (count_of(kept) - _number_of_coefficients(reader))
+    square = rows.sum_of_squares(kept) / (count_of(kept) - number_of_coefficients(reader))
     return Reading(square).raised(reader.exponent(script.symbol) / 2)
 
 
@@ -169,7 +167,7 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if is_usual and family and family.is_binary and _is_probability(reader, symbol, rest):
         return means(reader, symbol, rest)
     if symbol.role is Role.DIMENSION and (axis := block_named(reader, pieces(symbol.sub))):
-        size = _number_of_coefficients(reader) - d_interest
+        size = number_of_coefficients(reader) - d_interest
         return reader.decorated(d_interest if axis is Axis.INTEREST else size, symbol)
     value = scalars.number(reader, symbol, rest)
     if value and symbol.role is Role.DIMENSION and _is_one_fewer(reader, symbol):
@@ -214,6 +212,12 @@ def _is_one_fewer(reader: Reader, symbol: Symbol) -> bool:
     """Whether an author's dimension leaves out the variance, or else the intercept."""
     context, is_usual = reader.context, symbol.name == "p" and not symbol.is_declared
     if not rows_of_model(reader).estimates_variance:
+        if symbol.is_declared and context.settings.is_numbered and not context.settings.covariates:
+            answers = ["counts the intercept too", "counts the slopes alone"]
+            answers = (
+                answers[::-1] if SEPARATE_INTERCEPT in context.settings.regression else answers
+            )
+            return "slopes" in answers[context.choose(symbol.letter, *answers)]
         is_open = is_usual and not reader.context.has_known_notation
         return is_open and bool(context.choose("p", "= d", "= d - 1", doubt=Doubt.SYMBOL))
     if is_usual and reader.context.has_known_notation:
@@ -280,8 +284,8 @@ def _of_each_entry(function: Callable[[Statistic], Statistic], argument: Reading
 
 def identity(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """A size below it says which of the two identity matrices it is."""
-    script = pieces(symbol.whole.sub)
-    is_size = bool(set(script) & {"+", "-", r"\times"})
+    script = [x for x in pieces(symbol.whole.sub) if x not in "()"]
+    is_size = bool(set(script) & {"+", "-", r"\cdot"})
     is_size |= script[1:] == script[:1] != [] and reader.may_be(
         Item(script[0], ()), Role.SIZE, Role.DIMENSION
     )
@@ -309,7 +313,7 @@ def trace(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return brackets.of_matrix(reader, symbol, rest)
     answers = "is n by n", "is as large as X'X"
     is_small = reader.context.choose("the identity in a trace", *answers, usual=2)
-    size = _number_of_coefficients(reader) if is_small else n
+    size = number_of_coefficients(reader) if is_small else n
     return reader.decorated(replace(reader.factor(rest), shape=Shape()) * Reading(size), symbol)
 
 

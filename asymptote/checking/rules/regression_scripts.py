@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import sympy as sp
+
 from asymptote.algebra.coefficients import n
 from asymptote.algebra.terms import Label
 from asymptote.calculus.language.observations import Observations
@@ -19,7 +21,7 @@ from asymptote.checking.rules.functions import BARE_ROW
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.checking.symbols.table import Provenance, Symbol
+from asymptote.checking.symbols.table import Entry, Provenance, Symbol
 from asymptote.errors import NotationError
 
 HAT, BAR, TILDE = r"\hat", r"\bar", r"\tilde"
@@ -28,13 +30,17 @@ VECTOR = Shape((Axis.OBSERVATIONS,))
 _DATA = (Role.DESIGN, Role.RESPONSE, Role.ERRORS)
 _NAME = r"([a-z]\d*'*)"
 _DELETED = re.compile(rf"\((?:-|\\setminus)?{_NAME}\)|\[-? ?{_NAME}\]|(?:-|\\setminus){_NAME}")
-_NEW_POINT = re.compile(r"0|[nN]\+1|new|\*")
+_NEW_LABELS = {"0", "n+1", "N+1", "*", r"\star", "new", "test", "pred"}
 RowEntry = Callable[[Observations], Statistic]
 
 
 def rows_of_model(reader: Reader) -> RegressionRows:
     rows: RegressionRows = reader.context.vocabulary.rows  # type: ignore[attr-defined]
     return rows
+
+
+def number_of_coefficients(reader: Reader) -> sp.Expr:
+    return reader.context.dimension - int(rows_of_model(reader).estimates_variance)
 
 
 class Script(NamedTuple):
@@ -53,19 +59,25 @@ class Script(NamedTuple):
                 raise NotationError("Is this a step of an iteration? Expected its definition.")
             below = [match[1], *below] if is_row else [*below, above]  # as in x^{(i)}
             symbol = replace(symbol, sup=())
+        elif not below and above in _NEW_LABELS - {"0"}:
+            below, symbol = ["0"], replace(symbol, sup=())
+        elif not below and "*" in symbol.marks and has_new_point(reader, symbol):
+            below, symbol = ["0"], replace(symbol, marks=symbol.marks.replace("*", "", 1))
         for start in range(len(below)):
             for end in range(len(below), start, -1):
                 if match := _DELETED.fullmatch("".join(below[start:end])):
                     others = [x for x in below[:start] + below[end:] if x != ","]
                     return cls(symbol, next(filter(None, match.groups())), others)
         letters = [x for x in below if x != ","]
+        if "".join(letters) in _new_labels(reader):
+            return cls(symbol, None, ["0"])
         is_size = letters[:1] in (["n"], ["N"]) and letters[0] not in reader.bound
         is_size = is_size and (letters[0] == "N" or reader.may_be(Item("n", ()), Role.SIZE))
         return cls(symbol, None, letters[is_size and "+" not in letters :])
 
     @property
     def is_new_point(self) -> bool:
-        return bool(_NEW_POINT.fullmatch("".join(self.letters)))
+        return self.letters == ["0"]
 
     def kept(self, reader: Reader) -> Observations:
         sample = reader.fitted or reader.sample
@@ -78,6 +90,35 @@ class Script(NamedTuple):
         subject = "a fitted value or residual with only a deleted case below it"
         is_whole = reader.context.choose(subject, "is that of the case", "is the whole vector")
         return self if is_whole else self._replace(letters=[self.deleted])
+
+
+def _new_labels(reader: Reader) -> set[str]:
+    """What stands below a new point. That is also the h of an x_h that is declared as a vector."""
+    own = (x.spelling for x in reader.context.table if is_new_point_declared(reader, x))
+    return reader.context.once(
+        "new", lambda: _NEW_LABELS | {"".join(x.below) for x in own if x.below}
+    )
+
+
+def is_new_point_declared(reader: Reader, entry: Entry) -> bool:
+    """Whether it is a constant vector with the design's letter, and the first such."""
+    table = reader.context.table
+    vectors = (x for x in table if x.may_be([Role.VECTOR]) and x.source is Provenance.LET)
+    return entry.may_be([Role.VECTOR]) and entry is next(
+        (x for x in vectors if table.may_also_be(Item(x.spelling.name, ()), Role.DESIGN)), None
+    )
+
+
+def has_new_point(reader: Reader, response: Symbol) -> bool:
+    """Whether a new response is one at a new point, and no vector of those at the design's."""
+    points = (x for x in reader.context.items if reader.table.may_also_be(x, Role.DESIGN))
+    return response.role is not Role.DESIGN and any(_is_new_point(reader, x) for x in points)
+
+
+def _is_new_point(reader: Reader, item: Item) -> bool:
+    is_declared = any(is_new_point_declared(reader, x) for x, _ in reader.table.matches(item)[:1])
+    is_labelled = text_in(item.sub or item.sup) in _NEW_LABELS or "*" in item.marks
+    return is_declared or (is_labelled and reader.may_be(item, Role.DESIGN))
 
 
 def one_row(reader: Reader, letters: Pieces) -> Observations:
@@ -110,7 +151,7 @@ def unnamed_row(reader: Reader, symbol: Symbol) -> Observations | None:
         return reader.observation
     subject = "a design or response with no subscript"
     answers = ["holds all observations", "is one observation"]
-    answers = answers[::-1] if reader.context.settings.covariates else answers
+    answers = answers[::-1] if reader.context.settings.is_numbered else answers
     return (
         reader.observation if "one" in answers[reader.context.choose(subject, *answers)] else None
     )
@@ -123,8 +164,13 @@ def _any_fixed_row(reader: Reader) -> Observations | None:
     is_matrix = any(x.name.isupper() and not reader.may_be(x, Role.RESPONSE) for x in arrays)
     is_matrix &= all(x.name != "=" for x in context.items)  # as in X = x
     is_whole = all(reader.may_be(x, Role.RESPONSE, Role.ERRORS) for x in arrays)
-    is_whole |= any(x.sub or (x.marks and not reader.may_be(x, Role.DESIGN)) for x in arrays)
-    if is_whole or (is_matrix and not context.settings.covariates):
+    others = [x for x in arrays if not reader.may_be(x, Role.DESIGN)]
+    is_whole |= any(x.sub or x.marks for x in others)
+    # With numbered coefficients, X_1 and X_j are covariates.
+    is_whole |= any(
+        x.sub and not (context.settings.is_numbered and "i" not in pieces(x.sub)) for x in arrays
+    )
+    if is_whole or (is_matrix and not context.settings.is_numbered):
         return None
     if not context.choose(*BARE_ROW):
         return None
@@ -180,7 +226,9 @@ def point_argument(reader: Reader, script: Script, rest: Items) -> tuple[Estimat
         return None, script
     at, letters = None, script.letters
     for item, part in ((lone_item(part), part) for part in rest[0].parts):
-        if item and reader.may_be(item, Role.DESIGN) and item.sub and letters in ([], ["m"]):
+        if item and _is_new_point(reader, item) and letters in ([], ["0"]):
+            letters = ["0"]
+        elif item and reader.may_be(item, Role.DESIGN) and item.sub and letters in ([], ["m"]):
             letters = pieces(item.sub)
         elif item and _is_predictor(reader, item) and letters in ([], pieces(item.sub)):
             letters = pieces(item.sub)

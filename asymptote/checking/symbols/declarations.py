@@ -8,7 +8,8 @@ from difflib import get_close_matches
 from asymptote.checking.latex.statements import statements
 from asymptote.checking.latex.syntax import Item, compound, parsed
 from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, written
-from asymptote.checking.latex.typography import usual, visible
+from asymptote.checking.latex.typography import MATRIX, usual, visible
+from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, word_of
 from asymptote.checking.symbols.meanings import (
     ADDITIVE,
@@ -46,7 +47,11 @@ def declarations_in(mark: Token, text: Tokens) -> list[Declaration | Definition]
     for place in range(1, len(text) - 2):
         b, e, after = text[place : place + 3]
         if spelled([b, e]) == "be" and b.after_space and after.after_space and not e.after_space:
+            if factors := factors_declared(text[:place], text[place + 2 :]):
+                return [*factors]
             meaning = _meaning(text[place + 2 :])
+            if blocks := _blocks(text[:place], meaning):
+                return blocks
             return [
                 Declaration(
                     compound([symbol, after]) if after and meaning.role in POINTS else symbol,
@@ -64,6 +69,25 @@ def declarations_in(mark: Token, text: Tokens) -> list[Declaration | Definition]
         # In a = b = c, both a and b name c.
         found += [Definition.of(side, right, is_declared=True) for side in (left, *middle)]
     return found
+
+
+def _blocks(text: Tokens, meaning: Meaning) -> list[Declaration | Definition]:
+    """The two symbols of a design [X D] or of its coefficients. That of [1 X] has one."""
+    tokens = tuple(x for side in statements(text)[0].sides for x in side)
+    is_pair = meaning.role is Role.DESIGN or (
+        meaning.role is Role.COEFFICIENTS and spelled(tokens[:1]) != "("
+    )
+    if not (is_pair and tokens and tokens[0].text in ("(", "[", MATRIX[0])):
+        return []
+    symbols = [x for part in parsed(tokens)[0].items[0].parts for x in part[0].items]
+    if len(symbols) != 2 or any(x.parts for x in symbols):
+        raise unreadable(tokens, "Expected two blocks, as in [X, D].")
+    first, second = (replace(x, marks="") for x in symbols)
+    if meaning.role is Role.COEFFICIENTS:
+        return [Declaration(first, meaning), Declaration(second, meaning)]
+    if first.is_number:
+        return [Declaration(second, meaning)]
+    return [Declaration(x, replace(meaning, value=k)) for k, x in (("1", first), ("2", second))]
 
 
 def _meaning(phrase: Tokens) -> Meaning:
@@ -144,7 +168,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             yield Entry(letter, (Meaning(Role.PARAMETER),), Provenance.IMPLIED)
             yield from point_forms(letter, Provenance.IMPLIED)
         if (
-            role in (*DATA, Role.INSTRUMENTS, Role.WEIGHTS)
+            role in (*DATA, Role.INSTRUMENTS, Role.WEIGHTS, *[Role.DESIGN] * bool(meaning.value))
             and not spelling.detail
             and spelling.name.isalpha()
         ):  # X takes the value x

@@ -21,7 +21,6 @@ from asymptote.limits import budget
 _BITS = 440
 _NEGLIGIBLE = fmpq(1, 10**80)
 _LARGEST_EXPONENT = 1000
-_MOST_STEPS = 60
 # So many entries cost about as much as one term of an expansion.
 _ENTRIES_PER_TERM = 20
 
@@ -180,20 +179,3 @@ def inverse(matrix: fmpq_mat) -> fmpq_mat:
     if any(abs(x) * _NEGLIGIBLE > 1 for x in found.entries()):
         raise UndefinedHereError("A matrix is singular.")
     return found
-
-
-def matrix_power(matrix: fmpq_mat, exponent: Fraction) -> fmpq_mat:
-    """A whole or half power. The root is the symmetric one, by Denman and Beavers' iteration."""
-    matrix = inverse(matrix) if exponent < 0 else matrix
-    if exponent.denominator == 1:
-        return matrix ** abs(exponent.numerator)
-    root, other, size = matrix, matrix**0, matrix.nrows()
-    for _ in range(_MOST_STEPS):
-        means = (root + inverse(other)) / 2, (other + inverse(root)) / 2
-        previous, (root, other) = (
-            root,
-            (fmpq_mat(size, size, [*map(rounded, x.entries())]) for x in means),
-        )
-        if all(map(is_negligible, (root - previous).entries())):
-            return root ** abs(exponent.numerator)
-    raise UndefinedHereError("A matrix has no square root.")

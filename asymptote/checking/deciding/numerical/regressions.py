@@ -14,11 +14,16 @@ from flint import fmpq, fmpq_mat
 from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import NoValueError, inverse
+from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.regression_scripts import NEW_POINT
 from asymptote.checking.settings import (
+    CENTRED_DESIGN,
     CORRELATED,
     HETEROSKEDASTIC,
     NULL,
+    ORTHONORMAL,
+    SEPARATE_INTERCEPT,
     ZERO_COEFFICIENTS,
     ZERO_SLOPES,
 )
@@ -32,6 +37,7 @@ _SIZES = ((7, 3, 1), (10, 5, 3), (6, 3, 2))
 # Counts and binary data need more rows for their fits to exist.
 _DISCRETE_SIZES = ((11, 2, 1), (14, 3, 2), (13, 3, 1))
 _ROUNDS = 4
+ONE_OF_INTEREST = "d_interest = 1"
 _LARGEST_DIMENSION = 8
 _SIGMA = fmpq(7, 5)
 # What stands for "any link": the canonical one after a cubic.
@@ -79,8 +85,26 @@ class RandomRegression:
 
     @property
     def nuisance(self) -> list[int]:
-        """The first block, and any variance."""
+        """The first block or the slopes, and any variance."""
+        if SEPARATE_INTERCEPT in self.model.words:
+            return [*range(1, self.dimension)]
         return [*range(self.columns - self.interest), *range(self.columns, self.dimension)]
+
+    def places(self, axis: Axis | None) -> list[int]:
+        """Where the entries of an axis lie among the rows or the parameters. The rest are zeros."""
+        if axis is None or axis.is_of_rows:
+            return [*range({None: 1, Axis.INSTRUMENTS: self.instruments}.get(axis, self.n))]
+        wanted = {Axis.NUISANCE: (True,), Axis.INTEREST: (False,)}.get(axis, (True, False))
+        return [x for x in range(self.columns) if (x in self.nuisance) in wanted]
+
+    def embedding(self, layout: tuple[Axis | None, ...], part: int) -> Any:
+        """The matrix that puts a part into a stack; or for a scalar, the vector."""
+        axis, lengths = layout[part], [len(self.places(x)) for x in layout]
+        found = np.zeros(
+            (sum(lengths), self.n if axis and axis.is_of_rows else self.dimension), int
+        )
+        found[sum(lengths[:part]) + np.arange(lengths[part]), self.places(axis)] = 1
+        return found if axis else found[:, 0]
 
     @cached_property
     def design(self) -> Any:
@@ -89,6 +113,12 @@ class RandomRegression:
         rows[:, self.columns :] = fmpq(0)
         if self.model.linear.intercept:
             rows[:, 0] = fmpq(1)
+        covariates = rows[:, int(self.model.linear.intercept) : self.columns]
+        if CENTRED_DESIGN in self.model.words:
+            covariates -= self.chances @ covariates
+        if ORTHONORMAL in self.model.words:
+            root = of_matrix("chol", fmpq_mat((covariates.T @ covariates).tolist()))
+            covariates[:] = covariates @ np.array(inverse(root).transpose().tolist())
         return rows
 
     @cached_property
@@ -193,4 +223,5 @@ def random_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
     for seed, (rows, columns, interest) in enumerate(sizes * _ROUNDS):
         if model.coefficients:
             rows, columns = rows + max(model.coefficients - columns, 0), model.coefficients
+        interest = 1 if model.words & {ONE_OF_INTEREST, SEPARATE_INTERCEPT} else interest
         yield RandomRegression(model, rows, columns, min(interest, columns - 1), seed)

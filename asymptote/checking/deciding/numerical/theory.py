@@ -22,6 +22,7 @@ from asymptote.checking.deciding.numerical.examples import (
     has_values,
 )
 from asymptote.checking.deciding.numerical.regressions import (
+    ONE_OF_INTEREST,
     DesignAssumptions,
 )
 from asymptote.checking.deciding.specialised import SpecialisedDifference
@@ -32,11 +33,13 @@ from asymptote.checking.reading.context import Context
 from asymptote.checking.rules.given_arrays import has_given_arrays
 from asymptote.checking.rules.regression_layouts import implied_words
 from asymptote.checking.settings import (
+    CENTRED_DESIGN,
     CORRELATED,
     HETEROSKEDASTIC,
     NULL,
     NULLS,
     OMITTED,
+    ORTHONORMAL,
     WEIGHTED,
     Settings,
 )
@@ -145,7 +148,8 @@ class RegressionTheory(Theory):
     @property
     def _design_words(self) -> frozenset[str]:
         """The null Rβ = r says what r is, and leaves β free."""
-        return self.settings.regression - ({NULL} if self._has_restriction_value else set())
+        words = self.settings.regression | {*[ONE_OF_INTEREST] * bool(self.settings.dim_interest)}
+        return words - ({NULL} if self._has_restriction_value else set())
 
     @property
     def _breaks_the_rules(self) -> bool:
@@ -156,7 +160,11 @@ class RegressionTheory(Theory):
 
     def _is_beyond_the_rules(self, statistic: Statistic) -> bool:
         """Whether they may leave terms that are zero."""
-        is_narrower = self.settings.covariates or self.settings.regression & set(NULLS)
+        is_narrower = self.settings.is_numbered or self.settings.regression & {
+            *NULLS,
+            CENTRED_DESIGN,
+            ORTHONORMAL,
+        }
         return bool(self._breaks_the_rules or is_narrower or has_given_arrays(statistic.node))
 
     def in_numbers(self, statistic: Statistic) -> NumericalDifference | None:
@@ -210,18 +218,11 @@ class RegressionTheory(Theory):
         model = self._design_assumptions(for_series=order is not None)
         if order is None:
             return NumericalDifference(expand(0), statistic.node, model)
-        if self.settings.regression & {CORRELATED, WEIGHTED}:
+        if self.settings.regression & {CORRELATED, WEIGHTED, ORTHONORMAL}:
             differing_regression(statistic.node, model)  # its own refusal says more
             raise ExpansionError(
-                "With correlated errors or a weighted fit, only exact claims are decided."
-            )
-        parts = nodes.every_node(statistic.node)
-        has_inverse = any(isinstance(x, nodes.MatrixInverse) for x in parts)
-        if model.variance_axis and has_inverse and has_given_arrays(statistic.node):
-            # The series' indices run over the variance too, where such a matrix is singular.
-            raise ExpansionError(
-                "With an estimated variance, a limit that inverts a matrix of your own is not "
-                "decided. Use `model = least squares, normal`."
+                "With correlated errors, a weighted fit or an orthonormal design, only exact "
+                "claims are decided."
             )
         return _NumericalSeries(self._general_series(statistic, order, observed, max_terms), model)
 

@@ -30,6 +30,7 @@ from asymptote.checking.deciding.numerical.arrays import (
     product,
     scalar,
 )
+from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.deciding.numerical.row_values import (
     RowFunctions,
@@ -41,8 +42,11 @@ from asymptote.checking.deciding.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
 from asymptote.checking.rules.given_arrays import (
     GIVEN_WEIGHTS,
+    CoordinateSum,
+    Embedding,
     RowMatrixEntry,
-    RowMatrixPower,
+    RowMatrixFunction,
+    at_coordinate,
 )
 from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, WEIGHTED
 from asymptote.limits import budget
@@ -100,6 +104,13 @@ class ValuesInRegression:
                 return NamedArray.of(identity(regression.dimension), *letters)
             case nodes.Unit(int(position), letters) if position < regression.columns:
                 return NamedArray.of(identity(regression.dimension)[position], *letters)
+            case nodes.Unit(str(), letters):  # the second block is then one column
+                return NamedArray.of(
+                    identity(regression.dimension)[regression.columns - 1], *letters
+                )
+            case CoordinateSum(body, position, first):
+                terms = (at_coordinate(body, position, k) for k in range(first, regression.columns))
+                return reduce(add, (self.of(x, averaged) for x in terms))
             case nodes.Membership(label, Label() as other):
                 return NamedArray.of(identity(regression.n), label, other)
             case nodes.Coordinate(at, (letter,)):
@@ -136,12 +147,15 @@ class ValuesInRegression:
                 return self.of(body, averaged).of_matrices(
                     axes, kept, lambda x: arrays.elementary("log", abs(x.det()))
                 )
-            case RowMatrixPower(body, axis, exponent):
-                size = regression.instruments if axis is Axis.INSTRUMENTS else regression.n
-                function = (
-                    partial(arrays.matrix_power, exponent=exponent) if exponent else fmpq_mat.det
-                )
-                return self.of(body, averaged).of_matrices(_MATRIX, range(size), function)
+            case RowMatrixFunction(body, axis, function):
+                matrix = self.of(body, averaged)
+                is_stack = axis is Axis.STACK and ROW.label in matrix.axes
+                length = matrix.entries.shape[matrix.axes.index(ROW.label)] if is_stack else 0
+                kept = range(length) or regression.places(axis)
+                return matrix.of_matrices(_MATRIX, kept, partial(of_matrix, function))
+            case Embedding(layout, part, letters):
+                ends = (ROW.label, *(letters or [COLUMN.label] * bool(layout[part])))
+                return NamedArray.of(regression.embedding(layout, part), *ends)
         raise NoValueError("This has no value on a design.")
 
     def _inverse(self, matrix: NamedArray, axes: tuple[str, str], nuisance: bool) -> NamedArray:
@@ -372,7 +386,7 @@ def _only_row(node: Node, sample: int) -> set[Label]:
     labels: set[Any] = {x.selector for x in rows}
     is_fitted = any(sample in nodes.sources_of_point(nodes.point_of(x)) for x in parts)
     has_others = any(
-        isinstance(x, RowMatrixEntry | RowMatrixPower)
+        isinstance(x, RowMatrixEntry | RowMatrixFunction)
         or labels
         & (x.bound_sources() | (x.own_sources() if type(x) is nodes.Membership else set()))
         for x in parts

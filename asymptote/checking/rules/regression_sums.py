@@ -1,0 +1,117 @@
+"""The rule for a sum over the coefficients of a regression, or over its slopes.
+
+The index stands for a unit vector e while the summand is read. If that is quadratic in e, as
+x_ij β_j is, the sum is a contraction, which the general engine can expand. Any other, such as that
+of d_j²/(d_j² + λ), has only a value in numbers.
+"""
+
+from dataclasses import replace
+from typing import cast
+
+from asymptote.calculus import nodes
+from asymptote.calculus.language.statistic import as_statistic
+from asymptote.calculus.nodes import Node
+from asymptote.checking.latex.scripts import as_tokens, is_letter, pieces, text_in
+from asymptote.checking.latex.syntax import Item, items_within, term_of
+from asymptote.checking.reading.letters import Letters
+from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.scope import ANY_COORDINATE, Actual
+from asymptote.checking.reading.shapes import ShapeError, Value
+from asymptote.checking.rules import sums
+from asymptote.checking.rules.given_arrays import CoordinateSum, at_coordinate
+from asymptote.checking.rules.regression_scripts import number_of_coefficients
+from asymptote.checking.settings import FROM_ONE, SEPARATE_INTERCEPT
+from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.table import Symbol
+
+
+def summation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    if rest and not symbol.sub and not symbol.sup:  # a bare sign is over the observations
+        free = Letters.of([(term_of(rest),)], reader.table).free - reader.bound.keys()
+        letter = min(free & (reader.context.letters.observed | {*"ijt"}), default="i")
+        symbol = replace(symbol, sub=as_tokens([letter], symbol.tokens[0]))
+    first = _first_coordinate(reader, symbol, rest) if rest and not reader.is_scalar else None
+    if first is None:
+        return sums.summation(reader, symbol, rest)
+    return over_coordinates(reader, pieces(symbol.sub)[0], rest, first)
+
+
+def over_coordinates(reader: Reader, letter: str, items: Items, first: int) -> Reading:
+    position = ANY_COORDINATE + reader.depth
+    inner = replace(
+        reader,
+        letters={**reader.letters, letter: Actual(str(position + 1), reader)},
+        bound={name: rows for name, rows in reader.bound.items() if name != letter},
+        summed=reader.summed | {letter},
+    )
+
+    def total(value: Value) -> Value:
+        summand = as_statistic(value) ** 1
+        if _degree(summand.node, position) != 2:
+            return replace(summand, node=cast(Node, CoordinateSum(summand.node, position, first)))
+        whole = replace(summand, node=_contracted(summand.node, position))
+        at_intercept = replace(summand, node=at_coordinate(summand.node, position, 0))
+        return (whole - at_intercept) ** 1 if first else whole
+
+    return inner.product(items).whole().mapped(total)
+
+
+def _first_coordinate(reader: Reader, sign: Symbol, rest: Items) -> int | None:
+    """0 for a sum over all the coefficients, 1 for one over the slopes, and None for any other."""
+    settings, (letter, *start) = reader.context.settings, pieces(sign.sub) or [""]
+    if not is_letter(letter) or start not in ([], ["=", "0"], ["=", "1"], ["=", "2"]):
+        return None
+    is_from_zero = settings.is_numbered and FROM_ONE not in settings.regression
+    if not sign.sup:
+        points = (x for x in items_within((term_of(rest),)) if reader.may_be(x, *POINTS))
+        return int(is_from_zero) if any(text_in(x.sub) == letter for x in points) else None
+    limits = [Item(x, ()) for x in pieces(sign.sup) if x.isalpha()]
+    if not start or any(reader.may_be(x, Role.SIZE) for x in limits):
+        return None
+    first = int(start[1]) - (not is_from_zero and start[1] != "0")
+    if all(reader.table.matches(x) for x in limits):
+        count = reader.script(sign.sup).constant("an upper limit") - int(start[1]) + 1
+        skipped = number_of_coefficients(reader) - count
+        skipped = skipped.subs("d", settings.covariates + 1) if settings.covariates else skipped
+        if skipped not in (0, 1):
+            return None
+        if skipped != first and (is_from_zero or "intercept" not in settings.regression):
+            raise ShapeError(
+                "Expected a sum over all the coefficients, or over all the slopes. Say what its "
+                "upper limit counts, as in `% asymptote let p = d - 1`, with the word `intercept`."
+            )
+        first = int(skipped)
+    elif letter in reader.context.letters.observed and not is_from_zero:
+        return None
+    if not first and SEPARATE_INTERCEPT in settings.regression:
+        raise ShapeError("With a separate intercept, expected a sum over the slopes.")
+    return first if first < 2 else None
+
+
+def _degree(node: Node, position: int) -> int | None:
+    """That in the unit vector, if the node is homogeneous in it."""
+    if not any(getattr(x, "position", None) == position for x in nodes.every_node(node)):
+        return 0
+    degrees = [_degree(x, position) for x in node.children()]
+    known = [x for x in degrees if x is not None]
+    if isinstance(node, nodes.Unit):
+        return 1
+    if known != degrees:
+        return None
+    if isinstance(node, nodes.Product | nodes.Cumulant | nodes.RowSum):
+        return sum(known)
+    if isinstance(node, nodes.Power) and node.exponent in (1, 2):
+        return known[0] * int(node.exponent)
+    return known[0] if isinstance(node, nodes.Sum) and len(set(known)) == 1 else None
+
+
+def _contracted(node: Node, position: int) -> Node:
+    """With one repeated index in the place of the unit vector."""
+    if isinstance(node, nodes.Unit) and node.position == position:
+        return nodes.Identity((*node.letters, f"S{position}"))
+    if not _degree(node, position):
+        return node
+    if isinstance(node, nodes.Power):
+        return nodes.Product((_contracted(node.body, position),) * int(node.exponent))
+    return node.with_children(lambda child: _contracted(child, position))
