@@ -58,7 +58,7 @@ CONSTANTS = [
 SLOPES = [
     ("", "p = d - 1", r"\hat\beta_0 = \bar y - \sum_{j=1}^p \hat\beta_j \bar x_j", "-", "+"),
     ("", "k be the dimension", r"E(y_i) = \beta_0 + \beta_1 x_{i1} + \dots + \beta_k x_{ik}", r"\beta_0", r"2\beta_0"),
-    ("", "p = d - 1", r"\hat y_i = \sum_{j=0}^p \hat\beta_j x_{ij}", "j=0", "j=1"),
+    ("", "p = d - 1", r"\hat y_i = \sum_{j=0}^p \hat\beta_j x_{ij}", r"\hat\beta", r"\beta"),
     ("", "", r"\hat\beta_0 = \bar y - \bar x^T \hat\beta", "-", "+"),
     ("iid, separate intercept", "", r"\beta = \mathrm{Cov}(x_i)^{-1} \mathrm{Cov}(x_i, y_i)", r"\mathrm{Cov}(x_i, y_i)", "E(x_i y_i)"),
     ("separate intercept, centred design", "", r"\hat\beta_0 = \bar y", r"\bar y", "0"),
@@ -178,10 +178,8 @@ def test_a_mean_given_some_of_the_random_covariates_is_refused():
         verdict(r"E(y_i \mid x_{1i}) = x_{1i}'\beta_1 + x_{2i}'\beta_2", "iid")
 
 
-def test_walds_limit_with_an_estimated_variance_is_not_called_false():
-    lets = """% asymptote let R be the restriction matrix
-% asymptote let q be the number of restrictions"""
-    error = r"(R\hat\beta - R\beta)"
-    claim = rf"{error}' \{{R (X'X)^{{-1}} R'\}}^{{-1}} {error} / s^2 \to \chi^2_q"
-    verdict = check(claim, "model = gaussian", definitions=lets)
-    assert (verdict.status, "least squares" in verdict.reason) == ("undecided", True)
+def test_a_series_does_not_invert_a_matrix_that_has_zeros_for_the_variance():
+    claim = r"(\hat\beta - \beta)'C' \{C (X'X)^{-1} C'\}^{-1} C \nabla\ell(\beta) = O_p(n)"
+    found = verdict(claim, "model = gaussian", "C be a constant matrix")
+    assert found.status == "undecided"
+    assert "least squares, normal" in found.reason

@@ -18,7 +18,7 @@ from asymptote.calculus.language.tensors import tensor
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Doubt
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import COLUMN, INNER, ROW, Axis, Shape, Slot
 from asymptote.checking.rules.invariance import to_restrictions
@@ -208,9 +208,8 @@ def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     """Over the coefficients, the observations or the restrictions."""
     context, letters = reader.context, pieces(symbol.sub)
     if any(is_new_point_declared(reader, x) for x, _ in reader.table.matches(symbol.whole)[:1]):
-        return context.vocabulary.rules[Role.DESIGN](
-            reader, replace(symbol, marks=symbol.marks + "*"), rest
-        )
+        design: Rule = context.vocabulary.rules[Role.DESIGN]
+        return design(reader, replace(symbol, marks=symbol.marks + "*"), rest)
     is_of_rows = any(reader.selects(x) or x in context.letters.observed for x in letters)
     size = "n" if is_of_rows or symbol.role is Role.CONSTANT else _size_of(reader, symbol)
     if set(symbol.accents) - ({r"\bar"} if size == "n" else set()):

@@ -57,7 +57,8 @@ def written_array(reader: Reader, brackets: Symbol) -> Reading | None:
 
 def _over_observations(reader: Reader, lines: list[list[Expression]]) -> Reading | None:
     """An array with a row for each observation, or a column for each."""
-    for is_turned, given in (False, lines), (True, list(zip(*lines, strict=False))):
+    for is_turned in False, True:
+        given = [[*x] for x in zip(*lines, strict=False)] if is_turned else lines
         # A row of dots may have fewer cells.
         given = [[x[0]] * len(given[0]) if all(map(ellipses.is_dots, x)) else x for x in given]
         columns = list(zip(*given, strict=False))

@@ -213,7 +213,7 @@ def _is_one_fewer(reader: Reader, symbol: Symbol) -> bool:
     context, is_usual = reader.context, symbol.name == "p" and not symbol.is_declared
     if not rows_of_model(reader).estimates_variance:
         if symbol.is_declared and context.settings.is_numbered and not context.settings.covariates:
-            answers = ["counts the intercept too", "counts the slopes alone"]
+            answers: tuple[str, ...] = "counts the intercept too", "counts the slopes alone"
             answers = (
                 answers[::-1] if SEPARATE_INTERCEPT in context.settings.regression else answers
             )
