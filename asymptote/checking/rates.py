@@ -45,14 +45,22 @@ def rates_of(size: sp.Expr) -> list[Rate]:
 
 @dataclass(frozen=True)
 class StatedRemainder:
-    """O of a rate, or o of it if `strict`."""
+    """O of a rate times a power of log n, or o of that if `strict`."""
 
     rate: Rate
     strict: bool = False
+    logs: Fraction = Fraction()
 
     def covers(self, other: "StatedRemainder", point: GrowthRates) -> bool:
-        gap = self.rate.at(point) - other.rate.at(point)
-        return gap > 0 or (gap == 0 and (other.strict or not self.strict))
+        own, others = ((x.rate.at(point), x.logs) for x in (self, other))
+        return own > others or (own == others and (other.strict or not self.strict))
+
+    def times(self, other: "StatedRemainder") -> "StatedRemainder":
+        is_strict = self.strict or other.strict
+        return StatedRemainder(self.rate.times(other.rate), is_strict, self.logs + other.logs)
+
+    def raised(self, power: Fraction) -> "StatedRemainder":
+        return StatedRemainder(Rate().times(self.rate, power), self.strict, self.logs * power)
 
 
 def is_covered(
@@ -66,12 +74,12 @@ def is_covered(
 def remainder_latex(
     bounds: Iterable[StatedRemainder], stochastic: bool, scalars: ScalarPrinter = SCALARS
 ) -> str:
-    inside: dict[str, list[Rate]] = {}
+    inside: dict[tuple[str, Fraction], list[Rate]] = {}
     for bound in dict.fromkeys(bounds):
-        inside.setdefault("o" if bound.strict else "O", []).append(bound.rate)
+        inside.setdefault(("o" if bound.strict else "O", bound.logs), []).append(bound.rate)
     return " + ".join(
-        letter + "_p" * stochastic + as_latex(rates_in_brackets(rates, scalars))
-        for letter, rates in inside.items()
+        letter + "_p" * stochastic + as_latex(rates_in_brackets(rates, scalars, logs))
+        for (letter, logs), rates in inside.items()
     )
 
 

@@ -17,7 +17,7 @@ def big_o(rates: Iterable[Rate], stochastic: bool, logs: int = 0) -> Box:
 
 
 def rates_in_brackets(
-    rates: Iterable[Rate], scalars: ScalarPrinter = SCALARS, logs: int = 0
+    rates: Iterable[Rate], scalars: ScalarPrinter = SCALARS, logs: Fraction | int = 0
 ) -> BracketBox:
     logarithm = [(sp.log(n), Fraction(logs))] if logs else []
     sizes = (scalars.quotient(Fraction(1), powers_of_sizes(rate) + logarithm) for rate in rates)

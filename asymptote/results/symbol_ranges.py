@@ -16,7 +16,7 @@ import sympy as sp
 from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.weights import total_weight
-from asymptote.calculus.kinds import Posterior, Rows, Split
+from asymptote.calculus.kinds import Posterior, Rows
 from asymptote.calculus.language.scalars import fold_count, scalar_value, substituted
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import ExpansionError
@@ -37,8 +37,7 @@ class SymbolRanges:
 
     @classmethod
     def of(cls, statistic: Statistic) -> SymbolRanges:
-        splits = (x for x in nodes.schemes_in(statistic.node) if isinstance(x, Split))
-        counts = (split.fold_count for split in splits if split.has_equal_folds)
+        counts = (x.fold_count for x in nodes.schemes_in(statistic.node) if x.has_equal_folds)
         return cls(frozenset(counts), frozenset(_posterior_powers(statistic)))
 
     def __or__(self, other: SymbolRanges) -> SymbolRanges:

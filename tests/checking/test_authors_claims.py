@@ -174,5 +174,5 @@ def test_independent_sides_are_not_compared_as_values():
 def test_a_bounded_error_is_small_beside_log_n():
     marginal = r"\log \int e^{\ell(\theta)} d\theta \approx \ell(\hat\theta) - "
     assert check(marginal + r"\frac{d}{2} \log n", "iid").status == "holds"
-    assert check(marginal + r"d \log n", "iid").status != "holds"
+    assert check(marginal + r"d \log n", "iid").status == "false"
     assert check(marginal + r"\frac{d}{2} \log n + d", "iid").status == "false"

@@ -26,6 +26,15 @@ INEQUALITIES = [
     ("iid", [FREE, LIKELIHOOD], r"L(\hat\theta) <\ge|\le> L(\theta)"),
     ("iid", [], r"\|\hat\theta - \theta\|_\infty \le O_p(n^{<-1/2|-1>})"),
 ]  # fmt: skip
+MARGINAL = [r"M = \log \int e^{\ell(\theta)} d\theta - \ell(\hat\theta)"]
+LOGARITHMS = [
+    ("", MARGINAL, r"M = -<\frac{d}{2}|\frac{d}{3}> \log \frac{n}{2\pi} + O_p(1)"),
+    ("", MARGINAL, r"M = -<\frac{d}{2}|\frac12> \log n \{1 + o_p(1)\}"),
+    ("", MARGINAL, r"M = <O|o>_p(\log n)"),
+    ("", MARGINAL, r"M^2 = O_p((\log n)^{<2|3/2>})"),
+    ("d = 1", [], r"\log j(\hat\theta) = <|2>\log n + O_p(1)"),
+    ("", [], r"\hat\theta - \theta = O_p(<\sqrt{\log n / n}|1/\sqrt{n \log n}>)"),
+]  # fmt: skip
 WRITTEN_OUT = [
     ("", [LIKELIHOOD], r"L(\theta)<|^2> = f(Y_1; \theta) f(Y_2; \theta) \cdots f(Y_n; \theta)"),
     ("", [], r"<|2>\ell(\theta) = \log f(Y_1; \theta) + \dots + \log f(Y_n; \theta)"),
@@ -57,7 +66,7 @@ OTHERS = [
 
 
 @pytest.mark.parametrize(
-    ("words", "lets", "latex"), [*PROBABILITIES, *INEQUALITIES, *WRITTEN_OUT, *OTHERS]
+    ("words", "lets", "latex"), [*PROBABILITIES, *INEQUALITIES, *LOGARITHMS, *WRITTEN_OUT, *OTHERS]
 )
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"

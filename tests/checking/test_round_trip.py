@@ -175,6 +175,8 @@ EXPANSIONS = {
     "bound size": (IID, "", lambda Y, Z, q, w, f, i: E(cross_validation(Y, 3) - cross_validation(Y, n / 5), order=0)),
     "two penalties": (GENERAL, "penalties = g h", lambda Y, Z, q, w, f, i: expand(Y.penalised_mle(g)["r"] - Y.penalised_mle(h)["r"], order=1)),
     "contraction": (GENERAL, "", lambda Y, Z, q, w, f, i: expand(Y.score("r") * Y.score("r"))),
+    "log n": (GENERAL, "", lambda Y, Z, q, w, f, i: expand(Y.log_marginal(g) ** 2, order=-1)),
+    "log n, d = 1": (SCALAR, "", lambda Y, Z, q, w, f, i: expand(Y.log_marginal(g) ** 2, order=-1)),
     "quantile": (IID, "loss = X, constant = z", lambda Y, Z, q, w, f, i: edgeworth(Y.loss(name="X"), order=1).quantile),
     "edgeworth": (CORRECT, "constant = x", lambda Y, Z, q, w, f, i: edgeworth(Y.mle[0]).correction),
 }  # fmt: skip

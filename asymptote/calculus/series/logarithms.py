@@ -1,6 +1,7 @@
 """The log n within a log-determinant, which a term's order leaves out and a remainder must show."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
 from math import ceil
 
 import sympy as sp
@@ -40,6 +41,19 @@ def grows_with_log(monomials: Iterable[Monomial]) -> bool:
     return bool(growing and logarithmic_slopes(growing))
 
 
+def highest_power_of_log(polynomial: Polynomial) -> Fraction | None:
+    """Of log n in its terms, which may be negative; None if a term holds another function of it."""
+    if not grows_with_log(polynomial.samples()) and not logarithmic_slopes(polynomial.samples()):
+        return Fraction()
+    found = []
+    for term, _ in polynomial.samples():
+        factors = {kind: exponent for kind, exponent in term.scalars if _logs_in(kind)}
+        if any(type(kind) is not LogDeterminant for kind in factors):
+            return None
+        found.append(sum(factors.values(), Fraction()))
+    return max(found)
+
+
 def orders_with_logs(polynomial: Polynomial) -> set[Order]:
     """Orders whose sum bounds the polynomial, with its logarithms."""
     if not grows_with_log(polynomial.samples()):
@@ -51,10 +65,13 @@ def orders_with_logs(polynomial: Polynomial) -> set[Order]:
     }
 
 
-def logarithmic_slopes(constant: Iterable[Monomial], at: GrowthRates | None = None) -> Polynomial:
+def logarithmic_slopes(
+    constant: Iterable[Monomial], at: GrowthRates | None = None, dimensions: Sequence[sp.Expr] = ()
+) -> Polynomial:
     """What multiplies the log n and log m within its log-determinants, where they do not cancel.
 
-    If m and n - m grow as `at` says, their logarithms count as multiples of log n.
+    If m and n - m grow as `at` says, their logarithms count as multiples of log n. With the
+    `dimensions` of a whole matrix and of its nuisance block too, this is the derivative by log n.
     """
     slopes: list[Monomial] = []
     for term, value in constant:
@@ -65,6 +82,7 @@ def logarithmic_slopes(constant: Iterable[Monomial], at: GrowthRates | None = No
                 for size, power in [("n", rate.at(at))] if at else sizes:
                     # Each logarithm gets a symbol, which also tells the two dimensions apart.
                     symbol = sp.Symbol(f"log({size}), nuisance={kind.nuisance}")
-                    slope = from_sympy(sp.Rational(power * exponent) * symbol)
+                    factor = dimensions[kind.nuisance] if dimensions else symbol
+                    slope = from_sympy(sp.Rational(power * exponent) * factor)
                     slopes.append((term.times(powers.scalar(kind, -1)), value * slope))
     return Polynomial.collect(slopes)

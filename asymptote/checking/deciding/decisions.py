@@ -2,21 +2,27 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import ceil, floor
+from typing import NamedTuple
 
 from asymptote.algebra.dominance import PROPORTIONAL, admits, points_within, telling_points
 from asymptote.algebra.orders import GrowthRates, Rate
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.sizes import polynomial_orders
 from asymptote.calculus.language.statistic import Statistic
-from asymptote.calculus.series.logarithms import logarithmic_slopes
+from asymptote.calculus.series.logarithms import (
+    highest_power_of_log,
+    logarithmic_slopes,
+    orders_with_logs,
+)
 from asymptote.checking.deciding.claims import EQUALS, Claim
 from asymptote.checking.deciding.examples import Example
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.rates import StatedRemainder, is_covered, remainder_latex
+from asymptote.checking.reading.shapes import Axis
 from asymptote.errors import ExpansionError, LimitError, ModelError
 
 _HALF = Fraction(1, 2)
@@ -36,6 +42,8 @@ class Comparison:
     rates: frozenset[Rate]
     order: Fraction | None
     observed: bool
+    # The sizes of terms that pass the remainder only by a power of log n.
+    logarithms: tuple[StatedRemainder, ...] = ()
 
     @classmethod
     def of(cls, claim: Claim, order: Fraction | None, observed: bool = False) -> "Comparison":
@@ -65,23 +73,45 @@ class Comparison:
     def holds(self) -> bool:
         return all(map(self.holds_at, self.points()))
 
-    def hides_a_logarithm(self) -> bool:
-        """Whether a term that the remainder only just covers has log n within a determinant."""
-        parts = nodes.every_node(self.claim.difference.node)
-        has_determinant = any(isinstance(x, nodes.LogDet | nodes.LogMarginal) for x in parts)
-        if not has_determinant or not self.claim.bounds:
-            return False
-        deeper = None if self.order is None else self.order + _HALF
-        terms = Comparison.of(self.claim, deeper, self.observed).terms
-        strictly = [StatedRemainder(x.rate, strict=True) for x in self.claim.bounds]
-        for point in self.points():
-            slopes = logarithmic_slopes(terms.polynomial, point)
-            if not is_covered((x.rate for x in polynomial_orders(slopes)), strictly, point):
-                return True
-        return False
-
     def is_excess(self, rate: Rate) -> bool:
-        return not all(is_covered([rate], self.claim.bounds, x) for x in self.points([rate]))
+        is_within = all(is_covered([rate], self.claim.bounds, x) for x in self.points([rate]))
+        return not is_within or any(rate == x.rate for x in self.logarithms)
+
+
+class ExcessLogarithm(NamedTuple):
+    """A power of log n that the remainder does not cover at the `point`, and what multiplies it.
+
+    There is no `multiple` if the logarithm stands under a root or another function.
+    """
+
+    comparison: Comparison
+    point: GrowthRates
+    multiple: ExpandedDifference | None
+
+
+def excess_logarithm(comparison: Comparison) -> ExcessLogarithm | None:
+    """A log-determinant counts as of order 1 in a comparison, but may grow as log n."""
+    claim, order = comparison.claim, comparison.order
+    parts = nodes.every_node(claim.difference.node)
+    if not claim.bounds or not any(isinstance(x, nodes.LogDet | nodes.LogMarginal) for x in parts):
+        return None
+    deeper = Comparison.of(claim, None if order is None else order + _HALF, comparison.observed)
+    dimensions = [claim.context.size_of(x) for x in (Axis.PARAMETERS, Axis.NUISANCE)]
+    polynomial = deeper.terms.polynomial
+    highest = highest_power_of_log(polynomial)
+    is_plain = highest is not None and highest.denominator == 1
+
+    for point in comparison.points():
+        derivatives = [polynomial]
+        for _ in range(int(highest or 0)):
+            derivatives.append(logarithmic_slopes(derivatives[-1], point, dimensions))
+        for power, multiple in reversed(list(enumerate(derivatives))):
+            orders = polynomial_orders(multiple) if is_plain else orders_with_logs(multiple)
+            sizes = [StatedRemainder(x.rate, logs=Fraction(power + x.logs)) for x in sorted(orders)]
+            if excess := [x for x in sizes if not any(y.covers(x, point) for y in claim.bounds)]:
+                terms = deeper.terms.with_polynomial(multiple) if is_plain else None
+                return ExcessLogarithm(replace(deeper, logarithms=tuple(excess)), point, terms)
+    return None
 
 
 def _orders(claim: Claim) -> list[Fraction]:
@@ -175,11 +205,9 @@ def _refuted_in_numbers(claim: Claim) -> Decision | None:
 def _decided_by(comparison: Comparison | None, claim: Claim) -> Decision:
     if comparison is None:
         return Decision("holds", reason=claim.theory.grounds_for_zero(claim.difference))
-    if comparison.holds and comparison.hides_a_logarithm():
-        reason = "The difference has a log-determinant that grows as log n, beyond the remainder."
-        return Decision("undecided", comparison, reason=reason)
     if comparison.holds:
-        return Decision("holds", comparison)
+        excess = excess_logarithm(comparison)
+        return _decided_by_logarithm(*excess) if excess else Decision("holds", comparison)
     if not any(map(comparison.fails_at, comparison.points())):
         left_out = remainder_latex(
             map(StatedRemainder, sorted(comparison.terms.error)), claim.is_random
@@ -189,9 +217,7 @@ def _decided_by(comparison: Comparison | None, claim: Claim) -> Decision:
             "larger. That is not enough to show the claim throughout its regime."
         )
         return Decision("undecided", comparison, reason=reason)
-    # Only an equality can be right in its terms and wrong in its remainder.
-    has_remainder = bool(claim.bounds) and claim.relation == EQUALS
-    has_remainder &= not (claim.context.positions or claim.context.has_quadrature)
+    has_remainder = _may_be_of_remainder(claim)
     sizes = list(_sizes_shown(comparison)) if has_remainder else []
     failing = [x for x in comparison.points(set().union(*sizes)) if comparison.fails_at(x)]
     grave = [
@@ -205,11 +231,37 @@ def _decided_by(comparison: Comparison | None, claim: Claim) -> Decision:
     ]
     candidates = grave or failing
     point = PROPORTIONAL if PROPORTIONAL in candidates else candidates[len(candidates) // 2]
-    leading = comparison.terms.leading(point)
+    return _witnessed("false" if grave else "remainder", comparison, comparison.terms, point)
+
+
+def _may_be_of_remainder(claim: Claim) -> bool:
+    """Only an equality can be right in its terms and wrong in its remainder."""
+    is_placed = claim.context.positions or claim.context.has_quadrature
+    return bool(claim.bounds) and claim.relation == EQUALS and not is_placed
+
+
+def _decided_by_logarithm(
+    comparison: Comparison, point: GrowthRates, multiple: ExpandedDifference | None
+) -> Decision:
+    if multiple is None:
+        reason = "The difference has a function of log n that may pass the remainder."
+        return Decision("undecided", comparison, reason=reason)
+    is_small = _may_be_of_remainder(comparison.claim) and all(
+        is_covered(multiple.rates, [StatedRemainder(x, True) for x in size], point)
+        for size in _sizes_shown(comparison)
+    )
+    return _witnessed("remainder" if is_small else "false", comparison, multiple, point)
+
+
+def _witnessed(
+    status: str, comparison: Comparison, excess: ExpandedDifference, point: GrowthRates
+) -> Decision:
+    """The fault, if its leading terms are not zero in some example."""
+    claim, leading = comparison.claim, excess.leading(point)
     for example in claim.theory.witnesses(leading, claim.difference, point):
         with suppress(ModelError):  # as when the terms cancel to no digits at all
             if (size := leading.size(example)) > leading.noise(example):
-                return Decision("false" if grave else "remainder", comparison, point, example, size)
+                return Decision(status, comparison, point, example, size)
     reason = (
         "The difference has terms that are too large, but their sum vanished in every model that "
         "was tried. They may cancel by an identity that is not known, as some do for a fixed d."

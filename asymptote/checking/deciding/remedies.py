@@ -10,7 +10,7 @@ from asymptote.algebra.orders import Rate
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.deciding.authors import scalars_of
 from asymptote.checking.deciding.claims import EQUALS, Chain, Claim
-from asymptote.checking.deciding.decisions import Comparison, about_the_fit, proof
+from asymptote.checking.deciding.decisions import Comparison, about_the_fit, excess_logarithm, proof
 from asymptote.checking.deciding.phrases import Phrasebook, without_spacing
 from asymptote.checking.deciding.relations import leading_terms, parts_of, with_intermediate_points
 from asymptote.checking.deciding.rescaling import rescaled
@@ -32,6 +32,8 @@ def as_shown(comparison: Comparison) -> Comparison:
     def length(each: Comparison) -> float:
         return len(in_notation(each.claim, _excess(each, each.terms))) / (1 + each.observed)
 
+    if comparison.logarithms:
+        return comparison
     if comparison.order is not None and (observed := about_the_fit(comparison.claim)):
         return min(observed, comparison, key=length)
     return comparison
@@ -60,26 +62,26 @@ def _joined(*summands: str) -> str:
     return " ".join([parts[0], *(f"- {x[1:]}" if x[0] == "-" else f"+ {x}" for x in parts[1:])])
 
 
-def _remainder(comparison: Comparison, rates: set[Rate]) -> str:
+def _remainder(comparison: Comparison, rates: set[Rate], *others: StatedRemainder) -> str:
     """The stated remainder, widened by the fewest of the rates that then bound them all."""
     claim = comparison.claim
     further = sorted(rates)
     if claim.theory.settings.regime.m_is_small:  # then n - m is as good as n
         further = [Rate(x.of_n + x.of_rest, x.of_m) for x in further]
-    bounds = [*claim.bounds, *map(StatedRemainder, further)]
+    bounds = [*claim.bounds, *map(StatedRemainder, further), *others]
     points = comparison.points(rates)
     for bound in bounds[::-1]:
-        others = list(bounds)
-        others.remove(bound)
-        if all(any(other.covers(bound, point) for other in others) for point in points):
-            bounds = others
+        rest = list(bounds)
+        rest.remove(bound)
+        if all(any(other.covers(bound, point) for other in rest) for point in points):
+            bounds = rest
     return remainder_for(claim, bounds)
 
 
 def with_true_remainder(comparison: Comparison) -> str:
     """The formula with the remainder that its terms deserve."""
     claim, rates = comparison.claim, {*comparison.rates, *comparison.terms.error}
-    right = _joined(claim.right.latex, _remainder(comparison, rates))
+    right = _joined(claim.right.latex, _remainder(comparison, rates, *comparison.logarithms))
     return f"{claim.left.latex} = {right}"
 
 
@@ -184,7 +186,7 @@ def _holds_or_is_no_reading(chain: Chain, settings: Settings) -> bool:
 def _failed_part(chain: Chain, link: int, claim: Claim) -> Comparison | None:
     claim, _ = with_intermediate_points(chain, link, claim)
     results = (proof(part.claim) for part in parts_of(claim))
-    return next((x for x in results if x and (not x.holds or x.hides_a_logarithm())), None)
+    return next((x for x in results if x and (not x.holds or excess_logarithm(x))), None)
 
 
 def _scaled(claim: Claim, latex: str) -> str:
@@ -242,7 +244,7 @@ def _where(comparison: Comparison) -> str | None:
     claim = comparison.claim
     if not claim.theory.settings.size.free_symbols or not claim.bounds:
         return None
-    if comparison.holds and comparison.hides_a_logarithm():
+    if comparison.holds and excess_logarithm(comparison):
         return None
     points = comparison.everywhere()
     if comparison.order is not None and any(

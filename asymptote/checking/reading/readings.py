@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import as_fraction
+from asymptote.algebra.coefficients import as_fraction, n
 from asymptote.algebra.orders import Rate
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.sizes import polynomial_orders
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.series.logarithms import highest_power_of_log
 from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
@@ -129,7 +130,7 @@ class Reading:
     def mapped(self, linear: Callable[[Value], Value], size: sp.Expr = sp.S.One) -> Reading:
         """Under a sum of `size` terms, or a mean."""
         plain = self.multiplied_out()
-        bounds = _scaled(self.bounds, rates_of(size)) if self.bounds else ()
+        bounds = _scaled(self.bounds, sizes(size)) if self.bounds else ()
         if plain.is_zero:
             return replace(plain, bounds=bounds)
         return replace(plain._changed(linear, self.shape), bounds=bounds)
@@ -167,12 +168,8 @@ class Reading:
         bounds: tuple[StatedRemainder, ...] = ()
         for first, second in (self, other), (other, self):
             if first.bounds:
-                bounds += _scaled(first.bounds, [] if second.is_zero else rates(second.value))
-        bounds += tuple(
-            StatedRemainder(x.rate.times(y.rate), x.strict or y.strict)
-            for x in self.bounds
-            for y in other.bounds
-        )
+                bounds += _scaled(first.bounds, [] if second.is_zero else sizes(second.value))
+        bounds += _scaled(self.bounds, other.bounds)
         scale, degree = self.scale * other.scale, _checked(self.degree + other.degree)
         if (self.is_zero or other.is_zero) and bounds:
             return Reading(sp.S.Zero, scale=scale, bounds=bounds, summands=())
@@ -215,10 +212,10 @@ class Reading:
             return ()
         if not exponent.is_Rational or (self.is_zero and exponent < 0):
             raise NotationError("Expected the remainder outside this power or denominator.")
-        power = sp.Rational(exponent)
+        power = as_fraction(exponent)
         if self.is_zero:
-            return tuple(replace(x, rate=_raised(x.rate, power)) for x in self.bounds)
-        return _scaled(self.bounds, [_raised(x, power - 1) for x in rates(self.value)])
+            return tuple(x.raised(power) for x in self.bounds)
+        return _scaled(self.bounds, [x.raised(power - 1) for x in sizes(self.value)])
 
 
 @lru_cache(maxsize=1024)
@@ -226,12 +223,10 @@ def _is_zero(constant: sp.Expr) -> bool:
     return bool((constant if constant.is_Atom else sp.cancel(constant)) == 0)
 
 
-def _raised(rate: Rate, power: sp.Rational) -> Rate:
-    return Rate().times(rate, as_fraction(power))
-
-
-def _scaled(bounds: Sequence[StatedRemainder], by: Sequence[Rate]) -> tuple[StatedRemainder, ...]:
-    return tuple(StatedRemainder(x.rate.times(y), x.strict) for x in bounds for y in by)
+def _scaled(
+    bounds: Sequence[StatedRemainder], by: Sequence[StatedRemainder]
+) -> tuple[StatedRemainder, ...]:
+    return tuple(x.times(y) for x in bounds for y in by)
 
 
 def _unless_zero(statistic: Statistic) -> Statistic | None:
@@ -261,28 +256,35 @@ def _times_law(left: Reading, right: Reading) -> Reading:
 
 
 def rates(value: Value) -> list[Rate]:
+    return [size.rate for size in sizes(value)]
+
+
+def sizes(value: Value) -> list[StatedRemainder]:
     """The size of a constant, or of a statistic's leading terms."""
     if not isinstance(value, Statistic):
-        return rates_of(value)
+        return list(map(StatedRemainder, rates_of(value)))
     node = value.node
     while isinstance(node, nodes.Sum) and len(node.parts) == 1:
         node = node.parts[0]
     # A norm is the root of something random. It has no series, but it has a size.
     if isinstance(node, nodes.Power):
-        inside = rates(Statistic(node.body, value.population))
-        return [Rate().times(rate, node.exponent) for rate in inside]
+        return [x.raised(node.exponent) for x in sizes(Statistic(node.body, value.population))]
     if isinstance(node, nodes.Product) and any(map(_is_root, node.parts)):
-        sizes = [Rate()]
+        found = sizes(sp.S.One)
         others = nodes.Product(tuple(x for x in node.parts if not _is_root(x)))
         for part in (others, *filter(_is_root, node.parts)):
-            own = rates(replace(value, node=part)) if part.children() else [Rate()]
-            sizes = [a.times(b) for a in sizes for b in own]
-        return sizes
+            if part.children():
+                found = list(_scaled(found, sizes(replace(value, node=part))))
+        return found
     if not value.normal_form:
         return []
     for halves in _LEADING_ORDERS:
         if leading := expand(value, order=sp.Rational(halves, 2)).polynomial:
-            return sorted(order.rate for order in polynomial_orders(leading))
+            logs = highest_power_of_log(leading)
+            if logs is None:
+                raise NotationError(r"Expected \log n in an order only as a power.")
+            orders = sorted(order.rate for order in polynomial_orders(leading))
+            return [StatedRemainder(rate, logs=logs) for rate in orders]
     raise NotationError("Expected a remainder's factor whose order is known.")
 
 
@@ -347,7 +349,8 @@ def total(terms: Sequence[Reading]) -> Reading:
     )
 
 
-def logarithm(argument: Reading) -> Reading:
+def logarithm(argument: Reading, log_n: Statistic | None = None) -> Reading:
+    """The engine has no log n, so a caller may say what stands for it."""
     value = replace(argument, log_factor=None).plain("the argument of log")
     known = [] if argument.log_factor is None else [Reading(argument.log_factor)]
     if isinstance(value, Statistic):
@@ -357,6 +360,13 @@ def logarithm(argument: Reading) -> Reading:
     if value == 1 and known:
         return known[0]
     # Split, so that log(2 pi) and log 2 + log pi are seen to be the same.
-    parts = sp.expand_log(sp.log(value), factor=True).as_coefficients_dict().items()
-    logs = [k * (log(as_statistic(x.args[0])) if isinstance(x, sp.log) else x) for x, k in parts]
+    size = sp.Dummy(positive=True)
+    split = sp.expand_log(sp.log(value if log_n is None else value.subs(n, size)), factor=True)
+    logs = []
+    for part, multiple in split.as_coefficients_dict().items():
+        if part == sp.log(size):
+            part = log_n
+        elif isinstance(part := part.subs(size, n), sp.log):
+            part = log(as_statistic(part.args[0]))
+        logs.append(multiple.subs(size, n) * part)
     return total([*known, Reading(sum(logs, sp.S.Zero))]).whole()

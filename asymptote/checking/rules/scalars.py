@@ -1,5 +1,6 @@
 """Rules for numbers, fractions, binomial coefficients, functions, remainders and limits."""
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -15,15 +16,15 @@ from asymptote.calculus.language.tensors import delta
 from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, lone_item
 from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.latex.typography import usual
-from asymptote.checking.rates import StatedRemainder, is_covered, rates_of
+from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import HIGHEST_DEGREE, Reading, logarithm, rates, total
+from asymptote.checking.reading.readings import HIGHEST_DEGREE, Reading, logarithm, sizes, total
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.checking.symbols.usual import SPECIAL_FUNCTIONS
-from asymptote.errors import NotationError
+from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results import verbs
 
 _LONGEST_NUMBER = 40
@@ -52,7 +53,7 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     is_open = symbol.role is Role.DIMENSION and not symbol.is_declared
     if is_open and reader.table.may_also_be(symbol, Role.DENSITY) and _holds_data(reader, rest):
         return None
-    sizes = {
+    known = {
         Role.SIZE: n,
         Role.LEFT_OUT: reader.size,
         Role.DIMENSION: context.dimension,
@@ -60,7 +61,7 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         Role.FOLDS: sp.Integer(context.settings.folds or 0),
         Role.CONSTANT: sp.Symbol(str(symbol.value)),
     }
-    return reader.decorated(sizes.get(symbol.role, symbol.value), symbol)
+    return reader.decorated(known.get(symbol.role, symbol.value), symbol)
 
 
 def _holds_data(reader: Reader, rest: Items) -> bool:
@@ -145,14 +146,29 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if not rest or (rest[0].is_number and len(rest) > 1) or (rest[0].is_bracket and rest[0].sup):
         raise NotationError("Expected its whole argument in brackets, with any power inside.")
     argument = reader.factor(rest).scalar(f"the argument of {name}")
+    if name == "exp":
+        return reader.decorated(_exponential(reader, argument), symbol)
+    if reader.is_scalar and not reader.context.settings.model and _is_unbounded(argument):
+        # As a determinant of size 1, its logarithm can hold log n.
+        return reader.decorated(verbs.logdet(argument.statistic**1 * delta("rs")), symbol)
+    return reader.decorated(logarithm(argument, _log_n(reader)), symbol)
+
+
+def _is_unbounded(argument: Reading) -> bool:
+    """Whether a statistic grows or shrinks as a power of n."""
+    if isinstance(argument.value, Statistic) and argument.log_factor is None:
+        with suppress(AsymptoteError):
+            return any(x.rate.at(PROPORTIONAL) for x in sizes(argument.plain("an argument")))
+    return False
+
+
+def _log_n(reader: Reader) -> Statistic | None:
+    """As log det(n I) / d, it can cancel against the determinant of an information."""
     is_beside_integral = any(item.name == r"\int" for item in reader.context.items)
-    is_size = argument.is_constant and argument.value == n and not reader.is_order
-    # log n has no order, but can cancel against a marginal likelihood's determinant.
-    if name != "exp" and is_size and is_beside_integral:
-        whole = Statistic(verbs.logdet(n * delta("rs")).node, reader.sample.population)
-        return reader.decorated(Reading(whole / reader.context.dimension), symbol)
-    value = _exponential(reader, argument) if name == "exp" else logarithm(argument)
-    return reader.decorated(value, symbol)
+    if reader.context.settings.model and not (is_beside_integral or reader.is_order):
+        return None
+    whole = Statistic(verbs.logdet(n * delta("rs")).node, reader.sample.population)
+    return whole / reader.context.dimension
 
 
 def _dimension(reader: Reader, rest: Items) -> sp.Expr:
@@ -189,9 +205,7 @@ def _signed_root(reader: Reader, rest: Items) -> Reading:
 def _exponential(reader: Reader, argument: Reading) -> Reading:
     """That of a log-likelihood is a density. It is held by its logarithm, as any other may be."""
     if argument.bounds:  # exp{a + O(x)} is exp(a) {1 + O(x)}, if x does not grow
-        if not is_covered(
-            (x.rate for x in argument.bounds), [StatedRemainder(Rate(), False)], PROPORTIONAL
-        ):
+        if not all(StatedRemainder(Rate()).covers(x, PROPORTIONAL) for x in argument.bounds):
             raise NotationError("Expected a remainder in an exponent to stay bounded.")
         error = Reading(sp.S.One, bounds=argument.bounds)
         return _exponential(reader, replace(argument, bounds=())) * error
@@ -234,8 +248,8 @@ def remainder(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     inner, (inside, *_) = replace(reader, is_order=True, varied=None), rest.popleft().parts
     # Each term of a sum counts by itself, but a difference counts as a whole.
     terms = [inside] if any(term.negative for term in inside) else [(term,) for term in inside]
-    found = [rate for term in terms for rate in rates(inner.sum(term).plain("an order"))]
-    bounds = tuple(StatedRemainder(rate, symbol.name == "o") for rate in found)
+    found = [size for term in terms for size in sizes(inner.sum(term).plain("an order"))]
+    bounds = tuple(replace(size, strict=symbol.name == "o") for size in found)
     return Reading(sp.S.Zero, bounds=bounds, summands=())
 
 
