@@ -7,7 +7,7 @@ import sympy as sp
 
 from asymptote.errors import DivergenceError
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Columns
-from asymptote.models.backends.stable import stabilised
+from asymptote.models.backends.log_scale import stabilised
 from asymptote.models.laws.distributions import Density
 from asymptote.models.laws.mixtures import centres_of, component_peak, components_of
 from asymptote.models.laws.rules import (
