@@ -74,7 +74,7 @@ def verify(*arguments: Any, n: Any = None, m: Any = None, **options: Any) -> Rep
             value = _claimed_value(claim, route, case.resized(size), left_out, options)
             true = route.value(expectation_of(source.node, source.population))
             value = value + 0 * true.value
-        bound = float(route.setting.number(remainder.expression)) if remainder else None
+        bound = float(route.case.number(remainder.expression)) if remainder else None
         sums = any(isinstance(x, nodes.Derivative) for x in nodes.walk(source.node))
         digits = route.digits - GUARD_DIGITS if route.is_precise else _FLOAT_DIGITS
         rows.append(ReportRow(size, left_out, true, value, bound, size**sums * 10, digits))

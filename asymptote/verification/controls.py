@@ -24,19 +24,19 @@ def controls(node: Node, drawn: Sources, state: StateBatch, before: StateBatch) 
     They are the score and log-likelihood of the node's rows at the target, less their
     means, and for the rows of a fit the score times itself and the Hessian, less their means.
     """
-    setting, unknown = state.setting, before.without(drawn)
-    function = setting.function(setting.fitted)
+    case, unknown = state.case, before.without(drawn)
+    function = case.function(case.fitted)
     inner = {x for x in bound_in(node) if not isinstance(x, int)}
 
     @cache
     def observed(rank: int, rows: Rows) -> StateTensor:
-        return StateTensor(function.total(rank, setting.target, state.data(rows)))
+        return StateTensor(function.total(rank, case.target, state.data(rows)))
 
     def deviation(rank: int, rows: Rows, law: list[WeightedPoints], origin: Numbers) -> Numbers:
         total = observed(rank, rows)
-        found = total - StateTensor(function.total(rank, setting.target, law))[origin]
+        found = total - StateTensor(function.total(rank, case.target, law))[origin]
         # Rounding error is no control: its mean is not zero.
-        is_noticeable = np.abs(found.array).max(axis=0) > 1e-7 * setting.n * setting.mean_size(rank)
+        is_noticeable = np.abs(found.array).max(axis=0) > 1e-7 * case.n * case.mean_size(rank)
         return StateTensor(found.array * is_noticeable).flat(len(state))
 
     def is_usable(rows: Rows) -> bool:
@@ -44,9 +44,9 @@ def controls(node: Node, drawn: Sources, state: StateBatch, before: StateBatch) 
 
     every = list(filter(is_usable, rows_in(node)))
     columns = [np.zeros((len(state), 0))]
-    for rank in (1,) if setting.fitted else (1, 0):
+    for rank in (1,) if case.fitted else (1, 0):
         columns += [deviation(rank, rows, unknown.data(rows), state.origin) for rows in every]
-    if setting.dim <= _LARGEST_DIMENSION and all(x.has_indicators for x in schemes_among(drawn)):
+    if case.dim <= _LARGEST_DIMENSION and all(x.has_indicators for x in schemes_among(drawn)):
         for rank, rows in product((1, 2), every):
             sample = rows[0].sample
             fitted = sample in drawn and rows in nonlinear_rows(node, sample)
@@ -65,17 +65,17 @@ def controls(node: Node, drawn: Sources, state: StateBatch, before: StateBatch) 
 def subset_controls(row_features: Numbers, drawn: Sources, state: StateBatch) -> StateTensor:
     """The totals over each drawn subset of some traits of the design rows, less their means."""
     cells = [x for x in state.inclusions if isinstance(x, Cell) and x.scheme in drawn]
-    deviations = (state.by_row(state.inclusion(x) - state.setting.mean_weight(x)) for x in cells)
+    deviations = (state.by_row(state.inclusion(x) - state.case.mean_weight(x)) for x in cells)
     totals = np.hstack([deviation @ row_features for deviation in deviations])
     return StateTensor(totals * (np.abs(totals).max(axis=0) > 1e-7), ("control",))
 
 
 def _covariance(rank: int, rows: Rows, state: StateBatch) -> Numbers:
     """Of the rows' score with their derivatives of that rank."""
-    setting = state.setting
-    parts = [Derivative(rows, tuple(x), None, setting.fitted) for x in ("a", "bc"[:rank])]
+    case = state.case
+    parts = [Derivative(rows, tuple(x), None, case.fitted) for x in ("a", "bc"[:rank])]
     over = frozenset([rows[0].sample])
-    return cumulant_of_sums(parts, [setting.target] * 2, over, state).flat(len(state))
+    return cumulant_of_sums(parts, [case.target] * 2, over, state).flat(len(state))
 
 
 def without_controls(values: Numbers, variates: Numbers, strata: Numbers) -> Numbers:

@@ -42,11 +42,11 @@ class GaussianLinear:
     known: float | None
 
     @classmethod
-    def of(cls, setting: NumericCase) -> GaussianLinear | None:
-        """The linear model that the setting is, however it is written; or None."""
-        truth, loglik, y = setting.truth, setting.formulas[None], setting.truth.columns[-1]
+    def of(cls, case: NumericCase) -> GaussianLinear | None:
+        """The linear model that the case is, however it is written; or None."""
+        truth, loglik, y = case.truth, case.formulas[None], case.truth.columns[-1]
         variables = [x for _, x in truth.steps if isinstance(x, Marginal)]
-        if setting.fitted or [type(x) for x in variables] != [Gaussian]:
+        if case.fitted or [type(x) for x in variables] != [Gaussian]:
             return None
         if len(truth.columns) != len(truth.design) + 1:
             return None
@@ -57,21 +57,21 @@ class GaussianLinear:
         step = errors[0, 1] - errors[0, 0]
         if not np.allclose(np.diff(errors), step, rtol=1e-9, atol=0):
             return None
-        params, slope = set(setting.params), loglik.diff(y)
+        params, slope = set(case.params), loglik.diff(y)
         if slope.diff(y) == 0 or not (variance := -1 / slope.diff(y)).free_symbols <= params:
             return None
         scale = variance.free_symbols
         fitted = sp.expand(variance * slope.subs(y, 0))
-        columns = [fitted.diff(x) for x in setting.params if x not in scale]
+        columns = [fitted.diff(x) for x in case.params if x not in scale]
         if len(scale) > 1 or sp.Tuple(*columns).has(*params) or fitted.has(*scale):
             return None
         # What is left of the log-density at its peak must be free of the parameters.
         peak, rows = loglik.subs(y, fitted) + sp.log(variance) / 2, np.zeros(len(mean))
         constant, moved = (
             values_over(
-                peak, truth.design | {x: v + rows for x, v in zip(setting.params, at, strict=True)}
+                peak, truth.design | {x: v + rows for x, v in zip(case.params, at, strict=True)}
             )
-            for at in (setting.target[0], setting.target[0] + setting.scale / 8)
+            for at in (case.target[0], case.target[0] + case.scale / 8)
         )
         if not columns or not np.allclose(constant, moved, rtol=0, atol=1e-9):
             return None
@@ -79,11 +79,11 @@ class GaussianLinear:
             rows + values_over(x, truth.design)
             for x in (fitted.subs(dict.fromkeys(params, 0)), *columns)
         )
-        root = np.sqrt(setting.counts)[:, None]
+        root = np.sqrt(case.counts)[:, None]
         basis = np.nan_to_num(
             np.linalg.qr(root * np.column_stack(design)).Q / root, posinf=0, neginf=0
         )
-        lack_of_fit = mean - offset - basis @ (basis.T @ (setting.counts * (mean - offset)))
+        lack_of_fit = mean - offset - basis @ (basis.T @ (case.counts * (mean - offset)))
         true_variance = float(weights[0] @ errors[0] ** 2)
         return cls(basis, lack_of_fit, constant, true_variance, None if scale else float(variance))
 
@@ -137,7 +137,7 @@ class GaussianLinear:
         leverage = (inverted.reshape(-1, p * p) * (fresh @ outer)).sum(axis=1)
         loss = noise * (tests + leverage) + (fresh * squares).sum(axis=1)
         centrality = (train * squares).sum(axis=1) / noise
-        _record_singular(np.isnan(centrality), batch.setting.counts - train, diagnostics)
+        _record_singular(np.isnan(centrality), batch.case.counts - train, diagnostics)
         constant = (fresh + reuses * train) @ self.constant
         if self.known is not None:
             loss = loss + reuses * noise * (size - p + centrality)

@@ -60,14 +60,14 @@ class Interpreter(ABC):
             if batch.parent is not None and not nodes.sources(node) & batch.changed:
                 return self.value(node, batch.parent)[batch.origin]
             batch.cache[node] = value = self.uncached_value(node, batch)
-            batch.setting.spend(batch.count.size + value.array.size)
+            batch.case.spend(batch.count.size + value.array.size)
         return batch.cache[node]  # type: ignore[no-any-return]
 
     def uncached_value(self, node: Node, batch: StateBatch) -> StateTensor:
-        setting = batch.setting
+        case = batch.case
         match node:
             case nodes.Scalar(value):
-                return StateTensor(np.array([setting.number(value)]))
+                return StateTensor(np.array([case.number(value)]))
             case nodes.Derivative() | nodes.Inverse():
                 # One array serves every choice of letters.
                 shape = "array", replace(node, letters=("",) * len(node.letters))
@@ -78,25 +78,25 @@ class Interpreter(ABC):
                 inverses = self._block_inverse(self._matrices(body, axes, batch), nuisance, batch)
                 return StateTensor.of(inverses, letters)
             case nodes.LogDet(body, axes, nuisance):
-                block = setting.nuisance if nuisance else np.arange(setting.dim)
+                block = case.nuisance if nuisance else np.arange(case.dim)
                 matrices = self._matrices(body, axes, batch)[:, block][:, :, block]
                 return _nan_unless_finite(log_determinants(matrices))
             case nodes.ConstantVector(name, letters):
-                return StateTensor(setting.vector(name)[None], letters)
+                return StateTensor(case.vector(name)[None], letters)
             case nodes.SmoothDerivative(name, letters, at):
-                smooth = setting.function(name)
-                if smooth.formula.free_symbols - set(setting.params):  # type: ignore[union-attr]
+                smooth = case.function(name)
+                if smooth.formula.free_symbols - set(case.params):  # type: ignore[union-attr]
                     raise ModelError(f"The function {name} must depend on the parameters alone.")
-                anywhere = setting.truth.points[0, :1]
+                anywhere = case.truth.points[0, :1]
                 return StateTensor.of(
                     smooth.each(len(letters), self.point(at, batch), anywhere), letters
                 )
             case nodes.Coordinate(at, letters):
                 return StateTensor(self.point(at, batch), letters)
             case nodes.Unit(position, letters):
-                return StateTensor(np.eye(setting.dim)[None, setting.coordinate(position)], letters)
+                return StateTensor(np.eye(case.dim)[None, case.coordinate(position)], letters)
             case nodes.Identity(letters):
-                return StateTensor.of(np.eye(setting.dim)[None], letters)
+                return StateTensor.of(np.eye(case.dim)[None], letters)
             case nodes.Membership(label, selector):
                 return StateTensor(
                     (batch.count * batch.inclusion(label) * batch.inclusion(selector)).sum(axis=1)
@@ -127,16 +127,16 @@ class Interpreter(ABC):
     def _derivative_array(
         self, node: nodes.Derivative | nodes.Inverse, batch: StateBatch
     ) -> Numbers:
-        setting = batch.setting
-        function, at = setting.function(node.function), self.point(node.at, batch)
+        case = batch.case
+        function, at = case.function(node.function), self.point(node.at, batch)
         if isinstance(node, nodes.Derivative):
-            setting.require_mean(node.function, len(node.letters))
+            case.require_mean(node.function, len(node.letters))
             return function.total(len(node.letters), at, batch.data(node.rows))
         hessian = function.total(2, at, batch.data(node.rows, averaged=not node.observed))
         return self._block_inverse(hessian if node.observed else -hessian, node.nuisance, batch)
 
     def _block_inverse(self, matrices: Numbers, nuisance: bool, batch: StateBatch) -> Numbers:
-        block = batch.setting.nuisance if nuisance else np.arange(batch.setting.dim)
+        block = batch.case.nuisance if nuisance else np.arange(batch.case.dim)
         result, index = np.zeros_like(matrices), np.ix_(np.arange(len(matrices)), block, block)
         if len(block):
             result[index] = inverse(matrices[index])
@@ -147,7 +147,7 @@ class Interpreter(ABC):
     ) -> StateTensor:
         """The sum of the terms, or of their means over some samples, as the observation runs on."""
         total, value = np.zeros((len(batch), 1)), StateTensor(np.zeros(1))
-        many = len(batch.row) > 4 * len(batch.setting.counts)
+        many = len(batch.row) > 4 * len(batch.case.counts)
         alone = many and not averaged and sees_one_observation(node.body, node.label)
         branches = (
             batch.each_observation(node.label) if alone else splits(batch, [node.label], np.inf)
@@ -156,7 +156,7 @@ class Interpreter(ABC):
             weight = state.count * state.inclusion(node.label)
             for cell in node.cells:
                 weight = weight * state.inclusion(cell)
-            weight = (weight.sum(axis=1) * chance * batch.setting.n)[:, None]
+            weight = (weight.sum(axis=1) * chance * batch.case.n)[:, None]
             value = self.cumulant((node.body,), averaged, state)
             total = total + batch.summed_by_origin(
                 origin, np.where(weight != 0, weight * value.flat(len(state)), 0)
@@ -166,7 +166,7 @@ class Interpreter(ABC):
     def point(self, fit: Fit | None, batch: StateBatch) -> Numbers:
         """The fit in each state, with NaN where it does not exist."""
         if fit is None:
-            return batch.setting.target
+            return batch.case.target
         if fit not in batch.cache:
             if batch.parent is not None and not nodes.sources_of_point(fit) & batch.changed:
                 return StateTensor(self.point(fit, batch.parent))[batch.origin].array
@@ -178,21 +178,21 @@ class Interpreter(ABC):
     def _fitted_point(self, fit: Fit, batch: StateBatch) -> Numbers:
         if fit.formula:
             return self.value(fit.formula.node, batch).array
-        setting = batch.setting
-        function, data = setting.function(fit.function), batch.data(fit.rows)
+        case = batch.case
+        function, data = case.function(fit.function), batch.data(fit.rows)
         if fit.restricted or not (fit.function or fit.adjustment):
-            free = setting.nuisance if fit.restricted else np.arange(setting.dim)
-            start = setting.target
+            free = case.nuisance if fit.restricted else np.arange(case.dim)
+            start = case.target
             if fit.held_at:
                 held = self.value(fit.held_at.node, batch).array
-                start = np.where(np.isin(np.arange(setting.dim), free), start, held)
+                start = np.where(np.isin(np.arange(case.dim), free), start, held)
             if not len(free):
                 return start
-            factor = np.linalg.cholesky(setting.information[np.ix_(free, free)])
-            whiten = np.linalg.solve(factor, np.eye(setting.dim)[free])
+            factor = np.linalg.cholesky(case.information[np.ix_(free, free)])
+            whiten = np.linalg.solve(factor, np.eye(case.dim)[free])
             return maximum(function, data, start, whiten)
         preconditioner = (
-            np.linalg.inv(setting.information).T / batch.by_row(batch.weight(fit.rows))[0].sum()
+            np.linalg.inv(case.information).T / batch.by_row(batch.weight(fit.rows))[0].sum()
         )
 
         def equations(at: Numbers, states: Numbers) -> Numbers:
@@ -203,7 +203,7 @@ class Interpreter(ABC):
                 score = score + self.value(nodes.at_root(fit.adjustment.node, _TRIAL), trial).array
             return np.asarray(score @ preconditioner)
 
-        return root(equations, np.repeat(setting.target, len(batch), axis=0), setting.scale)
+        return root(equations, np.repeat(case.target, len(batch), axis=0), case.scale)
 
 
 def _signed_root(square: Numbers, sign: Numbers) -> StateTensor:

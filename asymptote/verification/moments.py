@@ -66,13 +66,13 @@ def cumulant_of_sums(
     parts: Sequence[Derivative], points: Sequence[Numbers], over: Sources, batch: StateBatch
 ) -> StateTensor:
     """The joint cumulant of two or more sums, which is the sum of each observation's own."""
-    truth = batch.setting.truth
+    truth = batch.case.truth
     rows, width = truth.weights.shape
     states = max(map(len, points))
     table = truth.points.reshape(rows * width, -1)
     each = [
         StateTensor.of(
-            batch.setting.function(x.function).each(
+            batch.case.function(x.function).each(
                 len(x.letters), np.broadcast_to(at, (states, at.shape[1])), table
             ),
             x.letters,

@@ -125,8 +125,8 @@ def with_cells(batch: StateBatch, cells: Sequence[Cell | Label], counts: Numbers
 
 
 def sizes_to_choose(batch: StateBatch, cells: Sequence[Cell | Label]) -> list[int]:
-    sizes = [batch.setting.size(cell) for cell in cells]
-    return sizes[:-1] if len(sizes) > 1 and sum(sizes) == batch.setting.n else sizes
+    sizes = [batch.case.size(cell) for cell in cells]
+    return sizes[:-1] if len(sizes) > 1 and sum(sizes) == batch.case.n else sizes
 
 
 def splits(batch: StateBatch, cells: Sequence[Cell | Label], limit: float) -> Branches:
@@ -160,7 +160,7 @@ def resamples(batch: StateBatch, scheme: Resample, limit: float) -> Branches:
     shares = _shares_of_rest(batch.count)
 
     def fill(tree: _CountTree) -> None:
-        left = np.full(len(tree.origin), batch.setting.size(cell))
+        left = np.full(len(tree.origin), batch.case.size(cell))
         for share in shares.T:
             leaf, value = _binomial(tree, left, share[tree.origin])
             left = left[leaf] - value
@@ -189,7 +189,7 @@ def _single_observations(
     for start in range(0, len(patterns), size):
         origin, pattern = origins[start : start + size], patterns[start : start + size]
         rows = (pattern[:, None] == np.arange(len(batch.row))).astype(int)
-        yield origin, batch.count[origin, pattern] / batch.setting.n, rows, total_states
+        yield origin, batch.count[origin, pattern] / batch.case.n, rows, total_states
 
 
 def with_points(batch: StateBatch, sample: int, needed: Numbers, counts: Numbers) -> StateBatch:
@@ -204,7 +204,7 @@ def with_points(batch: StateBatch, sample: int, needed: Numbers, counts: Numbers
 
 def responses(batch: StateBatch, sample: int, needed: Numbers, limit: float) -> Branches:
     """Multinomial counts of the responses, within each pattern that is `needed`."""
-    truth = batch.setting.truth
+    truth = batch.case.truth
     if not truth.is_discrete:
         raise TooManyStates
     shares = _shares_of_rest(truth.weights)

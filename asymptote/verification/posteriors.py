@@ -57,16 +57,16 @@ class _Ranges(NamedTuple):
     high: Numbers
 
     @classmethod
-    def of(cls, setting: NumericCase) -> _Ranges:
+    def of(cls, case: NumericCase) -> _Ranges:
         """As far as a symbol's positivity tells, or a logarithm such as log(1 - p)."""
-        low, high = np.full(setting.dim, -np.inf), np.full(setting.dim, np.inf)
-        positive = [x.args[0] for x in sp.sympify(setting.function(None).formula).atoms(sp.log)]
-        for place, param in enumerate(setting.params):
+        low, high = np.full(case.dim, -np.inf), np.full(case.dim, np.inf)
+        positive = [x.args[0] for x in sp.sympify(case.function(None).formula).atoms(sp.log)]
+        for place, param in enumerate(case.params):
             for argument in positive + [param] * bool(param.is_positive):
                 slope = argument.diff(param)
                 if argument.free_symbols == {param} and slope.is_number:
                     end = float(-argument.subs(param, 0) / slope)
-                    if end < float(setting.target[0, place]):
+                    if end < float(case.target[0, place]):
                         low[place] = max(low[place], end)
                     else:
                         high[place] = min(high[place], end)
@@ -94,7 +94,7 @@ def integral(
     """The node's value in each state, or NaN where the integral does not converge."""
     if isinstance(node, PosteriorAverage) and (tilted := _with_tilted_density(node)):
         return route.value(tilted, batch)
-    dim = batch.setting.dim
+    dim = batch.case.dim
     if route.nodes_per_parameter:
         _require_few(route.nodes_per_parameter**dim, batch)
         return _by_rule(route, node, batch, route.nodes_per_parameter)[0]
@@ -189,11 +189,11 @@ def _at_points(
 def _draws(route: Interpreter, marginal: LogMarginal, batch: StateBatch, size: int) -> _Draws:
     if (marginal, size) not in batch.cache:
         centre, factor = _placement(route, marginal, batch, size)
-        standard, weights = _normal_nodes(route, size, batch.setting.dim)
+        standard, weights = _normal_nodes(route, size, batch.case.dim)
         points = stretched = centre[:, None] + standard @ factor.swapaxes(1, 2)
         slopes = np.ones((1, 1, 1))
         if not route.nodes_per_parameter:
-            points, slopes = _Ranges.of(batch.setting).unstretched(stretched)
+            points, slopes = _Ranges.of(batch.case).unstretched(stretched)
         logs = _log_densities(route, marginal, batch, points) + np.log(slopes).sum(axis=2)
         # Outside the parameter's range there is no mass.
         inside = is_finite(logs)
@@ -201,7 +201,7 @@ def _draws(route: Interpreter, marginal: LogMarginal, batch: StateBatch, size: i
         ratios = np.exp(logs - peak + (standard**2).sum(axis=1) / 2)
         masses = np.where(inside, weights * ratios, 0.0)
         total = masses.sum(axis=1)
-        volume = batch.setting.number(sp.log(2 * sp.pi) / 2) * batch.setting.dim
+        volume = batch.case.number(sp.log(2 * sp.pi) / 2) * batch.case.dim
         if route.nodes_per_parameter:
             total, factor = midpoints(total), midpoints(factor)
         log_integral = np.log(total) + peak[:, 0] + log_determinants(factor) + volume
@@ -244,11 +244,11 @@ def _placement(
         return centre, _root(np.einsum("bk,bkr,bks->brs", weights, deviations, deviations))
     centre, factor = _about_the_fit(marginal, batch)
     if not route.nodes_per_parameter:
-        ranges = _Ranges.of(batch.setting)
+        ranges = _Ranges.of(batch.case)
         centre = ranges.stretched(centre)
         return centre, factor / ranges.unstretched(centre)[1][:, :, None]
     # The prior may matter too. The quadratic through three nodes an axis is right to n^-1/2.
-    standard, weights = _normal_nodes(route, 3, batch.setting.dim)
+    standard, weights = _normal_nodes(route, 3, batch.case.dim)
     points = centre[:, None] + standard @ factor.swapaxes(1, 2)
     logs = _log_densities(route, marginal, batch, points)
     masses = (weights * (logs - logs[:, :1])).astype(float)
@@ -261,17 +261,17 @@ def _placement(
 
 def _about_the_fit(marginal: LogMarginal, batch: StateBatch) -> tuple[Numbers, Numbers]:
     """The fit and its observed information; or, with no fit, the target and the information."""
-    setting, rows = batch.setting, marginal.posterior.rows
-    loglik, data = setting.function(None), batch.data(rows)
-    whiten = np.linalg.inv(np.linalg.cholesky(setting.information))
-    fit = np.broadcast_to(maximum(loglik, data, setting.target, whiten), (len(batch), setting.dim))
-    inside = _Ranges.of(setting).stretched(fit.astype(float))
+    case, rows = batch.case, marginal.posterior.rows
+    loglik, data = case.function(None), batch.data(rows)
+    whiten = np.linalg.inv(np.linalg.cholesky(case.information))
+    fit = np.broadcast_to(maximum(loglik, data, case.target, whiten), (len(batch), case.dim))
+    inside = _Ranges.of(case).stretched(fit.astype(float))
     exists = np.asarray(is_finite(inside).all(axis=1, keepdims=True))
     observed = -loglik.total(2, fit, data).astype(float)
     count = batch.by_row(batch.weight(rows)).sum(axis=1).astype(float).clip(1)
-    expected = aligned(count, observed) * setting.information
+    expected = aligned(count, observed) * case.information
     information = np.where(exists[:, :, None], observed, expected)
-    return np.where(exists, fit, setting.target), _root(inverse(information))
+    return np.where(exists, fit, case.target), _root(inverse(information))
 
 
 def _root(covariances: Numbers) -> Numbers:

@@ -48,8 +48,8 @@ class Quadrature(Enumeration):
 
     def _model_cumulant(self, node: nodes.ModelCumulant, batch: StateBatch) -> StateTensor:
         """The copy's counts follow the model's own probabilities at the point of each state."""
-        table, at = batch.setting.truth.points, self.point(node.at, batch)
-        logliks = batch.setting.function(None).each(0, at, table.reshape(-1, table.shape[2]))
+        table, at = batch.case.truth.points, self.point(node.at, batch)
+        logliks = batch.case.function(None).each(0, at, table.reshape(-1, table.shape[2]))
         chances = np.exp(logliks).reshape(len(at), *table.shape[:2])
         groups = _groups(dependence.any_function_of(*node.parts), node.sample, batch)
         return self.cumulant_over(
@@ -82,7 +82,7 @@ class Quadrature(Enumeration):
         assert isinstance(source, int)
         if not (groups := _groups(node, source, batch)):
             return super().branches(node, source, batch)
-        chances = batch.setting.truth.weights[None]
+        chances = batch.case.truth.weights[None]
         return _shared(
             batch, (source, groups), lambda: self._responses(batch, source, groups, chances)
         )
@@ -132,7 +132,7 @@ class Quadrature(Enumeration):
 
         def rule(state: int) -> GaussRule:
             return multinomial_rule(
-                arb(batch.setting.size(cell)), list(batch.count[state]), self.nodes
+                arb(batch.case.size(cell)), list(batch.count[state]), self.nodes
             )
 
         child, origin, chance, counts = _children(batch, scheme, rule)

@@ -77,7 +77,7 @@ class Simulation(Enumeration):
         count, uses_controls = self._number_of_draws(batch), not self._is_inner
         strata = None
         if isinstance(first, Scheme) and first.has_indicators and uses_controls and len(batch) == 1:
-            strata = Strata.of(batch.setting, batch.setting.size(cells_of(node, first)[0]), count)
+            strata = Strata.of(batch.case, batch.case.size(cells_of(node, first)[0]), count)
             count = len(strata.taken) if strata else count
 
         def evaluate(state: StateBatch) -> list[StateTensor]:
@@ -143,7 +143,7 @@ class Simulation(Enumeration):
         self, parts: tuple[Node, ...], drawn: Sources, rows: Numbers, batch: StateBatch
     ) -> None:
         """A mean over finitely many subsets and responses is finite, whatever its draws show."""
-        can_diverge = batch.setting.truth.has_tails and any(isinstance(x, int) for x in drawn)
+        can_diverge = batch.case.truth.has_tails and any(isinstance(x, int) for x in drawn)
         if can_diverge and not self._is_inner:
             medians = np.ma.median(np.ma.masked_invalid(rows), axis=1, keepdims=True)
             self.diagnostics.tails.setdefault(parts, Tail()).add(rows - medians.filled(0))
@@ -168,7 +168,7 @@ class Simulation(Enumeration):
         """The values in `count` draws from each state, which follow one another."""
         self.diagnostics.methods.add(MONTE_CARLO)
         origins = np.repeat(np.arange(len(batch)), count)
-        width = min(batch.setting.n, 4 * len(batch.row) * self._response_values(batch))
+        width = min(batch.case.n, 4 * len(batch.row) * self._response_values(batch))
         was_inner, self._is_inner, results = self._is_inner, True, []
         pieces = -(-len(origins) * width // outcomes.BATCH_ENTRIES)
         for draws in np.array_split(np.arange(len(origins)), min(pieces, len(origins))):
@@ -190,33 +190,31 @@ class Simulation(Enumeration):
     @staticmethod
     def _response_values(batch: StateBatch) -> int:
         """The number of patterns into which a response can divide one."""
-        truth = batch.setting.truth
-        return int(truth.weights.shape[1]) if truth.is_discrete else batch.setting.n
+        truth = batch.case.truth
+        return int(truth.weights.shape[1]) if truth.is_discrete else batch.case.n
 
     def _with_draw(self, node: Node, source: Source, batch: StateBatch) -> StateBatch:
-        rng, setting = self._rng, batch.setting
+        rng, case = self._rng, batch.case
         if isinstance(source, Resample):
             batch = batch.ungrouped() if dependence.tells_members_apart(node, source) else batch
-            times = rng.multinomial(setting.size(Cell(source, 1)), batch.count / setting.n)
+            times = rng.multinomial(case.size(Cell(source, 1)), batch.count / case.n)
             batch.inclusions[Cell(source, 1)] = times / batch.count.clip(1)
             return batch
         if not isinstance(source, int):
             return self._with_drawn_subsets(node, source, batch)
         if not (needed := dependence.needed_patterns(node, source, batch)).any():
             return batch
-        if len(batch.row) * self._response_values(batch) < setting.n:
-            counts = rng.multinomial(
-                batch.count[:, needed], setting.truth.weights[batch.row[needed]]
-            )
+        if len(batch.row) * self._response_values(batch) < case.n:
+            counts = rng.multinomial(batch.count[:, needed], case.truth.weights[batch.row[needed]])
             return outcomes.with_points(batch, source, needed, counts)
-        if setting.n * max(self._draws, 30) > _MOST_PER_RUN:
+        if case.n * max(self._draws, 30) > _MOST_PER_RUN:
             raise LimitError(
-                f"Simulating samples of {setting.n:,} one observation at a time would take hours. "
+                f"Simulating samples of {case.n:,} one observation at a time would take hours. "
                 "Take a smaller n or fewer replications, or a truth with few values."
             )
         wanted = np.repeat(np.broadcast_to(needed, batch.count.shape).ravel(), batch.count.ravel())
         batch = batch.ungrouped()
-        points = setting.truth.draws(np.broadcast_to(batch.row, batch.count.shape), rng)
+        points = case.truth.draws(np.broadcast_to(batch.row, batch.count.shape), rng)
         batch.drawn[source] = np.where(wanted.reshape(len(batch), -1, 1), points, np.nan)
         return batch
 

@@ -39,7 +39,7 @@ class StateBatch:
     stands for its mean, which is right wherever a statistic is linear in it.
     """
 
-    setting: NumericCase
+    case: NumericCase
     row: Numbers
     count: Numbers
     inclusions: dict[Cell | Label, Numbers] = field(default_factory=dict)
@@ -55,11 +55,11 @@ class StateBatch:
     cache: dict[Any, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.setting.spend(self.count.size * (1 + len(self.inclusions) + len(self.drawn)))
+        self.case.spend(self.count.size * (1 + len(self.inclusions) + len(self.drawn)))
 
     @classmethod
-    def of(cls, setting: NumericCase) -> StateBatch:
-        return cls(setting, np.arange(len(setting.counts)), setting.counts[None])
+    def of(cls, case: NumericCase) -> StateBatch:
+        return cls(case, np.arange(len(case.counts)), case.counts[None])
 
     def __len__(self) -> int:
         return len(self.count)
@@ -74,7 +74,7 @@ class StateBatch:
             return array if len(array) == 1 else array[origin]
 
         return StateBatch(
-            self.setting,
+            self.case,
             self.row,
             self.count[origin],
             {key: copied(x) for key, x in self.inclusions.items() if source_of(key) not in gone},
@@ -107,7 +107,7 @@ class StateBatch:
         )
 
     def _responses(self) -> dict[int, Numbers]:
-        table = self.setting.truth.points
+        table = self.case.truth.points
         tabled = {
             key: np.where((x == AVERAGED)[:, None], np.nan, table[self.row, x])[None]
             for key, x in self.point.items()
@@ -144,9 +144,9 @@ class StateBatch:
                 return np.asarray(array[origin * (len(array) > 1), pattern, None])
 
             inclusions = {key: own(x) for key, x in self.inclusions.items()}
-            chance = self.count[origin, pattern] / self.setting.n
+            chance = self.count[origin, pattern] / self.case.n
             single = StateBatch(
-                self.setting,
+                self.case,
                 np.array([row]),
                 np.ones((len(pattern), 1), dtype=self.count.dtype),
                 inclusions | {label: np.ones((1, 1))},
@@ -167,16 +167,16 @@ class StateBatch:
             and selector.number > 1
         ):
             return self.inclusion(Cell(selector.scheme, 1)) ** selector.number
-        return np.full((1, len(self.row)), self.setting.mean_weight(selector))
+        return np.full((1, len(self.row)), self.case.mean_weight(selector))
 
     def weight(self, pieces: Iterable[Piece]) -> Numbers:
         """The weight that the pieces give to one member of each pattern."""
-        terms = (self.setting.number(x.weight) * self.inclusion(x.selector) for x in pieces)
+        terms = (self.case.number(x.weight) * self.inclusion(x.selector) for x in pieces)
         return sum(terms, np.zeros((1, len(self.row))))
 
     def by_row(self, weight: Numbers) -> Numbers:
         """The weights summed over the members of each design row."""
-        return _bin_totals(self.count * weight, self.row, len(self.setting.counts))
+        return _bin_totals(self.count * weight, self.row, len(self.case.counts))
 
     def data(self, rows: Rows, averaged: bool = False) -> list[WeightedPoints]:
         """The observations that the rows stand for; if `averaged`, their law instead."""
@@ -185,7 +185,7 @@ class StateBatch:
         return self.cache[rows, averaged]  # type: ignore[no-any-return]
 
     def _data(self, rows: Rows, averaged: bool) -> list[WeightedPoints]:
-        truth = self.setting.truth
+        truth = self.case.truth
         width = truth.weights.shape[1]
         found, tabled = [], []
         for sample in sorted({piece.sample for piece in rows}):

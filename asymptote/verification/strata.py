@@ -31,12 +31,12 @@ class Strata:
     weights: Numbers
 
     @classmethod
-    def of(cls, setting: NumericCase, size: int, draws: int) -> Strata | None:
+    def of(cls, case: NumericCase, size: int, draws: int) -> Strata | None:
         """For about this many subsets of this size; None if no row stands out."""
         # Draws come in pairs, so that each half of them is stratified too, as the controls need.
-        n, pairs = setting.n, (draws + 1) // 2
-        influential = _influential(setting, min(_MOST_OBSERVATIONS, pairs // 2 - 1))
-        if not (few := int(setting.counts[influential].sum())):
+        n, pairs = case.n, (draws + 1) // 2
+        influential = _influential(case, min(_MOST_OBSERVATIONS, pairs // 2 - 1))
+        if not (few := int(case.counts[influential].sum())):
             return None
         taken = np.arange(max(0, few - n + size), min(few, size) + 1)
         ways = (comb(few, k) * perm(size, k) * perm(n - size, few - k) for k in taken.tolist())
@@ -48,11 +48,11 @@ class Strata:
         return cls(influential, np.repeat(taken, 2 * shares), np.repeat(weights, 2 * shares))
 
 
-def _influential(setting: NumericCase, most: int) -> Numbers:
+def _influential(case: NumericCase, most: int) -> Numbers:
     """Which design rows have a large share of the information, tr(I⁻¹ I_i), in each observation."""
-    rows = WeightedPoints(setting.truth.weights, setting.truth.points)
-    hessians = setting.function(setting.fitted).total(2, setting.target, [rows])
-    leverages = -np.einsum("rs,gsr->g", np.linalg.inv(setting.information), hessians) / setting.n
+    rows = WeightedPoints(case.truth.weights, case.truth.points)
+    hessians = case.function(case.fitted).total(2, case.target, [rows])
+    leverages = -np.einsum("rs,gsr->g", np.linalg.inv(case.information), hessians) / case.n
     order = np.argsort(-leverages, kind="stable")
-    among_most = np.isin(np.arange(len(order)), order[setting.counts[order].cumsum() <= most])
-    return np.asarray(among_most & (leverages > max(_LEAST_LEVERAGE, 2 * setting.dim / setting.n)))
+    among_most = np.isin(np.arange(len(order)), order[case.counts[order].cumsum() <= most])
+    return np.asarray(among_most & (leverages > max(_LEAST_LEVERAGE, 2 * case.dim / case.n)))

@@ -95,7 +95,7 @@ class Route:
         symbols |= {} if m is None else {"m": m}
         estimating = statistic.assumptions.estimating_function
         with np.errstate(all="ignore"), ctx.workdps(self.digits):
-            self.setting = NumericCase(
+            self.case = NumericCase(
                 case,
                 n,
                 symbols,
@@ -105,7 +105,7 @@ class Route:
                 float_target,
                 self.is_precise,
             )
-            self._gaussian = None if self.is_precise else GaussianLinear.of(self.setting)
+            self._gaussian = None if self.is_precise else GaussianLinear.of(self.case)
 
     def _by_quadrature(
         self, find: Callable[[Enumeration, StateBatch], Numbers], relative: float = 0
@@ -116,7 +116,7 @@ class Route:
             # With fewer nodes, a standardised count has only one size, and two rules may agree.
             for count in range(3, _MOST_NODES + 1):
                 diagnostics = Diagnostics()
-                value = midpoints(find(Quadrature(diagnostics, count), StateBatch.of(self.setting)))
+                value = midpoints(find(Quadrature(diagnostics, count), StateBatch.of(self.case)))
                 change = np.abs(value - (np.inf if previous is None else previous))
                 change = np.asarray(change).astype(float)
                 allowed = relative * np.abs(value.astype(float)) if relative else self._tolerance
@@ -126,7 +126,7 @@ class Route:
                 previous = value
         raise LimitError(
             f"Quadrature with {_MOST_NODES} nodes a count has not settled at n = "
-            f"{self.setting.n:,}. Take a larger n, such as 10**12, or a lower order. The statistic "
+            f"{self.case.n:,}. Take a larger n, such as 10**12, or a lower order. The statistic "
             "must be a smooth function of the counts."
         )
 
@@ -138,7 +138,7 @@ class Route:
         draws: int,
     ) -> TrueValue:
         """`combine` gives the estimate from all runs, and then from all but each in turn."""
-        diagnostics, batch = Diagnostics(), StateBatch.of(self.setting)
+        diagnostics, batch = Diagnostics(), StateBatch.of(self.case)
         with np.errstate(all="ignore"):
             try:
                 if self._method == "monte carlo":
@@ -158,9 +158,9 @@ class Route:
                         'normal linear model. Leave out method="exact" to simulate.'
                     ) from None
             count = -(-(self._replications or draws) // _RUNS)
-            seeds = np.random.SeedSequence([self._seed, self.setting.n]).spawn(_RUNS)
-            work = partial(_run, run, self.setting, self._gaussian, count)
-            runs = self._workers.map(work, seeds, _RUNS, f"Simulating at n = {self.setting.n}")
+            seeds = np.random.SeedSequence([self._seed, self.case.n]).spawn(_RUNS)
+            work = partial(_run, run, self.case, self._gaussian, count)
+            runs = self._workers.map(work, seeds, _RUNS, f"Simulating at n = {self.case.n}")
             results, run_diagnostics = zip(*runs, strict=True)
             estimate, *others = combine(results)
             return true_value_of_runs(
@@ -183,7 +183,7 @@ class Route:
 
     def value(self, node: Node) -> TrueValue:
         """The value of a definition that is not random."""
-        node = with_folds_listed(node, self.setting.number)
+        node = with_folds_listed(node, self.case.number)
         if self.is_precise:
             direct = under_true_law(node, only_sums=True)
             return self._by_quadrature(lambda route, batch: route.value(direct, batch).array[0])
@@ -191,7 +191,7 @@ class Route:
         averages = list(dict.fromkeys(_outermost_averages(node)))
 
         def combine(runs: Sequence[list[StateTensor]]) -> Numbers:
-            batch = StateBatch.of(self.setting)
+            batch = StateBatch.of(self.case)
             for average, estimates in zip(averages, zip(*runs, strict=True), strict=True):
                 each = np.concatenate([x.array for x in estimates])
                 means = [each.mean(axis=0, keepdims=True), (each.sum(axis=0) - each) / (_RUNS - 1)]
@@ -211,7 +211,7 @@ class Route:
 
         An O_p says nothing of the far tails, where moments need not exist.
         """
-        node = with_folds_listed(node, self.setting.number)
+        node = with_folds_listed(node, self.case.number)
         node = under_true_law(node, True) if self.is_precise else self._under_true_law(node)
         stand_in, over = any_function_of(node), nodes.sources(node)
 
@@ -242,7 +242,7 @@ class Route:
 
 def _run(
     run: Callable[[Simulation, StateBatch, int], Any],
-    setting: NumericCase,
+    case: NumericCase,
     gaussian: GaussianLinear | None,
     count: int,
     seed: np.random.SeedSequence,
@@ -250,7 +250,7 @@ def _run(
     route = Simulation(Diagnostics(), gaussian, count, np.random.default_rng(seed))
     try:
         with np.errstate(all="ignore"):
-            return run(route, StateBatch.of(setting), count), route.diagnostics
+            return run(route, StateBatch.of(case), count), route.diagnostics
     except TooManyStates:
         raise LimitError(
             "An inner average has too many terms to be listed for every sample, and an estimate "

@@ -139,7 +139,7 @@ def _row(claim: Claim, example: Example, is_spread: bool) -> tuple[Counterexampl
     shown: list[float | None] = [None, None]
     method = "monte carlo" if is_spread else "auto"
     route = Route(claim.difference, example.case, method=method, **options)
-    route.setting.entries_left = MOST_ENTRIES
+    route.case.entries_left = MOST_ENTRIES
     if is_spread:
         found = [route.size(claim.difference.node)]
         gap, error = found[0].value, found[0].standard_error
