@@ -36,6 +36,7 @@ from asymptote.models.evaluation.totals import Evaluation
 from asymptote.models.extremes import ExtremeNumbers
 from asymptote.models.functions import CaseFunction, ConditionalFormula, declared_conditions
 from asymptote.models.laws.distributions import Points
+from asymptote.models.laws.grids import NotNormalised
 from asymptote.models.laws.normalisation import is_normalised
 from asymptote.models.laws.responses import require_arguments
 from asymptote.models.laws.truths import is_random
@@ -233,13 +234,13 @@ def _value_in(
 
     def despite(failure: ModelError) -> Array:
         """Where floats fail, a closed form or more digits may yet give the value."""
+        if options.backend == "sympy":
+            raise failure
         extremes, arithmetic = ExtremeNumbers(setting), ClosedFormArithmetic(len(polynomial))
         lacks_mass = isinstance(failure, DivergenceError) and setting.is_own_law
-        if options.backend == "sympy" or not (extremes.numbers or lacks_mass):
-            raise failure
         digits = (options.digits or 30) if options.backend == "mpmath" else None
-        if has_few_rows:
-            with suppress(NoClosedFormError):
+        with suppress(NoClosedFormError if extremes.numbers else ModelError, DivergenceError):
+            if has_few_rows:
                 extremes.setting.require(statistic.assumptions, polynomial, arithmetic)
                 return extremes.values(exactly(arithmetic, extremes.setting), arithmetic, digits)
         # A density that has lost half its digits, as at a huge shape, seems not to converge.
@@ -248,6 +249,11 @@ def _value_in(
                 return numerical.beyond_floats(polynomial, letters)
         if extremes.numbers:
             raise extremes.refusal() from failure
+        if lacks_mass and isinstance(failure, NotNormalised):
+            raise DivergenceError(
+                "The density is normalised at other values, but quadrature does not find a total "
+                "of 1 at these. They are too extreme for it, or outside the parameter space."
+            ) from None
         raise failure
 
     if setting.free_symbols and options.backend in ("numpy", "mpmath"):

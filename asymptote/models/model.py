@@ -30,7 +30,7 @@ from asymptote.models.laws.responses import (
     require_in_support,
     require_total,
 )
-from asymptote.models.laws.truths import Truth, is_random
+from asymptote.models.laws.truths import Truth, is_random, with_values
 from asymptote.models.setting import TargetProblem
 
 
@@ -218,7 +218,7 @@ class Model:
         self._add_own_law(law, self.loglik)
         if self._distribution is not None:
             require_arguments(self._distribution, {x.name: given[x] for x in given}, rows.columns)
-            variables = [x.xreplace(given) for x in listed(self._distribution)]
+            variables = [with_values(x, given) for x in listed(self._distribution)]
             truth = variables if len(variables) > 1 else variables[0]
         problem = TargetProblem(self._definition, law, rows, constants | law.constants, point)
         return Case(self, truth, replace(problem, is_own_law=self._is_own_law(problem)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,7 +14,7 @@ import sympy as sp
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.kinds import ESTIMATING
-from asymptote.errors import ModelError, NoClosedFormError
+from asymptote.errors import DivergenceError, ModelError, NoClosedFormError
 from asymptote.models.backends.arithmetic import EXACT, FLOATS, Arithmetic, Array, Exact, each
 from asymptote.models.backends.metered import ClosedFormArithmetic, MeteredExact
 from asymptote.models.backends.scalars import by_name
@@ -181,7 +182,10 @@ class TargetProblem:
             if self.free_symbols:
                 raise self._not_a_root()
         if (kind := type(arithmetic)) not in self._solved:
-            near = None if self.free_symbols else self.cumulants(FLOATS).point
+            near = None
+            # A tail may be too heavy for quadrature, and its moments yet finite.
+            with suppress(DivergenceError):
+                near = None if self.free_symbols else self.cumulants(FLOATS).point
             try:
                 own = self.equations(EXACT if arithmetic is EXACT else MeteredExact())
                 self._solved[kind] = exact_root(own, near)

@@ -171,7 +171,7 @@ class Cumulants:
         self._variants: dict[Hashable, Any] = {}
         self._columns: dict[sp.Symbol, Array] = {}
         self._random = frozenset(rows.truth.values)
-        self._variables: dict[tuple[ResponseLaw, Graph, bool], Array] = {}
+        self._variables: dict[Hashable, Array] = {}
         self._moments: dict[tuple[Graph, ...], Array] = {}
         self._factors: dict[tuple[DerivativeOf, ...], Factor] = {}
         self._totals: dict[tuple[DerivativeOf, ...], Array] = {}
@@ -371,6 +371,8 @@ class Cumulants:
                     variable,
                     partial(self._product, run=run, formulas=formulas, means=means, kept={}),
                 )
+                factors = [(x.expression, means.get(x, self._zeros)[run]) for x in formulas]
+                law.require_light_tails(variable, factors, some_rows(self._columns, run), kept)
             moments.append(moment + self._zeros[run])
         return np.concatenate(moments)
 
@@ -388,7 +390,7 @@ class Cumulants:
         run: slice,
         formulas: tuple[Graph, ...],
         means: dict[Graph, Array],
-        kept: dict[tuple[ResponseLaw, Graph, bool], Array],
+        kept: dict[Hashable, Array],
     ) -> Array:
         """The product of the formulas, which are centred if there are `means`."""
         for x in formulas:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import cached_property, lru_cache, reduce
 from math import prod
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -11,7 +12,8 @@ import sympy as sp
 from asymptote.errors import DivergenceError, LimitError, ModelError, UndefinedError
 from asymptote.models.backends.arithmetic import Arithmetic, Array, Columns, Exact
 from asymptote.models.laws.distributions import Density
-from asymptote.models.laws.kinks import bumps, kinks, singularities
+from asymptote.models.laws.far_tails import FarTail, may_outgrow
+from asymptote.models.laws.kinks import STEPPED, bumps, kinks, kinks_by_draw, singularities
 from asymptote.models.laws.quadrature import rule_for, with_gaps
 from asymptote.models.laws.rules import RARE, QuadratureRule
 from asymptote.models.laws.trial_values import trial_values, value_at
@@ -22,6 +24,7 @@ _MOST_BYTES = 10**8
 _UNDERFLOW = 1e-250
 # From this level of refinement on, an integral is also cut at the centres of the truth's bumps.
 _BUMP_LEVEL = 3
+_MEAN = sp.Dummy("mean", real=True)
 
 
 class NotNormalised(DivergenceError):
@@ -60,10 +63,18 @@ class Grid:
         self._rules: list[QuadratureRule] = []
         self._columns = dict(columns)
         self._weights = arithmetic.array([1])
-        bends = {x.xreplace(truth.values) for x in corners} | kinks(truth.expressions)
-        bends |= singularities(sp.Tuple(*truth.values.values()))
+        self._continuous = {
+            axis: draw
+            for axis, draw in enumerate(truth.draws, 1)
+            if isinstance(draw, Density) and not draw.discrete
+        }
+        self._far_tails: dict[int, FarTail] = {}
+        values = sp.Tuple(*truth.values.values())
+        own = {x.xreplace(truth.values) for x in corners} | kinks(truth.expressions)
+        bends, unplaced = kinks_by_draw(frozenset(own), tuple(truth.draws))
+        bends = bends | singularities(values)
         for draw in truth.draws if level >= _BUMP_LEVEL else ():
-            for centre, _ in bumps(sp.Tuple(*truth.values.values()), draw.symbol):
+            for centre, _ in bumps(values, draw.symbol):
                 bends |= set(sp.Mul.make_args(centre))
         for draw in truth.draws:
             self._columns = {x: column[..., None] for x, column in self._columns.items()}
@@ -76,9 +87,35 @@ class Grid:
             self._rules.append(rule)
         if truth.draws:
             self._normalise()
+            self._require_no_kink_between_nodes(values, unplaced)
             for symbol, value in truth.values.items():
                 if singularities(value) and not isinstance(arithmetic, Exact):
                     self._require_finite(symbol)
+
+    def _along_draw(self, axis: int, columns: Columns, *expressions: sp.Expr) -> list[Array]:
+        """The weights and the expressions' values in floats, with the draw's axis first."""
+        arrays = [self._weights, *(self._arithmetic.apply(x, columns) for x in expressions)]
+        whole = np.broadcast_arrays(*map(self._arithmetic.floats, arrays))
+        return [np.moveaxis(x, axis, 0) for x in whole]
+
+    def _require_no_kink_between_nodes(self, values: sp.Tuple, unplaced: set[sp.Expr]) -> None:
+        """A narrow window between two nodes leaves no trace, and the coarse rule agrees."""
+        for axis, draw in self._continuous.items():
+            if any(x.has(draw.symbol) for x in values.atoms(*STEPPED)):
+                raise DivergenceError(
+                    "The quadrature of a moment does not converge: the truth has endless jumps. "
+                    "Write it as a discrete variable."
+                )
+            for kink in unplaced:
+                if kink.has(draw.symbol) and kink.free_symbols <= self._columns.keys():
+                    weights, sizes = self._along_draw(axis, self._columns, kink)
+                    nearest = np.minimum(np.abs(sizes[1:]), np.abs(sizes[:-1]))
+                    is_near = nearest < np.abs(np.diff(sizes, axis=0))
+                    if (is_near & (np.minimum(weights[1:], weights[:-1]) > RARE)).any():
+                        raise DivergenceError(
+                            "The quadrature of a moment does not converge: the integrand has a "
+                            "jump or a bend whose place could not be solved for."
+                        )
 
     def _require_finite(self, symbol: sp.Symbol) -> None:
         """Beside a singularity some nodes are lost to rounding, but they weigh next to nothing."""
@@ -130,48 +167,48 @@ class Grid:
 
     def variable(self, expression: sp.Expr, columns: Columns) -> Array:
         """The expression, in the responses, the design, and these further columns."""
-        expression = reduce(with_gaps, self._truth.draws, expression.xreplace(self._truth.values))
+        expression = reduce(
+            with_gaps, self._truth.draws, _with_values(expression, *self._truth.values.items())
+        )
         further = {x: np.expand_dims(column, self._axes) for x, column in columns.items()}
         columns = {**self._columns, **further}
-        for wave in _waves_in(expression):
-            self._require_resolved(wave, columns)
-        self._require_bumps_seen(expression, columns)
+        for axis, draw in self._continuous.items():
+            for centre, decay in bumps(expression, draw.symbol):
+                _require_bump_seen(*self._along_draw(axis, columns, centre, decay))
+            for wave in _waves_in(expression) if draw.is_standard_normal else ():
+                _require_wave_resolved(*self._along_draw(axis, columns, wave))
         return self._arithmetic.apply(expression, columns)
 
-    def _require_bumps_seen(self, expression: sp.Expr, columns: Columns) -> None:
-        """A bump between two nodes is missed, and the coarse rule agrees."""
-        floats, apply = self._arithmetic.floats, self._arithmetic.apply
-        for axis, draw in zip(self._axes, self._truth.draws, strict=True):
-            is_continuous = isinstance(draw, Density) and not draw.discrete
-            for centre, decay in bumps(expression, draw.symbol) if is_continuous else ():
-                arrays = np.broadcast_arrays(
-                    floats(apply(centre, columns)),
-                    floats(apply(decay, columns)),
-                    floats(self._weights),
-                )
-                sides, decays, weights = (np.moveaxis(x, axis, 0) for x in arrays)
-                is_far = (decays > 10) & (weights > RARE)
-                if (is_far[1:] & is_far[:-1] & (sides[1:] * sides[:-1] < 0)).any():
-                    raise DivergenceError(
-                        "The quadrature of a moment does not converge: the integrand has a peak "
-                        "or a step that is too narrow for it."
-                    )
-
-    def _require_resolved(self, wave: sp.Expr, columns: Columns) -> None:
-        """On equal steps a fast wave looks like a slow one, and the coarse rule agrees."""
-        for axis, draw in zip(self._axes, self._truth.draws, strict=True):
-            if isinstance(draw, Density) and draw.is_standard_normal and wave.has(draw.symbol):
-                phase, weights = np.broadcast_arrays(
-                    *map(
-                        self._arithmetic.floats,
-                        (self._arithmetic.apply(wave, columns), self._weights),
-                    )
-                )
-                steps = np.abs(np.diff(phase, axis=axis))
-                if (steps * (np.delete(weights, 0, axis) > RARE) > 1).any():
-                    raise DivergenceError(
-                        "The quadrature of a moment does not converge: the integrand oscillates."
-                    )
+    def require_light_tails(
+        self,
+        product: Array,
+        factors: list[tuple[sp.Expr, Array]],
+        columns: Columns,
+        known: dict[Any, Array],
+    ) -> None:
+        """Refuse a product whose mean is not all on the grid. Each factor is an expression less a
+        number for each row. Their far sizes are kept in `known`."""
+        if isinstance(self._arithmetic, Exact) or self._arithmetic.stretch != 1:
+            return
+        floats = self._arithmetic.floats
+        expressions = [_with_values(x, *self._truth.values.items()) for x, _ in factors]
+        for axis in self._axes:
+            if not any(may_outgrow(x, tuple(self._truth.draws), axis) for x in expressions):
+                continue
+            if axis not in self._far_tails:
+                own = {x: floats(column) for x, column in self._columns.items()}
+                self._far_tails[axis] = FarTail(self._truth.draws, axis, own, floats(self._weights))
+            tail = self._far_tails[axis]
+            far = tail.log_weights
+            for expression, (_, mean) in zip(expressions, factors, strict=True):
+                if (key := (tail, expression, len(factors) > 1)) not in known:
+                    further = {x: floats(column) for x, column in {**columns, _MEAN: mean}.items()}
+                    known[key] = tail.log_size(expression - _MEAN, further)
+                far = far + known[key]
+            sizes = np.abs(floats(self._weights) * floats(product))
+            scale = sizes.sum(self._axes, where=np.isfinite(sizes))
+            if (far > tail.by_row(np.log(1e-11 * scale + _UNDERFLOW))).any():
+                raise DivergenceError.of_tails()
 
     def centred(self, variable: Array, mean: Array) -> Array:
         return np.asarray(variable - np.expand_dims(mean, self._axes))
@@ -180,9 +217,8 @@ class Grid:
         """The grid with its continuous nodes moved by a rounding error."""
         grid, factor = copy(self), 1 + 4 * self._arithmetic.array(self._arithmetic.epsilon)
         grid._columns = dict(self._columns)
-        for draw, rule in zip(self._truth.draws, self._rules, strict=True):
-            if isinstance(draw, Density) and not draw.discrete:
-                grid._columns |= {x: self._columns[x] * factor for x in rule.columns}
+        for axis in self._continuous:
+            grid._columns |= {x: self._columns[x] * factor for x in self._rules[axis - 1].columns}
         return grid
 
     def nodes(self, symbols: Iterable[sp.Symbol], counts: Array) -> tuple[Columns, Array]:
@@ -248,8 +284,31 @@ class Grid:
 
 
 @lru_cache(maxsize=2**12)
+def _with_values(expression: sp.Expr, *values: tuple[sp.Symbol, sp.Expr]) -> sp.Expr:
+    return expression.xreplace(dict(values))
+
+
+@lru_cache(maxsize=2**12)
 def _waves_in(expression: sp.Expr) -> list[sp.Expr]:
     return [x.args[0] for x in expression.atoms(sp.sin, sp.cos)]
+
+
+def _require_bump_seen(weights: Array, sides: Array, decays: Array) -> None:
+    """A bump between two nodes is missed, and the coarse rule agrees."""
+    is_far = ~(decays <= 10) & (weights > RARE)
+    if (is_far[1:] & is_far[:-1] & (sides[1:] * sides[:-1] < 0)).any():
+        raise DivergenceError(
+            "The quadrature of a moment does not converge: the integrand has a peak or a step "
+            "that is too narrow for it."
+        )
+
+
+def _require_wave_resolved(weights: Array, phases: Array) -> None:
+    """On equal steps a fast wave looks like a slow one, and the coarse rule agrees."""
+    if (np.abs(np.diff(phases, axis=0)) * (weights[1:] > RARE) > 1).any():
+        raise DivergenceError(
+            "The quadrature of a moment does not converge: the integrand oscillates."
+        )
 
 
 def _beside(marked: Array, axis: int) -> Array:

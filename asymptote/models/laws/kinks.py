@@ -7,16 +7,17 @@ from typing import Any
 import sympy as sp
 
 from asymptote.models.backends.stable import Stable, expit
+from asymptote.models.laws.distributions import Density, Draw, Points
 
 _OF_SIGN = (sp.Abs, sp.sign, sp.Heaviside)
-_STEPPED = (sp.floor, sp.ceiling, sp.Mod)
+STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _COMPARING = (sp.Max, sp.Min, sp.KroneckerDelta, sp.Rel)
-KINKED = (*_OF_SIGN, *_STEPPED, sp.Max, sp.Min, sp.KroneckerDelta, sp.Piecewise)
+KINKED = (*_OF_SIGN, *STEPPED, sp.Max, sp.Min, sp.KroneckerDelta, sp.Piecewise)
 
 
 def kinks(expression: sp.Basic) -> set[sp.Expr]:
     """Expressions at whose zeros the expression may fail to be smooth."""
-    found = {x.args[0] for x in expression.atoms(*_OF_SIGN, *_STEPPED)}
+    found = {x.args[0] for x in expression.atoms(*_OF_SIGN, *STEPPED)}
     found |= {a - b for x in expression.atoms(*_COMPARING) for a, b in combinations(x.args, 2)}
     return found - {0}
 
@@ -53,13 +54,17 @@ def bumps(expression: sp.Basic, y: sp.Symbol) -> set[tuple[sp.Expr, sp.Expr]]:
 def zeros(kink: sp.Expr, y: sp.Symbol, level: sp.Expr = sp.S.Zero) -> list[sp.Expr]:
     """Values of y, not all of them real, among which are those where the kink equals the level.
 
-    The operations on y are undone one by one. If that cannot be done, the list is empty.
+    The operations on y are undone one by one, down to a quadratic. Failing that, there are none.
     """
     if not (slope := kink.diff(y)).has(y):
         return [(level - kink.xreplace({y: 0})) / slope] if slope != 0 else []
     inner, *more = (x for x in kink.args if x.has(y))
     if more:
-        return []
+        if not kink.is_polynomial(y) or (curvature := slope.diff(y)).has(y) or curvature == 0:
+            return []
+        vertex = -slope.xreplace({y: 0}) / curvature
+        distance = sp.sqrt(2 * sp.expand(level - kink.xreplace({y: vertex})) / curvature)
+        return [vertex - distance, vertex + distance]
     if kink.is_Add or kink.is_Mul:
         rest = kink.func(*(x for x in kink.args if x is not inner))
         levels = [level - rest if kink.is_Add else level / rest]
@@ -74,6 +79,30 @@ def zeros(kink: sp.Expr, y: sp.Symbol, level: sp.Expr = sp.S.Zero) -> list[sp.Ex
     else:
         levels = [level] if isinstance(kink, sp.Max | sp.Min) else []
     return [root for x in levels if x.is_finite is not False for root in zeros(inner, y, x)]
+
+
+@lru_cache(maxsize=2**10)
+def kinks_by_draw(
+    own: frozenset[sp.Expr], draws: tuple[Draw, ...]
+) -> tuple[set[sp.Expr], set[sp.Expr]]:
+    """These kinks, with those that a mean over later draws leaves in earlier ones; and among them
+    the ones at which no integral can be cut, as their places are not known.
+
+    The mean of |Z - B| over a coin B bends at Z = 0 and Z = 1. That of the event X² + Y² < 1 over Y
+    bends where the cuts in Y meet, at X = ±1.
+    """
+    found, unplaced = set(own), set()
+    for place, draw in reversed(list(enumerate(draws))):
+        y, later = draw.symbol, [x.symbol for x in draws[place + 1 :]]
+        earlier = [x.symbol for x in draws[:place] if isinstance(x, Density) and not x.discrete]
+        for kink in [x for x in found if x.has(y) and not x.has(*later)]:
+            if isinstance(draw, Points):
+                found |= {kink.xreplace({y: x}) for x in draw.points if kink.has(*earlier)}
+            elif draw.discrete or not (roots := zeros(kink, y)):
+                unplaced.add(kink)
+            else:
+                found |= {x for x in singularities(sp.Tuple(*roots)) if x.has(*earlier)}
+    return found, unplaced
 
 
 def form_at(expression: Any, y: sp.Symbol, point: sp.Expr) -> Any:

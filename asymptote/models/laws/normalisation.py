@@ -21,24 +21,42 @@ def is_normalised(truth: Truth, columns: Columns) -> bool:
 
     Bartlett's identities are the derivatives of that equation. Checking them instead would fail
     by rounding where the information is small, as for a negative binomial with a large k.
-    A density that is not normalised at the given numbers themselves is refused. An extreme
-    parameter, at which quadrature could not tell, is tried at ordinary values.
+    Quadrature may miss mass at extreme values, so a failure there is tried at ordinary ones. If
+    they fail too, a density that is not normalised at the given numbers themselves is refused.
     """
     rows = np.random.default_rng(0).permutation(max(map(len, columns.values())))
     rows = rows[: max(1, _MOST_ROWS // 8 ** (len(truth.draws) - 1))]
     columns = {x: column[rows] if len(column) > 1 else column for x, column in columns.items()}
-    for parameter in truth.parameters:
-        if is_extreme(value := columns[parameter][0]):
-            columns[parameter] = np.array([sp.sign(value) * sp.Dummy(positive=True)])
-    entries = sp.Tuple(*(x for y in columns.values() if y.dtype == object for x in y))
-    if not entries.free_symbols:
+    if _symbols_in(columns):
+        return _is_normalised_somewhere(truth, columns)
+    ordinary = dict(columns)
+    for place, parameter in enumerate(truth.parameters):
+        size = sp.Symbol(f"size{place}", positive=True)
+        ordinary[parameter] = np.array([sp.sign(columns[parameter][0]) * size])
+    try:
         floats = {x: FLOATS.array(column) for x, column in columns.items()}
-        return _is_normalised_nearby(truth, floats, levels=7)
-    # With no kink the total is analytic, so it is 1 wherever the law exists if it is near a point.
+        return _is_normalised_nearby(truth, floats, levels=7) or (
+            any(is_extreme(columns[x][0]) for x in truth.parameters)
+            and _is_normalised_somewhere(truth, ordinary)
+        )
+    except NotNormalised:
+        if _is_normalised_somewhere(truth, ordinary):
+            return True
+        raise
+
+
+def _symbols_in(columns: Columns) -> set[sp.Symbol]:
+    return set(
+        sp.Tuple(*(x for y in columns.values() if y.dtype == object for x in y)).free_symbols
+    )
+
+
+def _is_normalised_somewhere(truth: Truth, columns: Columns) -> bool:
+    """With no kink the total is analytic: if it is 1 near a point, it is wherever the law exists."""
     draws = {draw.symbol for draw in truth.draws}
     if any(x.free_symbols - draws for x in kinks(truth.expressions)):
         return False
-    for values in trial_values(entries.free_symbols):
+    for values in trial_values(_symbols_in(columns)):
         floats = {x: _floats_at(column, values) for x, column in columns.items()}
         with suppress(NotNormalised):
             if _is_normalised_nearby(truth, floats, levels=3):

@@ -50,16 +50,20 @@ def sum_rule(
     depth = max(40 * 1.5**level, -1.1 * np.log(arithmetic.epsilon))
     near, far = reach_of(inside, peak, 10), outermost_reach(inside, peak, depth)
     first, last = nearest(peak - far[..., :1] - 1), nearest(peak + far[..., 1:] + 1)
+    # The sum also covers each kink that floats can weigh, and each peak of a mixture.
+    others = [np.where(inside(x + 0 * peak) > -700, nearest(x), peak) for x in places]
     for component in components_of(draw):
         own = heights_of(stabilised(component.log_density), draw.symbol, floats)
         centres = list(centres_of(component))
         other = component_peak(at_nearest(own), at_nearest(at), _SEARCH_POINTS, centres, floats)
-        other = np.where(np.isnan(other), peak, nearest(other))
+        others.append(np.where(np.isnan(other), peak, nearest(other)))
+    for count, other in enumerate(others):
         reach = reach_of(inside, other, depth)
         first = np.minimum(first, nearest(other - reach[..., :1] - 1))
         last = np.maximum(last, nearest(other + reach[..., 1:] + 1))
         # Steps may stretch only once they are well past every peak.
-        places.append(np.minimum(2 * other - first, last))
+        if count >= len(cuts):
+            places.append(np.minimum(2 * other - first, last))
     width = np.max(last - first) + 1
     is_long = not width * first.size < _MOST_TERMS or width > 10_000 + 100 * near.max()
     if draw.upper == sp.oo and is_long:

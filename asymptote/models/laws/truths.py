@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import exact
 from asymptote.errors import ModelError
 from asymptote.models.laws.distributions import (
     OF_TRIALS,
@@ -24,6 +25,8 @@ from asymptote.models.laws.distributions import (
     standard_normal,
     support_of,
 )
+
+_ARGUMENT_DIGITS = 200
 
 
 class Truth:
@@ -62,7 +65,11 @@ class Truth:
                 f"The truth has {len(parts)} components, for {len(symbols)} responses."
             )
         for symbol, part in zip(symbols, parts, strict=True):
-            self.values[symbol] = self._named[symbol.name] = self._expression(part)
+            value = self._expression(part)
+            if len(value.atoms(sp.exp)) > 1:
+                # Apart, one factor of exp(u) exp(-exp(u)) overflows where the other is 0.
+                value = sp.powsimp(value, deep=True, combine="exp")
+            self.values[symbol] = self._named[symbol.name] = value
 
     def add_density(
         self, responses: Sequence[sp.Symbol], supports: Sequence[sp.Set], log_density: sp.Expr
@@ -111,8 +118,10 @@ class Truth:
             return self._expression(node.base)[node.indices[0]]
         if node.is_Float:
             # A constant is held as a float, in which a factor such as 0.1 / 199! would be 0.
-            is_beyond_floats = not node.is_zero and not 1e-300 < abs(node) < 1e300
-            return sp.Rational(node) if is_beyond_floats else self._constant(node, node)
+            if node.is_zero or 1e-300 < abs(node) < 1e300:
+                return self._constant(node, node)
+            logarithm = sp.Float(float(sp.log(abs(node))))
+            return sp.sign(node) * sp.exp(self._constant(logarithm, logarithm))
         if node.is_Dummy and any(node == draw.symbol for draw in self.draws):
             return node
         if node.is_Symbol:
@@ -185,6 +194,13 @@ def _draw_of(distribution: Any, y: sp.Symbol) -> Draw:
     if listed := probabilities_of(distribution):
         return Points(y, tuple(listed), tuple(listed.values()))
     return draw_on(support_of(distribution), log_density_of(distribution, y), y)
+
+
+def with_values(variable: sp.Expr, values: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """Floats get more digits first, or SymPy would round such an argument as exp(-0.7) at once."""
+    floats = sp.Tuple(variable, *values.values()).atoms(sp.Float)
+    longer = {x: sp.Float(exact(x), _ARGUMENT_DIGITS) for x in floats}
+    return variable.xreplace(longer | {x: value.xreplace(longer) for x, value in values.items()})
 
 
 def _random_symbol() -> Any:
