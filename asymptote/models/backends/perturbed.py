@@ -23,6 +23,8 @@ from asymptote.models.backends.programs import float_function, float_weight
 # How far a result may move, as a share of itself, and still be trusted to six digits. That leaves
 # room for a trial that understates the error five hundredfold.
 TOLERANCE = 1e-6
+# The same where higher precision is out of reach, with room for tenfold.
+LOOSE_TOLERANCE = 5e-5
 _MIXER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 # So many numbers stay in the processor's cache through the several passes of the hash.
 _CACHED = 2**13

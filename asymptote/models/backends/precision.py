@@ -52,6 +52,20 @@ def extreme_decades(inputs: Iterable[Array | float]) -> int:
     return int(np.ceil(decades.max(initial=_ORDINARY))) - _ORDINARY
 
 
+def has_tiny_part(numbers: Array) -> bool:
+    """Whether a number or a column may make a value so small that floats would take it for zero.
+
+    It may if it is tiny or huge, as 1e-13, or is just off a round number, as 0.5 + 1e-13.
+    """
+    numbers = np.asarray(numbers, dtype=float)
+    if not 0 < (size := np.abs(numbers).max(initial=0)) < np.inf:
+        return False
+    if numbers.size == 1 and not 1e-7 < size < 1e13:
+        return True
+    unit = 10 ** (np.floor(np.log10(size)) - 3)
+    return bool(1e-15 < np.abs(numbers - unit * np.rint(numbers / unit)).max() / size < 1e-9)
+
+
 def precisions_for(digits: int, decades: int, quadrature_work: float = 0) -> Precisions:
     """For a result of so many digits, from inputs that are extreme by so many `decades`.
 

@@ -8,12 +8,14 @@
 
 No precision tells zero from a value that is smaller still. Where step 3 is quick, it follows a zero
 past the range of floats; that of a quadrature is settled by a closed form, or followed to 1e-240.
-Where it is not, an entry is zero if it is all rounding error of sums whose summands are accurate.
+Where it is not, an entry is zero if it is all rounding error of sums whose summands are accurate,
+and no input has a part so small that it could be the cause.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import sympy as sp
@@ -24,7 +26,7 @@ from asymptote.errors import LimitError, ModelError, SingularError, UndefinedErr
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Digits, each
 from asymptote.models.backends.bases import WELL_CONDITIONED, condition_number
 from asymptote.models.backends.metered import MeteredExact
-from asymptote.models.backends.perturbed import TOLERANCE
+from asymptote.models.backends.perturbed import LOOSE_TOLERANCE, TOLERANCE
 from asymptote.models.backends.precision import (
     FLOAT_AGREEMENT,
     converged,
@@ -36,11 +38,10 @@ from asymptote.models.backends.precision import (
 from asymptote.models.evaluation.quantities import Quantities
 from asymptote.models.evaluation.totals import Evaluation, Total
 
-# How far the perturbed result may move where the only other course is to refuse.
-_LOOSE_TOLERANCE = 5e-5
-# And how many times its move a zero may be: among many entries, one moves little by chance.
+# Where the only other course is to refuse, a zero may be so many times its move: among many
+# entries, one moves little by chance.
 _LOOSE_NOISE = 30
-# The same for the information and the bases of powers, on whose accuracy an argument rests.
+# How far the information and the bases of powers may move, as a zero rests on their accuracy.
 _INGREDIENT_TOLERANCE = 2e-8
 # Operations on mpmath's numbers that take a moment, some seconds, and some minutes.
 _QUICK_WORK, _SLOW_WORK, _MOST_WORK = 2e4, 2e5, 1e7
@@ -93,10 +94,10 @@ class NumericalEvaluation:
                 raise
             return exact_zeros._accurate_total(polynomial, letters)
         work = total.work + plain.work()
-        errors, for_zero = None, _tolerance_for_zero(work, plain)
+        errors, for_zero = None, cache(lambda: _tolerance_for_zero(work, plain))
         for few in filter(None, [plain.sampled(), plain]):
             errors = self._errors(plain, total, few, polynomial, letters)
-            if errors and (trusted := errors.trusted(total, TOLERANCE, for_zero)):
+            if errors and (trusted := errors.trusted(total, for_zero)):
                 # An extreme input may make a value that is tiny, and a closed form would show it.
                 if trusted is not total and plain.extreme_decades():
                     return self._from_closed_form(polynomial, letters, plain) or trusted
@@ -104,7 +105,7 @@ class NumericalEvaluation:
         if (exact_zeros := self._with_zeros(polynomial)).zeros != self.zeros:
             return exact_zeros._accurate_total(polynomial, letters)
         # A closed form tells a zero much sooner than a quadrature in many digits.
-        may_be_zero = errors and plain.has_quadrature() and errors.trusted(total, TOLERANCE, np.inf)
+        may_be_zero = errors and plain.has_quadrature() and errors.trusted(total)
         numerical = self
         if may_be_zero or work > _MOST_WORK:
             if exact := self._from_closed_form(polynomial, letters, plain):
@@ -112,7 +113,8 @@ class NumericalEvaluation:
             numerical = replace(self, may_be_exact=False)
         if work <= _MOST_WORK:
             return numerical._converged(polynomial, letters, plain, FLOAT_AGREEMENT, total)
-        if errors and (trusted := errors.trusted(total, _LOOSE_TOLERANCE, TOLERANCE, _LOOSE_NOISE)):
+        loose = (lambda: TOLERANCE * bool(for_zero())), LOOSE_TOLERANCE, _LOOSE_NOISE
+        if errors and (trusted := errors.trusted(total, *loose)):
             return trusted
         raise LimitError(
             "Rounding error leaves fewer than six digits of this value, and it is too large a job "
@@ -243,7 +245,7 @@ def _tolerance_for_zero(work: float, plain: Quantities) -> float:
     """
     if work <= _QUICK_WORK or (work <= _SLOW_WORK and plain.extreme_decades()):
         return 0
-    if plain.has_rare_piece():
+    if plain.has_rare_piece() or plain.has_tiny_input():
         return 0
     return 1e-9 if work <= _SLOW_WORK else 1e-7
 
@@ -270,7 +272,11 @@ class RoundingErrors:
     of_summands: Callable[[], float]
 
     def trusted(
-        self, total: Total, tolerance: float, for_zero: float, noise: float = 1
+        self,
+        total: Total,
+        for_zero: Callable[[], float] = lambda: np.inf,
+        tolerance: float = TOLERANCE,
+        noise: float = 1,
     ) -> Total | None:
         """The total if each coefficient is accurate, or else is all rounding error of summands
         whose own error is below `for_zero`. Such a coefficient is zero."""
@@ -281,6 +287,6 @@ class RoundingErrors:
         if is_accurate.all():
             return total
         is_noise = np.isfinite(self.sizes) & (values <= noise * self.sizes)
-        if (is_accurate | is_noise).all() and for_zero and self.of_summands() < for_zero:
+        if (is_accurate | is_noise).all() and for_zero() and self.of_summands() < for_zero():
             return replace(total, coefficients=np.where(is_accurate, total.coefficients, 0.0))
         return None

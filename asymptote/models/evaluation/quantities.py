@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from math import prod
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -13,7 +13,7 @@ from asymptote.algebra.terms import Kind
 from asymptote.calculus.kinds import Expected, Fit, InverseInformation, Known
 from asymptote.errors import DivergenceError, ModelError, UndefinedError
 from asymptote.models.backends.arithmetic import Array
-from asymptote.models.backends.precision import extreme_decades
+from asymptote.models.backends.precision import extreme_decades, has_tiny_part
 from asymptote.models.cumulants.conditioning import ParameterBasis, basis_for, in_basis
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.row_sums import Factor, FactoredSum
@@ -131,11 +131,16 @@ class Quantities:
     def has_rare_piece(self) -> bool:
         return any(rows.has_rare_piece() for rows in self._rows_in_use())
 
-    def extreme_decades(self) -> int:
-        """Those of the inputs. A point that was solved for is none: its zeros are like 1e-17."""
+    def _inputs(self) -> list[Any]:
+        """A point that was solved for is none: its zeros are like 1e-17."""
         rows = self.cumulants.rows
-        numbers = map(float, rows.truth.expressions.atoms(sp.Rational))
-        return extreme_decades([*rows.columns.values(), *numbers])
+        return [*rows.columns.values(), *map(float, rows.truth.expressions.atoms(sp.Rational))]
+
+    def extreme_decades(self) -> int:
+        return extreme_decades(self._inputs())
+
+    def has_tiny_input(self) -> bool:
+        return any(map(has_tiny_part, self._inputs()))
 
     def positions(self, nuisance: bool) -> list[int]:
         """Those of the nuisance parameters, or of all."""

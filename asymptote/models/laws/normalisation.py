@@ -52,7 +52,7 @@ def _symbols_in(columns: Columns) -> set[sp.Symbol]:
 
 
 def _is_normalised_somewhere(truth: Truth, columns: Columns) -> bool:
-    """With no kink the total is analytic: if it is 1 near a point, it is wherever the law exists."""
+    """With no kink the total is analytic: 1 near a point means 1 wherever the law exists."""
     draws = {draw.symbol for draw in truth.draws}
     if any(x.free_symbols - draws for x in kinks(truth.expressions)):
         return False

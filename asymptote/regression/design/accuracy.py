@@ -4,7 +4,7 @@ It is computed in floats, and again with rounding errors that are a thousand tim
 hardly moves, it stands. Otherwise mpmath takes over, at a precision that rises until it settles.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple, TypeAlias
@@ -13,20 +13,22 @@ import numpy as np
 
 from asymptote.errors import LimitError, ModelError
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Digits
-from asymptote.models.backends.perturbed import PERTURBED, TOLERANCE
+from asymptote.models.backends.perturbed import LOOSE_TOLERANCE, PERTURBED, TOLERANCE
 from asymptote.models.backends.precision import (
     FLOAT_AGREEMENT,
     MPMATH_LOCK,
     Precisions,
     converged,
+    extreme_decades,
+    has_tiny_part,
 )
 
 # Operations on mpmath's numbers that take a moment, a second, and minutes.
 _QUICK_WORK, _SLOW_WORK, _MOST_WORK = 2e4, 2e5, 2e7
 # Terms with larger factors may cancel by the formula's design, as partial fractions do.
 _MODERATE_FACTOR = 1e3
-# A long vector over the rows has entries near zero by chance. Those below this share of the
-# largest are held only to the accuracy of an entry of that size.
+# A long vector over the rows has entries near zero by chance. Those below this share of the largest
+# get the loose tolerance.
 _SMALL_ENTRY = 1e-3
 # A zero is believed from the third precision on, and only if what it may hide is this small.
 _PRECISIONS, _NEGLIGIBLE = (30, 60, 270, 300), 1e-150
@@ -56,39 +58,43 @@ Computation: TypeAlias = Callable[[Arithmetic], TermSum]
 
 
 def with_six_digits(
-    compute: Computation, work: float, row_axes: int, undefined: str, decades: int = 0
+    compute: Computation, work: float, row_axes: int, undefined: str, inputs: Sequence[Array]
 ) -> Array:
     """`work` is about the number of operations, and the last `row_axes` run over observations.
 
-    `undefined` is the message for a value that is not finite. Inputs that are extreme by some
-    `decades` call for more digits: see `precisions_for`.
+    `undefined` is the message for a value that is not finite. The `inputs` are numbers and
+    columns; extreme ones call for more digits.
     """
-    rough = in_floats(compute, work, row_axes)
+    rough = in_floats(compute, work, row_axes, inputs)
     return (
-        in_higher_precision(compute, work, rough, undefined, decades)
+        in_higher_precision(compute, work, rough, undefined, extreme_decades(inputs))
         if rough.doubtful.any()
         else rough.value
     )
 
 
-def in_floats(compute: Computation, work: float, row_axes: int) -> FloatResult:
+def in_floats(
+    compute: Computation, work: float, row_axes: int, inputs: Iterable[Array]
+) -> FloatResult:
     underflows: list[str] = []
     with np.errstate(under="call", call=lambda kind, _: underflows.append(kind)):
         plain = compute(FLOATS)
     perturbed = compute(PERTURBED)
     value, errors = plain.value, np.abs(perturbed.value - plain.value)
     scale = np.abs(value)
+    allowed = TOLERANCE * scale
     if work > _QUICK_WORK:
         largest = scale.max(axis=tuple(range(-row_axes, 0)), keepdims=True, initial=0)
-        scale = np.maximum(scale, _SMALL_ENTRY * largest)
-    is_accurate = np.isfinite(value) & (errors <= TOLERANCE * scale)
+        allowed = np.clip(TOLERANCE * _SMALL_ENTRY * largest, allowed, LOOSE_TOLERANCE * scale)
+    is_accurate = np.isfinite(value) & (errors <= allowed)
     if work > _QUICK_WORK and np.allclose(perturbed.factors, plain.factors, TOLERANCE, 0):
         # Each term may be a sum over rows that vanishes, as by a design's symmetry. On a long
         # design, moderate terms may also cancel one another, as those of 1 - 2μ do at β = 0.
         may_cancel = work > _SLOW_WORK and (np.abs(plain.factors) <= _MODERATE_FACTOR).all()
         size = np.abs(value) if may_cancel else plain.sizes
         is_zero = ~is_accurate & (size <= 3 * errors) & np.isfinite(errors)
-        value, is_accurate = np.where(is_zero, 0.0, value), is_accurate | is_zero
+        if is_zero.any() and not any(map(has_tiny_part, inputs)):
+            value, is_accurate = np.where(is_zero, 0.0, value), is_accurate | is_zero
     if underflows:
         is_accurate &= (plain.sizes > _NEAR_UNDERFLOW) | (work > _QUICK_WORK)
     return FloatResult(value, errors, ~is_accurate)

@@ -12,7 +12,6 @@ from asymptote.algebra.terms import Index, Kind, Label
 from asymptote.calculus.kinds import Known, Point, Weight
 from asymptote.errors import ModelError
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic
-from asymptote.models.backends.precision import extreme_decades
 from asymptote.regression.design.accuracy import TermSum, with_six_digits
 from asymptote.regression.design.contents import matrices_within, vertices_within
 from asymptote.regression.design.values import DesignValues, as_numbers, estimated_work, numeric
@@ -91,11 +90,12 @@ def value_on(
         return _stacked(terms, table)
 
     work = estimated_work(polynomials, data.design.shape, len(terms.labels))
-    decades = extreme_decades(np.asarray(x, dtype=float) for x in data.given.values())
-    result = with_six_digits(compute, work, len(terms.labels), _UNDEFINED, decades)
+    inputs = [np.asarray(x, dtype=float) for x in data.given.values()]
+    inputs += list(np.asarray(data.given.get("beta", ()), dtype=float).ravel())
+    result = with_six_digits(compute, work, len(terms.labels), _UNDEFINED, inputs)
     if is_saturated:
         first, gap = result, _GAPS[1]
-        result = with_six_digits(compute, work, len(terms.labels), _UNDEFINED, decades)
+        result = with_six_digits(compute, work, len(terms.labels), _UNDEFINED, inputs)
         if np.abs(first - result).max() > 1e-8 * np.abs(result).max():
             raise ModelError(
                 f"The value depends on probabilities within {_GAPS[0]:g} of 0 or 1, which a "

@@ -96,7 +96,9 @@ def evaluate(
         "zero, or takes the root of a negative number."
     )
     work = estimated_work([polynomial], (rows, rank), len(axes))
-    rough = in_floats(compute, work * max(batches, default=1), len(axes))
+    rough = in_floats(
+        compute, work * max(batches, default=1), len(axes), [*vectors.values(), *matrix.T]
+    )
     value = rough.value
     if rough.doubtful.any() and value.ndim > len(axes):
         again = np.flatnonzero(rough.doubtful.reshape(len(value), -1).any(axis=1))
