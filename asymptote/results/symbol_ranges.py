@@ -15,14 +15,12 @@ import sympy as sp
 
 from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.calculus import nodes
-from asymptote.calculus.exact.weights import total_weight
+from asymptote.calculus.exact.weights import size, total_weight
 from asymptote.calculus.kinds import Posterior, Rows
 from asymptote.calculus.language.scalars import fold_count, scalar_value, substituted
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import ExpansionError
 from asymptote.results.partial_sums import every_node_behind
-
-_UNKNOWN = sp.Dummy()
 
 
 @dataclass(frozen=True)
@@ -90,7 +88,7 @@ def _tilts(node: nodes.Node, posterior: Posterior) -> set[sp.Expr]:
 
 
 def _multiple_of_loglik(node: nodes.Node, posterior: Posterior) -> sp.Expr:
-    """Any other function of the draw could make the integral finite, and counts as unknown."""
+    """Any other function of the draw counts as 0: one that could widen the posterior is refused."""
     if posterior not in nodes.sources(node):
         return sp.S.Zero
     match node:
@@ -98,8 +96,11 @@ def _multiple_of_loglik(node: nodes.Node, posterior: Posterior) -> sp.Expr:
             return _mean_weight(rows)
         case nodes.Sum(parts):
             return sp.Add(*(_multiple_of_loglik(part, posterior) for part in parts))
+        case nodes.RowSum(_, body, cells):
+            count = to_sympy(size(cells[0])) if cells else n
+            return sp.cancel(count * _multiple_of_loglik(body, posterior))
         case nodes.Product((nodes.Scalar(factor), part)):
             return factor * _multiple_of_loglik(part, posterior)
         case nodes.Product((part,)):
             return _multiple_of_loglik(part, posterior)
-    return _UNKNOWN
+    return sp.S.Zero

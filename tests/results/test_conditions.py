@@ -23,6 +23,7 @@ from asymptote import (
     exp,
     expand,
     families,
+    log,
     m,
     n,
     sqrt,
@@ -322,6 +323,22 @@ def test_a_symbol_keeps_the_range_that_its_definition_gives_it(
         assert float(route(allowed)) == pytest.approx(value)
         with pytest.raises(AsymptoteError, match=cause):
             route(refused)
+
+
+def test_a_posterior_mean_that_may_be_infinite_is_refused():
+    Y = Sample(iid=True)
+    w, i = Y.posterior(), Y.observation()
+    fit = Model(-((sp.Symbol("y") - c) ** 2) / 2, sp.Symbol("y"), [c]).fit({"y": [1.0, 2, 3]})
+
+    def log_mean(exponent):
+        return expand(log(w.average(exp(exponent))), order=0, about=Y.mle)
+
+    square, power = n * (w[0] - Y.mle[0]) ** 2, sp.Symbol("t")
+    assert log_mean(-square).evaluate(fit) == pytest.approx(-np.log(3) / 2)
+    with pytest.raises(AsymptoteError, match="may be infinite"):
+        log_mean(square)
+    with pytest.raises(AsymptoteError, match="positive weight"):
+        log_mean(power * i.sum(i.loglik(w)) + w[0]).evaluate(fit, t=-2)
 
 
 @pytest.mark.parametrize(("share", "cause"), [(2, "leaves nothing out"), (-1, "is empty")])

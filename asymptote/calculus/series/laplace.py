@@ -24,12 +24,12 @@ from itertools import count
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import ONE, from_sympy, m, n, to_sympy
+from asymptote.algebra.coefficients import ONE, Coefficient, from_sympy, m, n, to_sympy
 from asymptote.algebra.matrices import COLUMN, ROW
 from asymptote.algebra.polynomials import Monomial, Polynomial
 from asymptote.algebra.powers import applied
 from asymptote.algebra.rewriting import Algebra
-from asymptote.algebra.terms import Index
+from asymptote.algebra.terms import Index, Term
 from asymptote.calculus.exact.inverses import MatrixFunctions
 from asymptote.calculus.kinds import DrawStep, Expected, Observed
 from asymptote.calculus.series.bound_rules import of_steps
@@ -110,16 +110,37 @@ class LaplaceDensity:
         return Added([ExactSeries(constant + twice.scaled(ONE / 2)), _ScaledByDepth(slope, -1)])
 
 
+def _is_hessian(term: Term) -> bool:
+    """Whether it is the log-likelihood's, but for the rows' weights."""
+    tensors = [x for x in term.kinds if not isinstance(x, Index | DrawStep)]
+    is_own = any(isinstance(x, Expected | Observed) and not x.function for x in tensors)
+    return is_own and len(tensors) <= 2
+
+
+def _is_positive(value: Coefficient) -> bool:
+    return bool(to_sympy(value).subs(n, m + sp.Dummy(positive=True)).factor().is_positive)
+
+
 def _require_proper(precision: Polynomial) -> None:
     """Refuse a likelihood with a negative power, whose posterior has no mass near the fit."""
-    rest = sp.Dummy(positive=True)
-    if all(
-        len(tensors := [x for x in term.kinds if not isinstance(x, Index)]) <= 2
-        and any(isinstance(x, Expected | Observed) and not x.function for x in tensors)
-        and to_sympy(value).subs(n, m + rest).factor().is_positive
-        for term, value in precision
-    ):
+    if all(_is_hessian(term) and _is_positive(value) for term, value in precision):
         raise ExpansionError("The likelihood has a negative weight here, so the integral diverges.")
+
+
+def require_convergent_tilt(exponent: Series, step: DrawStep) -> None:
+    """A result holds log |det| of the curvature, and so cannot show that its sign was wrong.
+
+    The sign of a power of the likelihood is checked when its symbols get values.
+    """
+    for term, value in by_steps(exponent.part(0), step).get(2, ()):
+        others = [x for x in term.kinds if x is not step]
+        is_square = not others or (others == others[:1] * 2 and term.ranks() == [1] * 4)
+        if term.scalars or not (_is_hessian(term) or (is_square and _is_positive(-value))):
+            raise ExpansionError(
+                "This exponent bends as sharply as the log-likelihood, in a direction that is not "
+                "known, so its posterior mean may be infinite. It may hold log-likelihoods, "
+                "negative squares, and terms of smaller order."
+            )
 
 
 class _ScaledByDepth(Series):

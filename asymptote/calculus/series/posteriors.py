@@ -33,6 +33,7 @@ from asymptote.calculus.series.laplace import (
     LaplaceDensity,
     by_steps,
     large_terms,
+    require_convergent_tilt,
 )
 from asymptote.calculus.series.parts import Added, Deferred, ExactSeries, Mapped, Multiplied, Series
 from asymptote.errors import ExpansionError
@@ -208,6 +209,7 @@ class Posteriors:
         if not any(by_steps(large := large_terms(exponent), step)):
             small = self._exp(Deferred(-1, lambda: exponent))
             return _Factored(ExactSeries(large), (density.mean(self._product((small, *factors))),))
+        require_convergent_tilt(exponent, step)
         tilted = self._density(node, step, Added([density.logarithm, exponent]))
         ratio = Added([tilted.log_integral, _scaled(density.log_integral, -ONE)])
         return _Factored(ratio, (tilted.mean(self._product(factors)),))
