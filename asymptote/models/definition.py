@@ -13,7 +13,7 @@ from asymptote.calculus.kinds import ESTIMATING
 from asymptote.errors import BoundaryError, ModelError
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.backends.scalars import by_name, formula, listed, scalar
-from asymptote.models.backends.stable import zero_unless_negative
+from asymptote.models.backends.stable_functions import zero_unless_negative
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.evaluation.options import Options
 from asymptote.models.laws.columns import columns_by_name

@@ -23,7 +23,7 @@ from asymptote.models.cumulants.collinear import root_of
 from asymptote.models.cumulants.conditioning import basis_for, in_basis
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.exact_roots import exact_root, is_root
-from asymptote.models.cumulants.rows import Cumulants, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
 from asymptote.models.cumulants.solving import Equations
 from asymptote.models.definition import Objective
 from asymptote.models.evaluation.options import Options
@@ -141,6 +141,9 @@ class TargetProblem:
             at.solves = None if self.is_own_law else equations.function
             if isinstance(arithmetic, ClosedFormArithmetic):
                 arithmetic.assume_in_range(self.definition.params, at.point)
+                if at.solves and self.given is None:
+                    # The target was solved for elsewhere, and holds only where this mean exists.
+                    at.total(DerivativeOf(equations.function, 1))
             if self.given is not None and not (
                 self.is_own_law or self.free_symbols or equations.function.is_vector
             ):

@@ -12,8 +12,8 @@ from asymptote import E, Model, Sample, Smooth, cumulant, errors
 from asymptote.models.backends.arithmetic import FLOATS, Digits
 from asymptote.models.backends.error_bounds import relative_error_bound
 from asymptote.models.backends.graphs import GraphDerivatives, graph_of
-from asymptote.models.backends.log_scale import stabilised
 from asymptote.models.backends.perturbed import PERTURBED
+from asymptote.models.backends.stable import stabilised
 from asymptote.models.cumulants import row_sums, tables
 
 y, x, a, b = sp.symbols("y x a b", real=True)

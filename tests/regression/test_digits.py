@@ -210,3 +210,11 @@ def test_the_interest_parameters_are_coefficients_or_are_refused():
     ):
         with pytest.raises(ModelError):
             mistake()
+
+
+def test_small_residuals_beside_a_huge_one_keep_their_digits():
+    group = np.arange(3000) % 2
+    response = np.r_[1e12, np.sqrt(np.arange(1, 3000))]
+    design = np.column_stack([np.ones(3000), group])
+    residuals = (LINEAR.response - LINEAR.fit).evaluate(design, response=response)
+    assert residuals[1::2] == pytest.approx(response[1::2] - response[1::2].mean(), rel=1e-6)

@@ -111,3 +111,9 @@ def test_refusals(coin):
         true_value(Y.mle[0], coin, order="2")
     with pytest.raises(LimitError, match="has not settled"):
         true_value(Y.loglik(Y.mle), coin, n=60, order=8, method="quadrature")
+
+
+def test_a_float_inside_an_argument_is_not_rounded():
+    odds = Model(Bernoulli("Y", 1 / (1 + sp.exp(-0.3 * a))), params=[a])
+    bias = E(Y.mle[0] - Y.target[0], order=2)
+    assert verify(bias, odds.at([0.7]), n=[N, 2 * N, 4 * N]).agrees

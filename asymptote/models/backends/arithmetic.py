@@ -25,7 +25,7 @@ from asymptote.models.backends.graphs import (
     values_of,
 )
 from asymptote.models.backends.programs import as_float, lambdified, program_for, zeta_derivative
-from asymptote.models.backends.stable import expm1, log1p, plain_form
+from asymptote.models.backends.stable_functions import expm1, log1p, plain_form
 
 Array: TypeAlias = NDArray[Any]
 Columns: TypeAlias = Mapping[sp.Symbol, Array]

@@ -20,7 +20,7 @@ from asymptote.models.backends.graphs import (
     product_of_powers,
     weighted_sum,
 )
-from asymptote.models.backends.stable import OfExponentials, zero_unless_negative
+from asymptote.models.backends.stable_functions import OfExponentials, zero_unless_negative
 
 
 def relative_error_bound(graph: Graph) -> Graph:

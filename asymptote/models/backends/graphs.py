@@ -25,7 +25,7 @@ from weakref import WeakValueDictionary
 import sympy as sp
 
 from asymptote.errors import ModelError
-from asymptote.models.backends.stable import OfExponentials
+from asymptote.models.backends.stable_functions import OfExponentials
 
 T = TypeVar("T")
 ExactNumber: TypeAlias = int | Fraction

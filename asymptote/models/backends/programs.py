@@ -21,7 +21,7 @@ from asymptote.models.backends.graphs import (
     in_order_of_use,
     placeholder,
 )
-from asymptote.models.backends.stable import (
+from asymptote.models.backends.stable_functions import (
     OfExponentials,
     Stable,
     indicator_of_equal,

@@ -35,8 +35,8 @@ from asymptote.models.backends.graphs import (
     in_order_of_use,
     weighted_sum,
 )
-from asymptote.models.backends.log_scale import stabilised
 from asymptote.models.backends.precision import MPMATH_LOCK
+from asymptote.models.backends.stable import stabilised
 from asymptote.models.cumulants.tables import DerivativeTable, RandomParts, statistics_of
 from asymptote.models.laws.kinks import kinks
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from asymptote.models.backends.arithmetic import FLOATS, Array, Columns
 from asymptote.models.backends.graphs import Graph, graph_of
-from asymptote.models.backends.log_scale import stabilised
 from asymptote.models.backends.perturbed import PERTURBED
+from asymptote.models.backends.stable import stabilised
 from asymptote.models.cumulants.conditioning import newton_step
 from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, some_rows
 from asymptote.models.laws.distributions import Density

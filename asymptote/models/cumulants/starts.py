@@ -20,7 +20,7 @@ import sympy as sp
 from numpy.linalg import pinv
 
 from asymptote.models.backends.arithmetic import FLOATS, Array, Columns, symbols_in
-from asymptote.models.backends.log_scale import with_logs_split
+from asymptote.models.backends.stable import with_logs_split
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.laws.kinks import zeros
 

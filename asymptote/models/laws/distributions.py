@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import sympy as sp
 
 from asymptote.errors import ModelError
-from asymptote.models.backends.log_scale import logarithm, with_logs_split
+from asymptote.models.backends.stable import logarithm, with_logs_split
 
 _MOST_LISTED_TRIALS = 8
 OF_TRIALS = ("Binomial", "BetaBinomial")

@@ -13,7 +13,7 @@ from asymptote.errors import ModelError
 from asymptote.models.backends.arithmetic import Array, Columns, Exact, each
 from asymptote.models.backends.constants import expanded_length
 from asymptote.models.backends.precision import is_extreme
-from asymptote.models.backends.stable import plain_form
+from asymptote.models.backends.stable_functions import plain_form
 from asymptote.models.laws.distributions import Draw, Points
 from asymptote.models.laws.exponential_families import SufficientStatistics, sufficient_statistics
 from asymptote.models.laws.grids import require_total_of_one

@@ -11,8 +11,8 @@ import sympy as sp
 
 from asymptote.algebra.coefficients import to_sympy
 from asymptote.models.backends.constants import as_coefficient
-from asymptote.models.backends.log_scale import stabilised
-from asymptote.models.backends.stable import plain_form
+from asymptote.models.backends.stable import stabilised
+from asymptote.models.backends.stable_functions import plain_form
 from asymptote.models.laws.distributions import Density
 from asymptote.models.laws.monomials import Monomials, factored, monomials
 

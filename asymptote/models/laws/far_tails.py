@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from asymptote.models.backends.arithmetic import FLOATS, Array, Columns
-from asymptote.models.backends.log_scale import stabilised
+from asymptote.models.backends.stable import stabilised
 from asymptote.models.laws.distributions import Density, Draw
 
 # Multiples of the distance from the mode to the last node.

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from asymptote.errors import DivergenceError, LimitError, ModelError, UndefinedError
-from asymptote.models.backends.arithmetic import Arithmetic, Array, Columns, Exact
+from asymptote.models.backends.arithmetic import Arithmetic, Array, Columns, Exact, symbols_in
 from asymptote.models.laws.distributions import Density
 from asymptote.models.laws.far_tails import FarTail, may_outgrow
 from asymptote.models.laws.kinks import STEPPED, bumps, kinks, kinks_by_draw, singularities
@@ -68,7 +68,7 @@ class Grid:
             for axis, draw in enumerate(truth.draws, 1)
             if isinstance(draw, Density) and not draw.discrete
         }
-        self._far_tails: dict[int, FarTail] = {}
+        self._far_tails: dict[tuple[int, int], FarTail] = {}
         values = sp.Tuple(*truth.values.values())
         own = {x.xreplace(truth.values) for x in corners} | kinks(truth.expressions)
         bends, unplaced = kinks_by_draw(frozenset(own), tuple(truth.draws))
@@ -192,13 +192,17 @@ class Grid:
             return
         floats = self._arithmetic.floats
         expressions = [_with_values(x, *self._truth.values.items()) for x, _ in factors]
-        for axis in self._axes:
-            if not any(may_outgrow(x, tuple(self._truth.draws), axis) for x in expressions):
+        # Draws after the last that is used integrate to 1.
+        draws, used = tuple(self._truth.draws), frozenset().union(*map(symbols_in, expressions))
+        while draws and draws[-1].symbol not in used:
+            draws = draws[:-1]
+        for axis in range(1, len(draws) + 1):
+            if not any(may_outgrow(x, draws, axis) for x in expressions):
                 continue
-            if axis not in self._far_tails:
+            if (tail := self._far_tails.get((axis, len(draws)))) is None:
                 own = {x: floats(column) for x, column in self._columns.items()}
-                self._far_tails[axis] = FarTail(self._truth.draws, axis, own, floats(self._weights))
-            tail = self._far_tails[axis]
+                tail = FarTail(draws, axis, own, floats(self._weights))
+                self._far_tails[axis, len(draws)] = tail
             far = tail.log_weights
             for expression, (_, mean) in zip(expressions, factors, strict=True):
                 if (key := (tail, expression, len(factors) > 1)) not in known:

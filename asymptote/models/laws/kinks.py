@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from asymptote.models.backends.stable import Stable, expit
+from asymptote.models.backends.stable_functions import Stable, expit
 from asymptote.models.laws.distributions import Density, Draw, Points
 
 _OF_SIGN = (sp.Abs, sp.sign, sp.Heaviside)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from asymptote.models.backends.log_scale import logarithm
+from asymptote.models.backends.stable import logarithm
 from asymptote.models.laws.distributions import Density
 from asymptote.models.laws.monomials import (
     Monomials,

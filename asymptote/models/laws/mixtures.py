@@ -13,7 +13,7 @@ import numpy as np
 import sympy as sp
 
 from asymptote.models.backends.arithmetic import FLOATS, Array, Columns
-from asymptote.models.backends.log_scale import logarithm
+from asymptote.models.backends.stable import logarithm
 from asymptote.models.laws.distributions import Density
 from asymptote.models.laws.kinks import kinks, zeros
 from asymptote.models.laws.rules import RARE, concatenation, peak_of

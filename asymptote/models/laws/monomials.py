@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from asymptote.models.backends.stable import plain_form
+from asymptote.models.backends.stable_functions import plain_form
 from asymptote.models.laws.distributions import Density, Draw
 
 Monomials: TypeAlias = dict[sp.Expr, sp.Expr]

@@ -12,8 +12,8 @@ import numpy as np
 import sympy as sp
 
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Columns
-from asymptote.models.backends.log_scale import stabilised
-from asymptote.models.backends.stable import expm1, log1p
+from asymptote.models.backends.stable import stabilised
+from asymptote.models.backends.stable_functions import expm1, log1p
 from asymptote.models.laws.distributions import Density, Draw, Points
 from asymptote.models.laws.kinks import zeros
 from asymptote.models.laws.mixtures import centres_of, component_peak, components_of

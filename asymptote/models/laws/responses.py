@@ -9,8 +9,8 @@ import sympy as sp
 
 from asymptote.errors import BoundaryError, ModelError
 from asymptote.models.backends.arithmetic import FLOATS, Columns, generic_value
-from asymptote.models.backends.log_scale import logarithm
 from asymptote.models.backends.scalars import by_name, listed, scalar
+from asymptote.models.backends.stable import logarithm
 from asymptote.models.laws.distributions import (
     bounds,
     dimension_of,

@@ -7,7 +7,7 @@ import sympy as sp
 
 from asymptote.errors import DivergenceError
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Columns
-from asymptote.models.backends.log_scale import stabilised
+from asymptote.models.backends.stable import stabilised
 from asymptote.models.laws.distributions import Density
 from asymptote.models.laws.mixtures import centres_of, component_peak, components_of
 from asymptote.models.laws.rules import (
@@ -70,6 +70,8 @@ def sum_rule(
         plain = max([0, *(np.max(x - first, where=x - first < width, initial=0) for x in places)])
         if plain * first.size < _MOST_TERMS:
             steps = _stretched_steps(arithmetic, level, int(plain), width)
+            if steps.weights.size * first.size > 4 * _MOST_TERMS:
+                raise DivergenceError.of_tails()
             nodes = {draw.symbol: arithmetic.array(first) + steps.columns[_T]}
             weights = density_of(log_density, {**columns, **nodes}, arithmetic) * steps.weights
             ends = np.asarray(steps.ends) * ((first > lower) | (steps.columns[_T] > 0))

@@ -9,8 +9,8 @@ import sympy as sp
 
 from asymptote.errors import BoundaryError, FitError, SingularError, UndefinedError
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Digits
-from asymptote.models.backends.log_scale import stabilised
 from asymptote.models.backends.precision import MPMATH_LOCK, extreme_decades
+from asymptote.models.backends.stable import stabilised
 from asymptote.models.fitted import FirstGuess
 from asymptote.regression.design.spans import full_rank_basis, is_spanned
 from asymptote.regression.design.values import as_numbers, basis_vectors, numeric

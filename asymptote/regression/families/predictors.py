@@ -9,7 +9,7 @@ import sympy as sp
 
 from asymptote.errors import BoundaryError
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array
-from asymptote.models.backends.log_scale import stabilised
+from asymptote.models.backends.stable import stabilised
 from asymptote.regression.design.values import as_numbers, numeric
 from asymptote.regression.families.links import eta, mu
 from asymptote.regression.families.specification import Specification
