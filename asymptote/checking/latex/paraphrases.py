@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from asymptote.checking.latex.statements import Statement
-from asymptote.checking.latex.tokens import Token, tokenised
+from asymptote.checking.latex.tokens import Token, around
 from asymptote.checking.latex.typography import usual, visible
 
 _OMITTED = re.compile(
@@ -54,15 +54,8 @@ def _at_a_point(statement: Statement) -> Statement:
     if not (match := _AT.fullmatch(_text(said))):
         return statement
     point = said[_part(match, "point")]
-    sides = [_around(r"(", side, r")_{") + _around("", point, "}") for side in statement.sides]
+    sides = [around(r"(", side, r")_{") + around("", point, "}") for side in statement.sides]
     return replace(statement, sides=sides, provisos=[])
-
-
-def _around(before: str, tokens: list[Token], after: str) -> list[Token]:
-    opening, closing = (
-        [Token(x.text, tokens[0].place) for x in tokenised(text, "")] for text in (before, after)
-    )
-    return [*opening, *tokens, *closing]
 
 
 def _as_limit_in_law(statement: Statement) -> Statement:
@@ -98,7 +91,7 @@ def _up_to_a_constant(statement: Statement) -> Statement:
     sides = []
     for side, constant in zip(statement.sides, constants, strict=True):
         sides.append(
-            _around(start, side[: _part(constant).start if constant else None] or side, ")]")
+            around(start, side[: _part(constant).start if constant else None] or side, ")]")
         )
     equal = [x._replace(text="=") if x.text == r"\propto" else x for x in statement.signs]
     return replace(statement, sides=sides, signs=equal)

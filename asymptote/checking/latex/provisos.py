@@ -1,14 +1,14 @@
 """What words beside an equation, and labels on its sign, do to the claim.
 
 A reason, such as "by the central limit theorem", changes nothing. A proviso limits the claim. The
-few that say what is assumed anyway, or what a word after `check` could say, are read. The others
-are refused, since the equation without them is another claim.
+few that say what is assumed anyway, what a word after `check` could say, or what another sign could
+say, are read. The others are refused, since the equation without them is another claim.
 """
 
 import re
 from collections.abc import Iterable
 
-from asymptote.checking.latex.tokens import Token, unreadable
+from asymptote.checking.latex.tokens import Token, spelled, unreadable
 
 _FONTS = re.compile(
     r"\\((text|math)[a-z]*|mbox|operatorname|rm|tiny|scriptsize|q?quad|left|right)(?![a-z])"
@@ -16,8 +16,21 @@ _FONTS = re.compile(
 _LIMITING = re.compile(
     r"\b(if|iff|when(ever)?|unless|provided|given|assum(e|ing)|suppos(e|ing)|under|conditional(ly)?"
     r"|subject to|as long as|only|otherwise|si|sous|bajo|falls|wenn|unter|sob|sotto)\b"
-    r"|^(for|at|on)\b"
+    r"|^(for|at|on|in|set|except|(does |is )?not|false|wrong|s\. ?t|such that|with (high )?prob\w*"
+    r"|up to|to .*order|ignoring|neglecting|plus|minus|times|approx\w*|asymptotically|roughly)\b"
+    r"|^(as|cuando|quando?|lorsque)\b.*\\(to|(long)?rightarrow|uparrow|downarrow)"
 )
+# Only a sample size grows. A limit in any other letter is another claim.
+_GROWING = r"(\\sqrt)?[nmt](_\w)?((\\(to|(long)?rightarrow|uparrow))?\+?\\infty|(\\gg|>>)1)"
+_LARGE_SAMPLE = re.compile(
+    r"(for|when|if|in)?(sufficiently|very)?(large(enough)?(n|samples?)|n(is)?large(enough)?)"
+    rf"|(for|when|if|as|cuando|quando?|lorsque)?{_GROWING}|inthelimit"
+)
+_APPROXIMATE = re.compile(
+    r"approx\w*|asy\w*|roughly|to(first|second|leading)-?order"
+    r"|(plus|ignoring|neglecting|upto)(higher|lower|smaller)-?(order)?terms"
+)
+_SURELY = r"(withprob[a-z.]*|w\.?p\.?)((tending|approaching|going)?(to)?|\\to)(1|one)|a\.?s"
 _PARAMETER = r"(\\[a-z]+|[a-z])(_?0|\^?\*|\^?\\(star|ast))?"
 _NULL = r"(the)?(null(hypothesis)?|(hypothesis)?h_?[0o](:.*)?)"
 _ASSUMED_ANYWAY = re.compile(
@@ -25,11 +38,11 @@ _ASSUMED_ANYWAY = re.compile(
     rf"|under((p|f|\\pr)_?)?{_PARAMETER}"
     r"|(under|given|assuming)(the|some|suitable|mild|standard|usual|these|our|above)*"
     r"(regularity(conditions?|assumptions?)?|(conditions?|assumptions?)([a-z]?[-,.\d])*)"
-    r"|(for|when|if)(sufficiently|very)?(large(enough)?(n|samples?)|n(is)?large(enough)?)"
     r"|(for|when|if)(small[^=]{0,12}|[^=]{1,12}(issmall|(is)?(near|closeto).{1,24}))"
     r"|for(all|each|every|any)([^=<>]{0,30}|\\(varepsilon|epsilon|delta)>0)"
     r"|forsome.{1,30}(between|ontheline|\\in(?!t).+,).*"
-    r"|(for|when|if)(n\\(to|rightarrow)\+?\\infty|(?P<letter>\\[a-z]+)=(?P=letter)_0(istrue)?)"
+    r"|(for|when|if)(?P<letter>\\[a-z]+)=(?P=letter)_0(istrue)?"
+    r"|in(general|particular|(matrix|vector|index).*|thiscase|eq.*)"
     r"|at(themle|the(true|maximum)[a-z]*)"
 )
 # The words after `check` that a proviso stands for.
@@ -42,13 +55,24 @@ _ASSUMPTIONS = {
 }
 IN_PROBABILITY, IN_LAW = r"\xrightarrow{p}", r"\xrightarrow{d}"
 _MODES = {
-    IN_PROBABILITY: re.compile(r"p|\\?pr|(in)?prob[a-z.]*|a\.?s|l[_^]?[12]|q\.?m|m\.?s"),
+    IN_PROBABILITY: re.compile(
+        rf"p|\\?pr|(in)?prob[a-z.]*|{_SURELY}|(in)?l[_^]?[12]|q\.?m|m\.?s|in(meansquare|quadraticmean)"
+    ),
     IN_LAW: re.compile(r"[dlw]|(in)?(dist[a-z.]*|law)|loi"),
 }
 _PLAIN_LABEL = re.compile(
-    rf"a?|\\cdot|\\bullet|.{{1,8}}(\\(to|rightarrow|uparrow)\+?\\infty|(\\gg|>>)1)|{_NULL}"
+    rf"a?|\\cdot|\\bullet|{_GROWING}|{_NULL}"
     rf"|((p|f|\\pr)_?)?{_PARAMETER}(-?a\.?s)?|(?!alt)[a-z.]{{3,}}|[a-z]?[\d.]+|\\(eq)?ref.*"
 )
+# What may stand above or below an equals sign, and the relation that it then is.
+_LABELS_OF_EQUALITY = {
+    r"\sim": re.compile(r"[dD]|\\(text|mathrm|mathcal)\{[dDL]\}"),
+    r"\approx": re.compile(r"a|A|\.|\\cdot|\\bullet|\\(text|mathrm|mbox)\{a\.?\}"),
+    "=": re.compile(
+        r"\(.*\)|\\(text|mathrm|mbox|eqref|ref)\{.*\}|[A-Za-z.]{3,}|.*\\Delta\W*|\\triangle"
+        r"|\d+|[?*]|\\(ast|star|dagger)"
+    ),
+}
 
 
 def _words(tokens: Iterable[Token]) -> str:
@@ -61,13 +85,51 @@ def is_proviso(words: Iterable[Token]) -> bool:
     return bool(_LIMITING.search(_words(words)))
 
 
+def _run_together(tokens: Iterable[Token]) -> str:
+    return _words(tokens).replace(" ", "")
+
+
+def _mode(text: str) -> str:
+    return next((mode for mode, pattern in _MODES.items() if pattern.fullmatch(text)), "")
+
+
+def says_large_sample(words: Iterable[Token]) -> bool:
+    return bool(_LARGE_SAMPLE.fullmatch(_run_together(words)))
+
+
+def qualified(sign: Token, relation: str, words: Iterable[Token]) -> Token | None:
+    """The sign that says the same as this one with words such as "approximately", if one does."""
+    text = re.sub(f"as{_GROWING}$", "", _run_together(words))
+    mode = _mode(text) if len(text) > 1 else ""
+    if relation == "=" and (mode == IN_LAW or _APPROXIMATE.fullmatch(text)):
+        return sign._replace(text=r"\sim" if mode else r"\approx", dress="")
+    if mode or _APPROXIMATE.fullmatch(text):
+        return sign._replace(dress=mode) if mode and relation == r"\to" else sign
+    return None
+
+
+def labelled_equality(sign: Token, label: tuple[Token, ...]) -> Token:
+    """The relation that an equals sign is with this label."""
+    if says_large_sample(label):
+        return sign._replace(text=r"\approx")
+    if found := qualified(sign, "=", label):
+        return found
+    if is_proviso(label) or re.search(r"H\}?_", spelled(label)):
+        mode_of_label(label)  # which refuses all that is not assumed anyway
+        return sign
+    for relation, pattern in _LABELS_OF_EQUALITY.items():
+        if pattern.fullmatch(spelled(label)):
+            return sign._replace(text=relation)
+    raise unreadable([sign, *label], "Expected only a reference above a sign.")
+
+
 def words_of_proviso(tokens: list[Token]) -> str:
     """What it adds to the words after `check`, which is mostly nothing."""
-    text = _words(tokens).replace(" ", "")
+    text = _run_together(tokens)
     for word, pattern in _ASSUMPTIONS.items():
         if pattern.fullmatch(text):
             return word
-    if _ASSUMED_ANYWAY.fullmatch(text):
+    if _ASSUMED_ANYWAY.fullmatch(text) or _LARGE_SAMPLE.fullmatch(text):
         return ""
     raise unreadable(
         tokens,
@@ -81,8 +143,8 @@ def mode_of_label(label: Iterable[Token]) -> str:
     tokens, mode = list(label), ""
     for part in _words(tokens).split(","):
         text = part.replace(" ", "")
-        if found := next((x for x, pattern in _MODES.items() if pattern.fullmatch(text)), ""):
-            mode = found
+        if _mode(text) or _APPROXIMATE.fullmatch(text):
+            mode = _mode(text) or mode
         elif is_proviso(tokens):
             if words_of_proviso(tokens):
                 raise unreadable(tokens, "Expected this assumption among the words after `check`.")

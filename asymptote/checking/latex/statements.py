@@ -3,9 +3,16 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 
-from asymptote.checking.latex.provisos import is_proviso, words_of_proviso
+from asymptote.checking.latex import asides
+from asymptote.checking.latex.asides import LONGEST_ASIDE
+from asymptote.checking.latex.provisos import (
+    is_proviso,
+    qualified,
+    says_large_sample,
+    words_of_proviso,
+)
 from asymptote.checking.latex.tokens import Stream, Token, Tokens, spelled, unreadable, written
 from asymptote.checking.latex.typography import (
     INEQUALITIES,
@@ -21,6 +28,8 @@ from asymptote.checking.latex.typography import (
 )
 from asymptote.errors import ReadingError
 
+# The range that the aside r = d gives to r.
+ONLY_LAST = "only d"
 _OPENING = ("{", "(", "[", r"\{", r"\langle", MATRIX[0])
 _CLOSING = ("}", ")", "]", r"\}", r"\rangle", MATRIX[1])
 _SIGNS = (*RELATIONS, *INEQUALITIES, r"\propto")
@@ -28,33 +37,18 @@ _CONTINUING = (*_SIGNS, "+", "-", r"\cdot", "/")
 _LABELLED = (r"\xrightarrow", r"\overset", r"\stackrel")
 _APART = ("&", r"\quad", r"\qquad")
 _REMARK = re.compile(
-    r"(&|\\q?quad)+([(\[]?\\(text|mbox)\{([^{}=<>$]|\{[^{}]*\})*\}[)\]]?|\\text(rm)?\{\(.*\)\})[.,]?"
+    r"(&|\\q?quad)+([(\[]?\\(text|mbox)\{([^{}=<>$]|\{[^{}]*\})*\}[)\]]?"
+    r"|\\text(rm)?\{\((?!.*\)\}.*\\text).*\)\})[.,]?"
 )
-_LETTERS = r"[a-z](?:,[a-z])*"
-# What may follow an equation without being part of it.
-_ASIDE = re.compile(
-    r"(?:\{?(?:for(?:all|every|each|any)?|and|where|with|as|when|if)\}|\\forall)?\(?"
-    rf"(?:(?P<letters>{_LETTERS})(?:=|\\in\\\{{)1,(?:2,)?\\dots,?(?P<last>d-1|[a-zA-Z](?:\+\w)?)(?:\\\}})?"
-    r"|\\omega(?:_0)?\\in\\(?:Theta|Omega)"
-    r"|[nN]\\to\+?\\infty"
-    r"|(?:(?<=\})|(?<=\\forall))\\(?:varepsilon|delta)>0"
-    rf"|1\\le{_LETTERS}\\le[a-zA-Z](?![_^(a-z])"
-    rf"|(?:(?<=all\}})|(?<=\\forall))(?:{_LETTERS}|\\omega))\)?"
-)
-# The aside r = d, and the range that it gives to r.
-_LAST_ENTRY, ONLY_LAST = re.compile(r"(?P<letters>[r-w](?:,[r-w])*)=d(?=[,.]|$)"), "only d"
 # Words after an equation: those that lead to another, and those that comment on this one.
 _AND = re.compile(
     r"(and|where|with|so|hence|thus|then|or|i\.e|therefore|since|because"
     r"|denoting|writing|defining|noting|recalling)\b.*"
 )
-_COMMENT = re.compile(r"\(?(as|in|by|using|from|a\.s|almost|asymptotically|approx\w*)\b.*")
-_LONGEST_ASIDE = 40
-# All means are taken to be finite, so "in (0, ∞)" says only "> 0".
-_RANGE = re.compile(r"<\+?\\infty|(?P<above>\\in\(0,\+?\\infty\))|(?P<below>\\in\(-\\infty,0\))")
-_SIGN_OF_RANGE = {"above": ">0", "below": "<0"}
-# An equation's number, typed by hand at the end of its row.
-_NUMBER = re.compile(r"\\q?quad\((?:\\text)?\{?((?:[A-Z]\.)?[\d.]+[a-z]?)\}?\)(?:\\end\{\w+\})?")
+_COMMENT = re.compile(r"\(?(as|by|using|from|a\.s|almost|w\.p)\b.*")
+_SIGN_OF_MEMBERSHIP = {"above": ">0", "below": "<0"}
+# It stands for all the cases on the right of a relation.
+_BY_CASES = r"\cases"
 
 
 @dataclass
@@ -84,13 +78,15 @@ class Statement:
     @property
     def distinct(self) -> tuple[str, ...]:
         """The two observations of the condition i ≠ j."""
-        match = re.fullmatch(r"([ijk])\\ne([ijk])", "".join(usual(x.text) for x in self.condition))
+        match = asides.DISTINCT.fullmatch(_usual(self.condition))
         return match.groups() if match else ()
 
     def checked_sides(self) -> list[Tokens]:
         _ = self.words
         if self.condition and not self.distinct:
             raise unreadable(self.condition, "Expected a claim for all values of its indices.")
+        if cases := [x for side in self.sides for x in side if x.text == _BY_CASES]:
+            raise unreadable(cases[:1], "Cases are not read. Expected an equation for each.")
         if not self.signs or any(sign.text == r"\propto" for sign in self.signs):
             raise unreadable(
                 self.sides[0] or self.signs, r"Expected an equation, with =, \approx, \to or \sim."
@@ -117,7 +113,7 @@ def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
             _add_row(column, found)
         chain = chain if chain and chain.signs and not columns[1:] else None
         named = next((x for x in reversed(found) if x.sides != [[]]), found[-1])
-        named.provisos += [remark] * is_proviso(remark)
+        _add_words(remark, named, found)
         named.label, named.tag = named.label or names.get("label"), named.tag or names.get("tag")
     if not (found := [statement for statement in found if statement.sides != [[]]]):
         raise unreadable(formula, "Expected an equation.")
@@ -153,32 +149,43 @@ def _rows(formula: Tokens) -> Iterator[tuple[Tokens, dict[str, str], list[Token]
         while stream and (braces or not stream.skip("\\\\", r"\cr")):
             token = stream.take()
             braces += (token.text == "{") - (token.text == "}")
-            if is_matrix(token.text, row):
+            if _begins_cases(token, row):
+                stream.until(token.text.replace("begin", "end"), token)
+                row = row[: -2 if spelled(row[-2:-1]) == r"\left" else None]
+                row.append(token._replace(text=_BY_CASES, dress=token.text))
+            elif is_matrix(token.text, row):
                 row += as_listed(token, stream)
-                continue
-            if token.text in (r"\label", r"\tag"):
+            elif token.text in (r"\label", r"\tag"):
                 stream.skip("*")
                 names[token.text[1:]] = written(stream.argument(token))
-            elif token.text == r"\hspace":
-                stream.skip("*")
-                stream.argument(token)
-                row.append(token._replace(text=r"\quad"))
+            elif (gap := asides.gap_at(token, stream)) is not None:
+                row += gap
             elif token.text in (r"\eqno", r"\leqno"):
                 names["tag"] = written([stream.take() for _ in range(len(stream))]).strip("{()}")
-            elif token.text == "(" and stream.skip(r"\#"):  # bookdown's label
+            elif token.text == "(" and stream.skip(r"\#", "#"):  # bookdown's label
                 names["label"] = spelled(stream.until(")", token))
             else:
                 row.append(token)
         stream.skip("*")
         ahead = "".join(map(stream.peek, range(12)))
-        if re.match(r"\[-?[\d.]+(pt|mm|cm|ex|em|in|\\jot|\\baselineskip)\]", ahead):
+        if re.match(r"\[-?[\d.]+(pt|mm|cm|ex|em|in|\\jot|\\\w*skip)\]", ahead):
             stream.option()
-        for start in range(max(len(row) - _LONGEST_ASIDE, 0), len(row)):
-            if number := _NUMBER.fullmatch(spelled(row[start:])):
-                row, names["tag"] = row[:start], number[1]
-                break
+        row, number = asides.without_number(row)
+        names |= {"tag": number} if number else {}
+        if {x.text for x in row} - {"&", "=", r"\quad"} == {r"\vdots"}:  # more rows of the sort
+            continue
         shown = _without_remark(row)
-        yield _without_idle_braces(visible(_with_gaps_as_commas(shown))), names, row[len(shown) :]
+        plain = visible(_with_gaps_as_commas(asides.with_formulas_outside_words(shown)))
+        yield _without_idle_braces(plain), names, row[len(shown) :]
+
+
+def _begins_cases(token: Token, row: list[Token]) -> bool:
+    """With nothing before it in its row, a brace only gathers a system of equations."""
+    is_braced = [usual(x.text) for x in row[-2:]] == [r"\left", r"\{"]
+    is_cases = token.text in (r"\begin{cases}", r"\begin{dcases}") or (
+        is_braced and token.text in (r"\begin{array}", r"\begin{matrix}", r"\begin{aligned}")
+    )
+    return is_cases and "=" in _outside_brackets(tuple(row))[-12:]
 
 
 def _without_remark(row: list[Token]) -> Tokens:
@@ -206,8 +213,9 @@ def _with_gaps_as_commas(row: Tokens) -> Tokens:
             *_CONTINUING,
             "&",
         }
-        if is_apart and not is_proviso(words):
-            return (*row[:start], row[start]._replace(text=","), *_with_gaps_as_commas(row[end:]))
+        if is_apart:
+            gap = row[start:end] if is_proviso(words) else (row[start]._replace(text=","),)
+            return (*row[:start], *gap, *_with_gaps_as_commas(row[end:]))
     return row
 
 
@@ -291,7 +299,9 @@ def _begins_anew(row: Tokens, gathered: bool) -> bool:
 
 def _add_row(row: list[Token], found: list[Statement]) -> None:
     open_side = found[-1].sides[-1]
-    if open_side and row and usual(open_side[-1].text) == usual(row[0].text) in _CONTINUING:
+    if found[-1].signs and not open_side and row and row[0].text == found[-1].signs[-1].text:
+        row = row[1:]  # a relation that is repeated after the line break
+    elif open_side and row and usual(open_side[-1].text) == usual(row[0].text) in _CONTINUING:
         open_side.pop()  # an operator that is repeated after the line break
     depth = sum((usual(x.text) in _OPENING) - (usual(x.text) in _CLOSING) for x in open_side)
     position = 0
@@ -301,16 +311,16 @@ def _add_row(row: list[Token], found: list[Statement]) -> None:
         is_outside = not depth and before not in ("_", "^")
         is_factor = text in ("n", "N", "m", "d") and bool(before)
         ahead = row[position:]
-        if is_outside and not is_factor and (length := _aside(ahead[:_LONGEST_ASIDE], found)):
+        if is_outside and not is_factor and (length := _aside(ahead[:LONGEST_ASIDE], found)):
             position += length
             found += [Statement()] * bool(current.signs)
             continue
         if is_outside and (length := _prose(ahead, found)):
             position += length
             continue
-        if is_outside and current.signs and (range_ := _RANGE.match(spelled(ahead))):
-            row[position : position + _count([x.text for x in ahead], range_.end())] = [
-                token._replace(text=x) for x in _SIGN_OF_RANGE.get(range_.lastgroup or "", "")
+        if is_outside and current.signs and (member := asides.MEMBERSHIP.match(_usual(ahead))):
+            row[position : position + asides.token_count(ahead, member.end())] = [
+                token._replace(text=x) for x in _SIGN_OF_MEMBERSHIP.get(member.lastgroup or "", "")
             ]
             continue
         position += 1
@@ -319,6 +329,8 @@ def _add_row(row: list[Token], found: list[Statement]) -> None:
         ):
             text, token = "=", token._replace(text="=")  # the maximum is taken to be unique
         is_decimal = text == "." and spelled(row[position : position + 1]).isdigit()
+        if text == "," and usual(before) == r"\dots" and spelled(ahead[1:2]) in ("+", "-"):
+            continue
         is_stop = text in (",", ";", ".", r"\implies") and not is_decimal
         if text == r"\implies" and current.sides[-1]:
             after = _outside_brackets(tuple(row[position:]))
@@ -345,17 +357,46 @@ def _prose(tokens: list[Token], found: list[Statement]) -> int:
     is_closed = any(x.signs for x in found[-2:]) and (found[-1].sides[-1] or not found[-1].signs)
     if written(words).isupper():  # a name, such as IF
         return 0
-    if _AND.fullmatch(text):
+    if _AND.fullmatch(text) and not text.startswith("with prob"):
         found += [Statement()] * bool(found[-1].signs)
         return length
     if not is_closed or not (is_proviso(words) or _COMMENT.fullmatch(text)):
         return 0
-    # It runs up to a comma that another equation follows.
+    # It runs up to a comma that another equation follows, unless this equation goes on at once.
     texts = _outside_brackets(tuple(tokens))
     commas = (k for k, x in enumerate(texts) if x == "," and "=" in texts[k:])
-    said = tokens[: next(commas, len(tokens))]
-    next(x for x in reversed(found) if x.signs).provisos += [said] * is_proviso(said)
+    goes_on = usual(spelled(tokens[length : length + 1])) in _CONTINUING and "prob" not in text
+    said = tokens[: length if goes_on else next(commas, len(tokens))]
+    _add_words(said, next(x for x in reversed(found) if x.signs), found)
     return len(said)
+
+
+def _add_words(words: list[Token], statement: Statement, display: list[Statement]) -> None:
+    """Words beside a statement change its last sign, or limit it, or only give a reason."""
+    if not words:
+        return
+    if statement.signs:
+        sign = statement.signs[-1]
+        is_exact = all(
+            {usual(x.text) for x in each.signs} <= {"="} and not any(map(_has_limit, each.sides))
+            for each in display
+        )
+        if is_exact and says_large_sample(words):
+            statement.signs[-1] = sign._replace(text=r"\approx")
+        elif other := qualified(sign, usual(sign.text), words):
+            # A remainder already says how approximate it is.
+            if sign.text != "=" or not _has_limit(statement.sides[-1]):
+                statement.signs[-1] = other
+            return
+    statement.provisos += [words] * is_proviso(words)
+
+
+def _has_limit(side: list[Token]) -> bool:
+    return any(x.text in ("O", "o") for x in side) or "lim" in spelled(side)
+
+
+def _usual(tokens: list[Token]) -> str:
+    return "".join(usual(token.text) for token in tokens[:LONGEST_ASIDE])
 
 
 def _are_indices(letters: str, found: list[Statement]) -> bool:
@@ -368,19 +409,20 @@ def _are_indices(letters: str, found: list[Statement]) -> bool:
 
 def _aside(tokens: list[Token], found: list[Statement]) -> int:
     """The number of tokens in an aside that starts here, if one does."""
-    texts = [usual(token.text) for token in tokens]
-    if (match := _LAST_ENTRY.match("".join(texts))) and _are_indices(match["letters"], found):
+    if (match := asides.LAST_ENTRY.match(_usual(tokens))) and _are_indices(match["letters"], found):
         found[-2].ranges |= dict.fromkeys(match["letters"].split(","), ONLY_LAST)
         return len(match.group())
-    if not (match := _ASIDE.match("".join(texts))) or not match.group():
+    if not (aside := asides.aside_at(tokens, stands_alone=found[-1].sides == [[]])):
         return 0
-    if match["letters"]:
-        for statement in found:
-            for letter in match["letters"].split(","):
-                statement.ranges.setdefault(letter, match["last"])
-    return _count(texts, match.end())
-
-
-def _count(texts: list[str], characters: int) -> int:
-    """How many tokens spell that many characters."""
-    return next(k for k in range(len(texts) + 1) if len("".join(texts[:k])) >= characters)
+    (match, length), last = aside, next((x for x in reversed(found) if x.signs), None)
+    if match.re in asides.RANGES:
+        for statement, letter in product(found, match["letters"].split(",")):
+            statement.ranges.setdefault(letter, match["last"])
+    elif match.re is asides.DISTINCT:
+        if not last:
+            return 0
+        end = asides.token_count(tokens, match.end())
+        last.condition = tokens[end - 3 : end]
+    elif match.re is asides.LARGE_SAMPLE and last:
+        _add_words(tokens[:length], last, found)
+    return length

@@ -86,6 +86,14 @@ def tokenised(source: str, file: str, line: int = 1, column: int = 1) -> Iterato
             line, line_start = line + text.count("\n"), match.start() + text.rindex("\n") + 1
 
 
+def around(before: str, tokens: Sequence[Token], after: str) -> list[Token]:
+    """The tokens between two pieces of LaTeX, which take their place."""
+    opening, closing = (
+        [Token(x.text, tokens[0].place) for x in tokenised(text, "")] for text in (before, after)
+    )
+    return [*opening, *tokens, *closing]
+
+
 def spelled(tokens: Iterable[Token]) -> str:
     """The tokens run together, for comparing."""
     return "".join(token.text for token in tokens)

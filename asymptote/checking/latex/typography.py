@@ -1,60 +1,56 @@
 """The many ways to type one formula, reduced to one."""
 
 import re
-import unicodedata
 
-from pylatexenc.latexencode import unicode_to_latex
 from sympy.printing.latex import greek_letters_set
 
-from asymptote.checking.latex.provisos import is_proviso, mode_of_label
+from asymptote.checking.latex.keystrokes import with_commands
+from asymptote.checking.latex.provisos import labelled_equality, mode_of_label
 from asymptote.checking.latex.tokens import (
     UPRIGHT,
     Stream,
     Token,
     Tokens,
+    around,
+    commands,
     spelled,
-    tokenised,
     unreadable,
     written,
 )
 
 DEEPEST = 50
-
-
-def _commands(names: str) -> set[str]:
-    return {"\\" + name for name in names.split()}
-
-
-_SIZES = _commands("left right middle mleft mright") | {
+_SIZES = commands("left right middle mleft mright") | {
     f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
 }
-_INVISIBLE = {"~", "\\ ", "$"} | _commands(
+_INVISIBLE = {"~", "\\ ", "$"} | commands(
     ", ; : ! > / quad qquad enspace thinspace negthinspace medspace thickspace hfill nonumber notag"
     " displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits allowbreak displaybreak"
     " relax xspace protect rm it bf sf cal boldmath mathstrut qedhere qed small footnotesize tiny"
     " scriptsize normalsize large noindent enskip pause onslide square blacksquare Box checkmark"
     " nonscript delimsize newline linebreak nolinebreak nobreak par centering medskip smallskip"
+    " Large LARGE huge Huge because"
 )
-_INVISIBLE_WITH_ARGUMENT = _commands(
+_INVISIBLE_WITH_ARGUMENT = commands(
     "hspace vspace mspace phantom hphantom vphantom color textcolor cancelto intertext "
-    "shortintertext stepcounter refstepcounter index footnote hypertarget"
+    "shortintertext stepcounter refstepcounter index footnote hypertarget colorbox class cssId "
+    "require"
 )
-_KERNS = _commands("kern mkern hskip mskip")
+_KERNS = commands("kern mkern hskip mskip")
 _DIMENSION = re.compile(r"[-+]?[\d.]+(mu|pt|em|ex|mm|cm|in)")
-_FOR_WORDS = _commands(
+_FOR_WORDS = commands(
     "operatorname mathrm text textrm textnormal textit textup textsc textsf texttt mbox hbox"
     " mathsf mathit mathtt"
 )
-_BOLD = _commands(
+_BOLD = commands(
     "mathbf boldsymbol bm pmb symbf symbfit textbf bold vec overrightarrow underline bf boldmath"
 )
-_WRAPPERS = (_FOR_WORDS | _BOLD) - _INVISIBLE | _commands(
+_WRAPPERS = (_FOR_WORDS | _BOLD) - _INVISIBLE | commands(
     "mathopen mathclose mathop mathord mathbin mathrel mathnormal ensuremath smash boxed lefteqn"
-    " mathclap substack cancel alert"
+    " mathclap substack cancel alert fbox bbox mathlarger mathsmaller"
 )
 _GREEK = {*greek_letters_set, "lambda", "ell"}
 _SPLIT_WORDS = {"V": "ar", "C": "ov"}
-_ALPHABETS = _commands("mathcal mathbb mathbbm mathscr mathfrak mathds")
+_ALPHABETS = commands("mathcal mathbb mathbbm mathscr mathfrak mathds")
 _INNER = ("aligned", "split", "gathered", "multlined", "alignedat", "array")
 # The brackets of a matrix, which are never those of a function's arguments.
 MATRIX = r"\lgroup", r"\rgroup"
@@ -64,8 +60,8 @@ _SPELLINGS = {
     r"\frac": r"\tfrac \dfrac \cfrac \nicefrac \sfrac", r"\binom": r"\tbinom \dbinom",
     r"\omega": r"\theta \vartheta", r"\varepsilon": r"\epsilon", "i": r"\imath", "j": r"\jmath",
     "*": r"\ast \star \textasteriskcentered \*", "'": r"\prime", r"\cdot": r"\times \texttimes",
-    r"\dots": r"\ldots \cdots \dotsc \dotsb \dotsm \vdots \ddots \textellipsis",
-    "=": r"\equiv \coloneqq \eqqcolon \triangleq",
+    r"\dots": r"\ldots \cdots \dotsc \dotsb \dotsm \vdots \ddots \hdots \textellipsis",
+    "=": r"\equiv \coloneqq \coloneq \eqqcolon \triangleq",
     r"\approx": r"\simeq \doteq \cong \approxeq \thickapprox \bumpeq",
     r"\to": r"\rightarrow \longrightarrow \rightsquigarrow \leadsto \textrightarrow",
     r"\implies": r"\Rightarrow \Longrightarrow \iff \Leftrightarrow \Longleftrightarrow \therefore",
@@ -74,21 +70,13 @@ _SPELLINGS = {
     r"\int": r"\intop \iint",
     r"\log": r"\ln", r"\ne": r"\neq", r"\le": r"\leq \leqslant \preceq",
     r"\ge": r"\geq \geqslant \succeq", "<": r"\lt \prec", ">": r"\gt \succ",
-    "_": r"\sb", "^": r"\sp",
+    "_": r"\sb", "^": r"\sp", "argmax": r"\argmax", "argmin": r"\argmin", ":": r"\colon",
 }  # fmt: skip
 _USUAL = {other: usual for usual, others in _SPELLINGS.items() for other in others.split()}
 
 RELATIONS = ("=", r"\approx", r"\sim", r"\to")
 INEQUALITIES = ("<", r"\le", ">", r"\ge")
-# What may stand above or below an equals sign, and the relation that it then is.
-_LABELS_OF_EQUALITY = {
-    "=": re.compile(
-        r"\(.*\)|\\(text|mathrm|mbox|eqref|ref)\{.*\}|[A-Za-z.]{3,}|\\Delta|\\triangle"
-    ),
-    r"\approx": re.compile(r"a|A|\.|\\cdot|\\bullet|\\(text|mathrm|mbox)\{(a|asy\w*|approx)\.?\}"),
-    r"\sim": re.compile(r"[dD]|\\(text|mathrm|mathcal)\{[dDL]\}"),
-}
-_HYPOTHESIS = re.compile(r"H\}?_")
+_SHAPE = re.compile(r"\(?[\w()+-]+\\times[\w()+-]+")
 _LABEL_OF_A_LIMIT = re.compile(r"n\\(to|rightarrow)\+?\\infty|[dDLpP]|a\.?s\.?|\\math\w+[DLP]")
 
 
@@ -125,7 +113,7 @@ def is_word(brace: Token, inside: Tokens) -> bool:
 
 def visible(tokens: Tokens) -> Tokens:
     """The tokens without spacing, sizes and fonts. What is left is still LaTeX."""
-    stream, result, depth = Stream(tokens), list[Token](), 0
+    stream, result, depth = Stream(with_commands(tokens)), list[Token](), 0
     unseen: tuple[Token | None, int] = None, 0
     while stream:
         token = stream.take()
@@ -145,12 +133,16 @@ def visible(tokens: Tokens) -> Tokens:
                 stream.put_back([_dressed(stream.take(), token)])
         elif text in _INVISIBLE_WITH_ARGUMENT:
             stream.skip("*")
+            stream.option()
             stream.argument(token)
         elif text in (r"\addtocounter", r"\setcounter", r"\setlength"):
             stream.argument(token)
             stream.argument(token)
-        elif text == r"\_":  # as Markdown escapes it
-            stream.put_back([token._replace(text="_")])
+        elif text == r"\sqrt" and (degree := stream.option()):
+            base = around("((", stream.argument(token) or (token,), ")")
+            stream.put_back(base + around("^{1/(", degree, ")})"))
+        elif text == r"\xlongequal":
+            result.append(labelled_equality(token._replace(text="="), stream.argument(token)))
         elif text == "=" and stream.peek() == "^":
             stream.put_back(_labelled(token, stream.argument(stream.take()), (token,)))
         elif text in _KERNS and (size := _DIMENSION.match("".join(map(stream.peek, range(9))))):
@@ -158,7 +150,12 @@ def visible(tokens: Tokens) -> Tokens:
                 stream.take()
         elif text in _WRAPPERS:
             stream.skip("*")
-            stream.put_back(_braced(token, stream.argument(token)))
+            if text in (r"\bbox", r"\smash"):
+                stream.option()
+            inside = stream.argument(token)
+            if text == r"\cancel" and usual(spelled(inside)) in (*RELATIONS, *INEQUALITIES):
+                raise unreadable([token, *inside], "Expected a relation that is not struck out.")
+            stream.put_back(_braced(token, inside))
         elif text in (r"\rm", r"\bf", r"\boldmath") and result and result[-1].text == "{":
             result[-1] = result[-1]._replace(dress=UPRIGHT if text == r"\rm" else rf"{{{text} ")
         elif text == r"\cal" and stream.peek().isupper():
@@ -194,21 +191,13 @@ def visible(tokens: Tokens) -> Tokens:
                 stream.option()
             if text in (r"\begin{array}", r"\begin{alignedat}"):
                 stream.argument(token)
-        elif text in (r"\begin{cases}", r"\end{cases}") and (not result or "end" in text):
-            pass  # a system of equations. After a left side it would be a definition by cases.
-        elif text == r"\not" and stream.peek() in (r"\in", "="):
-            result.append(token._replace(text=r"\ne" if stream.take().text == "=" else r"\notin"))
-        elif usual(text) == "|" and stream.skip(text):
-            result.append(token._replace(text=r"\|"))
-        elif text == "=" and stream.skip(":"):
-            result.append(token)
+        elif text in (r"\begin{cases}", r"\end{cases}"):
+            pass  # a system of equations
         elif text == "}" and _closes_relation(result):
             del result[-2]
             depth -= 1
             stream.put_back([result.pop()])
-        elif not text.isascii():
-            stream.put_back(_in_ascii(token))
-        elif text not in _INVISIBLE and (text, stream.peek()) != (":", "="):
+        elif text not in _INVISIBLE:
             depth += (text in ("{", "(", "[", r"\{")) - (text in ("}", ")", "]", r"\}"))
             if depth > DEEPEST:
                 raise unreadable([token], f"Brackets are nested past the limit of {DEEPEST}.")
@@ -255,7 +244,8 @@ def _next_argument(command: Token, stream: Stream) -> Tokens:
 
 def _closes_relation(before: list[Token]) -> bool:
     """Braces around a relation alone, as a macro leaves them, would hide it from the chain."""
-    is_alone = len(before) > 1 and before[-2].text == "{" and usual(before[-1].text) in RELATIONS
+    signs = (*RELATIONS, "|")
+    is_alone = len(before) > 1 and before[-2].text == "{" and usual(before[-1].text) in signs
     return is_alone and spelled(before[-3:-2]) not in ("_", "^")
 
 
@@ -278,19 +268,16 @@ def _labelled(command: Token, label: Tokens, sign: Tokens) -> Tokens:
     """A sign with something set above or below it."""
     relation = [x for x in visible(sign) if x.text not in "{}"]
     name = usual(spelled(relation))
-    if name in (r"\to", r"\sim", r"\approx"):
+    if name in (r"\to", r"\sim", r"\approx", r"\propto"):
         return (_with_label(relation[0], label),)
     if name == r"\implies" and _LABEL_OF_A_LIMIT.fullmatch(re.sub("[{}]", "", spelled(label))):
         return (_with_label(command._replace(text=r"\to"), label),)
     if name == "=":
-        if is_proviso(label) or _HYPOTHESIS.search(spelled(label)):
-            return (_with_label(relation[0], label),)
-        for meant, pattern in reversed(_LABELS_OF_EQUALITY.items()):
-            if pattern.fullmatch(spelled(label)):
-                return (command._replace(text=meant),)
-    elif command.text == r"\underset":
-        below, start, end = (command._replace(text=text) for text in "_{}")
-        return (*sign, below, start, *label, end)
+        return (labelled_equality(relation[0], label),)
+    if _SHAPE.fullmatch(spelled(label)):
+        return sign
+    if label and (command.text == r"\underset" or name.startswith((r"\sum", r"\prod", r"\int"))):
+        return (*sign, *around("_{" if command.text == r"\underset" else "^{", label, "}"))
     raise unreadable([command, *label], "Expected only a reference above a sign.")
 
 
@@ -312,13 +299,3 @@ def _braced(at: Token, inside: Tokens) -> Tokens:
         dress = f"{at.text}{{{written(inside)}}}" if is_letter else ""
         return (inside[0]._replace(after_space=at.after_space, dress=dress),)
     return (at._replace(text="{", dress=at.text + "{"), *inside, Token("}", at.place))
-
-
-def _in_ascii(token: Token) -> list[Token]:
-    """A character such as ν or − as the command that it stands for."""
-    if unicodedata.category(token.text[0]) == "Cf":
-        return []
-    latex = unicode_to_latex(token.text, unknown_char_policy="keep", unknown_char_warning=False)
-    if not latex.isascii():
-        raise unreadable([token], "Expected a character of a formula, in UTF-8.")
-    return [token._replace(text=each.text) for each in tokenised(latex, "")]

@@ -11,6 +11,7 @@ from asymptote.checking.latex.scripts import as_tokens, pieces
 from asymptote.checking.latex.syntax import (
     Expression,
     Item,
+    Summand,
     items_within,
     term_of,
     tokens_of,
@@ -91,7 +92,28 @@ def as_mean(table: SymbolTable, bar: Item) -> Item:
     return replace(bar, name="(", parts=(mean,))
 
 
-def with_dotted_sum_closed(table: SymbolTable, formula: Expression) -> Expression:
+def _with_dots_apart(term: Summand) -> list[Summand]:
+    """Authors forget the sign or comma beside the dots, as in a_1 + ... a_n."""
+    first, last = term.items[0], term.items[-1]
+    if term.items[1:] and first.name == _DOTS:
+        return [term_of(x)._replace(negative=term.negative) for x in ([first], term.items[1:])]
+    if term.items[1:] and last.name == _DOTS:
+        return [term_of(term.items[:-1])._replace(negative=term.negative), term_of([last])]
+    return [term]
+
+
+def with_commas_beside_dots(bracket: Item) -> Item:
+    if "," not in bracket.separators:
+        return bracket
+    parts, separators = list[Expression](), ""
+    for separator, part in zip("," + bracket.separators, bracket.parts, strict=True):
+        cells = [part] if part[1:] else [(x,) for x in _with_dots_apart(part[0])]
+        parts, separators = parts + cells, separators + separator + "," * (len(cells) - 1)
+    return replace(bracket, parts=tuple(parts), separators=separators[1:])
+
+
+def with_dotted_sum_closed(table: SymbolTable, given: Expression) -> Expression:
+    formula = (*given[:1], *(x for term in given[1:] for x in _with_dots_apart(term)))
     for place, term in enumerate(formula[:-1]):
         if [x.name for x in term.items] != [_DOTS]:
             continue
@@ -100,7 +122,7 @@ def with_dotted_sum_closed(table: SymbolTable, formula: Expression) -> Expressio
             if letter := _last_index(last, [(x,) for x in formula[start:place]]):
                 whole = term_of(_over(table, r"\sum", last, letter))
                 return (*formula[:start], whole, *formula[place + 2 :])
-    return formula
+    return given
 
 
 def with_dotted_product_closed(table: SymbolTable, items: list[Item]) -> list[Item]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise, takewhile
 
+from asymptote.checking.latex.asides import RANGES
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import (
     AT,
@@ -22,6 +23,7 @@ from asymptote.checking.latex.syntax import (
 )
 from asymptote.checking.reading.ellipses import (
     as_mean,
+    with_commas_beside_dots,
     with_dotted_product_closed,
     with_dotted_sum_closed,
 )
@@ -34,6 +36,7 @@ from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
 
 _LEFT_OUT = re.compile(r"[(\[]?(?:-|\\setminus|\\backslash) ?([a-z])[)\]]?|[(\[]([ijkq])[)\]]")
+_PIECE = re.compile(r"\\(?:ne|in|notin|[a-zA-Z]+)|.")
 _MEASURES = (*"FGP", r"\mu", r"\nu", r"\lambda")
 # How many items at the start are replaced, and by what.
 _Found = tuple[int, list[Item]] | None
@@ -45,14 +48,16 @@ def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Ex
     ways += partial(_compound, table), partial(_distributed, table)
     terms = []
     for term in _with_integrands_closed(table, with_dotted_sum_closed(table, formula)):
+        items = [as_mean(table, x) if x.name == OVERLINE else x for x in term.items]
+        items[1:-1] = [replace(x, name=r"\cdot") if x.letter == "*" else x for x in items[1:-1]]
         items = [
             replace(x, parts=tuple(respelled(part, table, settings) for part in x.parts))
-            for x in (as_mean(table, x) if x.name == OVERLINE else x for x in term.items)
+            for x in map(with_commas_beside_dots, items)
         ]
         items = as_coordinates(table, settings, items) if settings.is_numbered else items
         items = with_listed_points_closed(table, settings, items)
         items = [_with_left_out_below(table, _with_partial_signs(table, item)) for item in items]
-        items = [_with_power_outside(_as_sum(item)) for item in items]
+        items = [_with_power_outside(_with_plain_range(_as_operator(item))) for item in items]
         items = with_dotted_product_closed(table, items)
         terms.append(term._replace(items=tuple(_with_bars_closed(table, _replaced(items, ways)))))
     return _with_identity(table, _with_objective_closed(table, settings, tuple(terms)))
@@ -124,10 +129,30 @@ def _with_identity(table: SymbolTable, formula: Expression) -> Expression:
     return formula[0]._replace(items=(replace(first, name=r"\mathbb{I}"),)), *formula[1:]
 
 
-def _as_sum(item: Item) -> Item:
-    """A capital sigma or pi with a range below it."""
+def _as_operator(item: Item) -> Item:
+    """A capital sigma or pi with a range below it, or the logarithm to base e."""
+    if item.name == r"\log" and text_in(item.sub) == "e":
+        return replace(item, sub=())
     name = {r"\Sigma": r"\sum", r"\Pi": r"\prod"}.get(item.name)
     return replace(item, name=name) if name and {"=", r"\ne"} & set(pieces(item.sub)) else item
+
+
+def _with_plain_range(item: Item) -> Item:
+    r"""A sum's range as i, as i=1 to n, or as i \ne j."""
+    if item.name not in (r"\sum", r"\prod"):
+        return item
+    typed = below, above = text_in(item.sub), text_in(item.sup)
+    below = re.sub(r"^\\forall|^([a-z]):(?=\1)", "", below).replace("\\\\", ",")
+    above = above.removeprefix(below[:1] + "=")
+    listed = below if below.startswith("1") or r"\le" not in below else r"1\le" + below
+    if not above and (found := next(filter(None, (x.fullmatch(listed) for x in RANGES)), None)):
+        below, above = found["letters"] + "=1", found["last"]
+    elif not above:
+        below = re.sub(r"^([a-z](,[a-z])*)=1$", r"\1", below)
+    if (below, above) == typed:
+        return item
+    sub, sup = (as_tokens(_PIECE.findall(x), item.tokens[0]) for x in (below, above))
+    return replace(item, sub=sub, sup=sup if above != typed[1] else item.sup)
 
 
 def _with_power_outside(item: Item) -> Item:

@@ -59,8 +59,6 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
     is_over_rows = reader.is_size(item.sup)
     if under[1:] == ["=", "0"] and limit[-2:] == "-1" and reader.is_size(item.sup[:-2]):
         under, is_over_rows = [under[0], "=", "1"], True
-    if len(under) == 5 and under[:2] == ["1", r"\le"] and reader.is_size(item.sub[-1:]):
-        under, is_over_rows = under[2:3], True
     if under in ([], ["1"]) and (is_over_rows or not limit):  # the letter is that of the terms
         free = Letters.of([(Summand(False, tuple(rest)),)], reader.table)
         letters = sorted((free.observed & free.free) - reader.bound.keys() - {"1"})
@@ -80,8 +78,12 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
     condition = under[_relation_at(under) :]
     if condition[:3] == ["=", "1", ","] and condition[3:5] == [*names, r"\ne"]:
         condition = condition[4:]
+    if condition == ["=", "0"] and limit and not is_over_rows:
+        return _over_indices(reader, names, item.sup, rest, first=0)
     if not all(map(is_letter, names)) or (
-        limit and condition not in ([], ["=", "1"]) and condition[0] != r"\ne"
+        limit
+        and condition not in ([], ["=", "1"])
+        and not (condition[0] == r"\ne" and is_over_rows)
     ):
         raise NotationError(r"Expected a range such as q, i=1 to n, i \in q, or r=1 to d.")
     if condition == ["=", "1"] and limit:
@@ -252,14 +254,17 @@ def _row_sum(observation: Observation, cells: tuple[Cell, ...], value: Value) ->
     return enclosed(whole, replace(whole.node, cells=cells))
 
 
-def _over_indices(reader: Reader, names: Pieces, upper: Tokens, rest: Items) -> Reading:
+def _over_indices(
+    reader: Reader, names: Pieces, upper: Tokens, rest: Items, first: int = 1
+) -> Reading:
     """A sum that Einstein's convention would take anyway."""
     if limit := text_in(upper):
-        last = reader.upper_limit(limit) if is_letter(limit) else reader.script(upper).value
-        if last != reader.context.dimension:
+        is_named = is_letter(limit) and first == 1
+        last = reader.upper_limit(limit) if is_named else reader.script(upper).value
+        if last != reader.context.dimension + first - 1:
             raise NotationError(
                 f"Expected the upper limit n for observations, or d for parameters, but {limit} is "
-                "not d."
+                f"not {'d' if first else 'd - 1'}."
             )
     if limit and set(names) & reader.context.letters.observed:
         raise NotationError(

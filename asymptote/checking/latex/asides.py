@@ -1,0 +1,114 @@
+"""What stands beside an equation without being part of it: ranges, numbers and remarks."""
+
+import re
+from collections.abc import Sequence
+
+from asymptote.checking.latex.tokens import Stream, Token, Tokens, spelled, written
+from asymptote.checking.latex.typography import usual
+
+LONGEST_ASIDE = 40
+_LETTERS = r"[a-z](?:,[a-z])*"
+_LAST = r"(?P<last>d-1|[a-zA-Z](?:\+\w)?)"
+# The ways to say that i runs from 1 to n, beside an equation or under a sum.
+RANGES = tuple(
+    re.compile(rf"{before}(?P<letters>{_LETTERS}){after}")
+    for before, after in (
+        ("", rf"(?:=|\\in(?:\\\{{)?)1(?:(?:,2(?:,3)?)?,?\\dots,?|:){_LAST}(?:\\\}})?"),
+        ("", rf"\\in\[{_LAST}\]"),
+        (r"1\\le", rf"\\le{_LAST}(?![_^(a-z])"),
+    )
+)
+_LEADING_WORDS = "for|and|where|with|as|when|if|para|pour|per|cuando|quando?|lorsque"
+_LEAD = re.compile(rf"(\{{?({_LEADING_WORDS})(all|every|each|any|todo|tout)?\}}|\\forall)?\(?")
+_REALS = r"\\mathbb\{R\}(\^([\w]|\{[^{}]*\w\)?\}))?(?![_^])"
+# These say nothing that is not assumed anyway. The second sort must follow "for all".
+_IDLE = re.compile(
+    rf"(\\omega(_0)?\\in\\(Theta|Omega)(\\subset(eq)?{_REALS})?|[nN]=1,2,(3,)?\\dots(?!,?\w)|a\.s\.?)"
+)
+_IDLE_FOR_ALL = re.compile(rf"\\(varepsilon|delta)>0|({_LETTERS}|\\omega)(?!\\(ne|in)|[<>=_])")
+IS_REAL = re.compile(rf"(\\[a-z]+|[a-zA-Z])(_\w)?\\in{_REALS}")
+DISTINCT = re.compile(r"([ijk])\\ne([ijk])(?![-+_^(\w])")
+LARGE_SAMPLE = re.compile(r"[nN]\\to\+?\\infty")
+LAST_ENTRY = re.compile(r"(?P<letters>[r-w](?:,[r-w])*)=d(?=[,.]|$)")
+# What may end a side. All means are taken to be finite, so "in (0, ∞)" says only "> 0".
+MEMBERSHIP = re.compile(
+    rf"<\+?\\infty|\\in{_REALS}|(?P<above>\\in\(0,\+?\\infty\))|(?P<below>\\in\(-\\infty,0\))"
+)
+_NUMBER = re.compile(
+    r"(\\q?quad)+(\\[lc]?dots)*\((\\text)?\{?(?P<number>([A-Z]\.)?[\d.]+[a-z]?|(\*|\\star|\\ast)+)\}?\)"
+    r"(\\end\{\w+\})?"
+)
+_LENGTH = re.compile(r"(-?\d*\.?\d+)(pt|mu|mm|ex|em|cm|in)")
+_POINTS = {"mu": 0.6, "pt": 1, "mm": 2.8, "ex": 4.3, "em": 10, "cm": 28, "in": 72}
+_SPACES = {r"\,": 1.7, r"\:": 2.2, r"\;": 2.8, "\\ ": 3.3, "~": 3.3}
+
+
+def aside_at(tokens: Sequence[Token], stands_alone: bool) -> tuple[re.Match[str], int] | None:
+    """The aside that starts here, and the number of its tokens.
+
+    It `stands_alone` if no side is open, so that its first letter cannot be a last factor.
+    """
+    text = "".join(usual(token.text) for token in tokens)
+    lead = _LEAD.match(text)
+    assert lead
+    patterns = [*RANGES, _IDLE, LARGE_SAMPLE]
+    patterns += [IS_REAL, DISTINCT] * bool(stands_alone or lead[1] or lead[0])
+    patterns += [_IDLE_FOR_ALL] * bool(lead[3] or lead[1] == r"\forall")
+    patterns += [re.compile(r"\\(varepsilon|delta)>0")] * bool(lead[1])
+    for pattern in patterns:
+        if match := pattern.match(text, lead.end()):
+            is_closed = text[match.end() :].startswith(")")
+            if is_closed or not lead[0].endswith("("):
+                return match, token_count(tokens, match.end() + is_closed)
+    return None
+
+
+def token_count(tokens: Sequence[Token], characters: int) -> int:
+    """How many tokens spell that many characters."""
+    count = 0
+    while characters > 0:
+        characters -= len(usual(tokens[count].text))
+        count += 1
+    return count
+
+
+def without_number(row: list[Token]) -> tuple[list[Token], str | None]:
+    """The row, and the equation's number if that is typed by hand at its end."""
+    for start in range(max(len(row) - LONGEST_ASIDE, 0), len(row)):
+        if row[start].text.endswith("quad") and (found := _NUMBER.fullmatch(spelled(row[start:]))):
+            return row[:start], found["number"]
+    return row, None
+
+
+def gap_at(token: Token, stream: Stream) -> list[Token] | None:
+    r"""A \quad for space that is wide enough to set things apart. None if no space starts here."""
+    if token.text == r"\hspace":
+        stream.skip("*")
+        length = _LENGTH.fullmatch(spelled(stream.argument(token)))
+        is_wide = not length or float(length[1]) * _POINTS[length[2]] >= 5
+        return [token._replace(text=r"\quad")] * is_wide
+    if token.text not in _SPACES:
+        return None
+    spaces = [token]
+    while stream.peek() in _SPACES:
+        spaces.append(stream.take())
+    is_wide = sum(_SPACES[x.text] for x in spaces) >= 9
+    return [token._replace(text=r"\quad")] if is_wide else spaces
+
+
+def with_formulas_outside_words(row: Tokens) -> Tokens:
+    r"""\text{for $i \ne j$} as \text{for} i \ne j."""
+    stream, found = Stream(row), list[Token]()
+    while stream:
+        found.append(token := stream.take())
+        if token.text not in (r"\text", r"\mbox", r"\textrm") or stream.peek() != "{":
+            continue
+        opening = stream.take()
+        words, closing = stream.until("}", opening), opening._replace(text="}")
+        start = next((k for k, x in enumerate(words) if x.text == "$"), 0)
+        is_last = re.fullmatch(r"\$[^$]*\$[.,]?", spelled(words[start:]))
+        if is_last and re.fullmatch(rf"({_LEADING_WORDS})( \w+)?", written(words[:start])):
+            found += [opening, *words[:start], closing, *words[start:]]
+        else:
+            found += [opening, *words, closing]
+    return tuple(found)

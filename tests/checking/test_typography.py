@@ -1,0 +1,114 @@
+"""How a display is typed changes nothing, and what could limit its claim is never dropped."""
+
+# A case reads best on one line.
+# ruff: noqa: E501
+
+from pathlib import Path
+
+import pytest
+
+from asymptote.checking.latex.manuscript import Manuscript
+from asymptote.checking.latex.paraphrases import plain_statement
+from asymptote.checking.latex.statements import statements
+from asymptote.checking.latex.syntax import parsed
+from asymptote.checking.latex.tokens import spelled
+from asymptote.checking.latex.typography import usual
+from asymptote.errors import ReadingError
+from tests.checking.test_authors_claims import RIGHT, SCALAR, TOTAL, judged
+
+
+def tree(formula):
+    def script(tokens):
+        return spelled(tokens).replace("{", "").replace("}", "")
+
+    return [
+        (term.negative, x.name, x.accents, x.marks, script(x.sub), script(x.sup), x.separators, [*map(tree, x.parts)])
+        for term in formula
+        for x in term.items
+    ]  # fmt: skip
+
+
+def read(latex):
+    (display,) = Manuscript(latex, Path()).marked_or_whole("check")
+    found = map(plain_statement, statements(display.formula))
+    return [
+        ([tree(parsed(side)) for side in x.checked_sides()], [usual(y.text) for y in x.signs], x.ranges, x.distinct)
+        for x in found
+    ]  # fmt: skip
+
+
+KEYSTROKES = [
+    ("θ̂₁ − θ₁ = σ²", r"\hat\theta_1 - \theta_1 = \sigma^2"),
+    (r"a >= b_1 + ... + b_n", r"a \ge b_1 + \dots + b_n"),
+    (r"a := \left|\left| b \right|\right| =: c", r"a = \|b\| = c"),
+    (r"a\_i == \left< b, c \right>", r"a_i = \langle b, c \rangle"),
+    (r"a = b - -c + -d", "a = b + c - d"),
+    (r"a = n^\frac12 E_\hat\theta b", r"a = n^{\frac{1}{2}} E_{\hat{\theta}} b"),
+    (r"a = \sqrt[3]{n}", r"a = ((n)^{1/(3)})"),
+    (r"a = f(y \lvert b)", "a = f(y | b)"),
+    (r"\widehat{Var(b)} = c", r"\widehat{\mathrm{Var}}(b) = c"),
+    (r"\underset{n \times p}{X} = \overset{n}{\underset{i=1}{\sum}} a_i", r"X = \sum_{i=1}^n a_i"),
+    (r"a = \smash[b]{c} \hspace{1pt} d", "a = c d"),
+]  # fmt: skip
+ROWS = [
+    (r"a = \\ = b", "a = b"),
+    (r"a &= b \\ &\vdots \\ c &= d", "a = b, c = d"),
+    (r"a = b \qquad \cdots (*)", "a = b"),
+    (r"a = b ~~~~ c = d", "a = b, c = d"),
+    (r"a = \left( b \right. \\ \left. + c \right) d", "a = (b + c) d"),
+    (r"a = \underbrace{b}_{= 0} + \overbrace{c}^{\text{bias}}", "a = b + c"),
+]
+ASIDES = [
+    (r"a_i = b_i \quad \text{for $i = 1, 2, 3, ..., n$}", r"a_i = b_i, i = 1, \dots, n"),
+    (r"a_i = b_i \quad \forall i \in [n]", r"a_i = b_i, 1 \le i \le n"),
+    (r"a_{ij} = 0 \quad (i \neq j)", r"a_{ij} = 0, i \ne j"),
+    (r"a = X b \in \mathbb{R}^{n \times p}", "a = X b"),
+    (r"a = b, \quad \theta \in \Theta \subset \mathbb{R}^p", "a = b"),
+    (r"a = b \quad \text{for large } n", r"a \approx b"),
+    (r"a = b \quad \text{(approximately)}", r"a \approx b"),
+    (r"a \overset{n \to \infty}{=} b", r"a \approx b"),
+    (r"a = b \quad \text{in distribution}", r"a \sim b"),
+    (r"a = b + o(1) \quad \text{as } n \to \infty", "a = b + o(1)"),
+    (r"a \xlongequal{\text{def}} b", "a = b"),
+]
+
+
+@pytest.mark.parametrize(("typed", "plain"), [*KEYSTROKES, *ROWS, *ASIDES])
+def test_it_is_read_as_the_plain_display(typed, plain):
+    assert read(typed) == read(plain)
+
+
+@pytest.mark.parametrize(
+    ("latex", "named"),
+    [
+        (r"a \to b \quad \text{as } h \to 0", "proviso"),
+        (r"a \xrightarrow{p \to \infty} b", "label"),
+        (r"a = b \quad \text{up to a factor}", "proviso"),
+        (r"a = b \quad \text{with high probability}", "proviso"),
+        (r"a = b \quad \text{in the balanced case}", "proviso"),
+        (r"a = \begin{cases} b & i = j \\ 0 & i \ne j \end{cases}", "Cases"),
+        (r"a \cancel{=} b", "struck out"),
+    ],
+)
+def test_what_could_change_the_claim_is_refused(latex, named):
+    with pytest.raises(ReadingError, match=named):
+        read(latex)
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"),
+    [
+        ("", [], r"<|2>\ell(\theta) = \sum_{i=1} \log_e f(Y_i; \theta)"),
+        ("", [], r"<|2>\ell(\theta) = \sum_{i=1}^{i=n} \log f(Y_i; \theta)"),
+        ("", [], r"<|2>\ell(\theta) = \sum_{i \in [n]} \log f(Y_i; \theta)"),
+        ("", [], r"<|2>\ell(\theta) = \sum_{i \le n} \log f(Y_i; \theta)"),
+        ("", [], r"<|2>\ell(\theta) = \log f(Y_1; \theta) + ... \log f(Y_n; \theta)"),
+        ("", [], r"<|->\nabla\ell = (\partial\ell/\partial\theta_1, \dots \partial\ell/\partial\theta_p)^T"),
+        ("", [], r"U^T U = <|2> \sum_{r=0}^{d-1} U_r U_r"),
+        (SCALAR, [TOTAL], r"\mathrm{Var}(\hat\theta) * I = <1|2> \quad \text{for large } n"),
+        (RIGHT, [], r"\hat\theta \to <\theta|2\theta> \quad \text{with probability one}"),
+    ],
+)  # fmt: skip
+def test_it_holds_and_its_slip_is_found(words, lets, latex):
+    assert judged(words, lets, latex, 1).status == "holds"
+    assert judged(words, lets, latex, 2).status in ("false", "remainder")
