@@ -1,17 +1,20 @@
 """The highest peak of a likelihood that may have several.
 
 1. Many rows, or rows with a law, are replaced by a small sample of observations.
-2. Up to 1024 starts, and more for a wave, are drawn from its scale, and ranked by their likelihood.
+2. Starts are drawn from its scale, and ranked by their likelihood.
 3. Newton's method climbs from starts of high and middling rank, and from the more of them the
-   more different ends it meets.
-4. The best few ends are climbed again on all the rows.
+   more different ends it meets. If there are several, parts of the best are then drawn again.
+4. Unless there were few peaks and the best was met often, steps 2 and 3 are repeated with new
+   draws, until two such rounds agree on the best. If none do, the search refuses.
+5. The best few ends are climbed again on all the rows.
 
 A full exponential family has one regular peak, so a search that finds such a peak ends early.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, count, islice
+from operator import attrgetter
 
 import numpy as np
 import sympy as sp
@@ -21,14 +24,19 @@ from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.maxima import Climb, NewtonAscent, UnfinishedClimb
 from asymptote.models.cumulants.precise_peaks import hidden_peak
+from asymptote.models.cumulants.ranking import (
+    ranked_starts,
+    sample_for_search,
+    sample_size,
+    variations,
+)
 from asymptote.models.cumulants.row_sums import FactoredSum
 from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
-from asymptote.models.cumulants.starts import drawn_starts, plain_starts, wave_arguments
-from asymptote.models.laws.grids import Grid
+from asymptote.models.cumulants.starts import plain_starts
 
 _CLIMBS_PER_END, _MOST_CLIMBS, _SCOUTING_STEPS, _FINALISTS = 10, 48, 50, 4
-_FEW_STARTS, _MANY_STARTS = 64, 1024
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
+_FEW_STARTS, _MOST_VARIATIONS, _MOST_ROUNDS = 64, 20, 8
+_HEIGHT = attrgetter("height")
 
 
 def highest_peak(
@@ -39,15 +47,18 @@ def highest_peak(
     start: Array | None = None,
 ) -> Cumulants:
     """Of peaks that are equally high, it is the one that `start` leads to."""
-    for size in _sample_size(params), 10 * _sample_size(params):
-        sample = _sample_of(rows, size)
+    for size in sample_size(params), 10 * sample_size(params):
+        sample = sample_for_search(rows, size)
         scout = ascent_on(sample)
         if climbs := _only_peak(sample, function, params, scout):
             break
-        starts = chain(plain_starts(function, params), ranked_starts(sample, function, params))
-        climbs = _distinct_climbs(scout, starts)
+        search = _Search(sample, function, params, scout)
+        reached, climbs = search.fresh_climbs(), search.ends
         # Among several peaks, a small sample may hide one that is faint in each row.
-        if len(rows.counts) <= size or [x.error for x in climbs if x.height > -np.inf] == [None]:
+        if [x.error for x in climbs if x.height > -np.inf] == [None]:
+            break
+        if len(rows.counts) <= size or size > sample_size(params):
+            search.confirm(reached)
             break
     ascent, used_starts = ascent_on(rows), [x.start for x in climbs]
     if sample is not rows:
@@ -59,7 +70,7 @@ def highest_peak(
     try:
         return _best(ascent, climbs)
     except (FitError, SingularError) as error:
-        if peak := hidden_peak(max(climbs, key=lambda x: x.height).at, function, params):
+        if peak := hidden_peak(max(climbs, key=_HEIGHT).at, function, params):
             return peak
         if isinstance(error, FitError) or not any(
             _has_independent_scores(sample, function, x) for x in used_starts
@@ -85,7 +96,7 @@ def _only_peak(
     drawn = islice(ranked_starts(data, function, params, most=_FEW_STARTS), 2)
     climbs: list[Climb] = []
     for start in chain(drawn, plain_starts(function, params)[:1]):
-        climbs.append(ascent.climb(start, [x for x in climbs if not x.error], _SCOUTING_STEPS))
+        climbs.append(ascent.climb(start, _peaks(climbs), _SCOUTING_STEPS))
     peak = next((x for x in climbs if not x.error), None)
     if peak is None or (products := _score_products(peak.at, function)) is None:
         return []
@@ -127,26 +138,96 @@ def _finalists(scout: NewtonAscent, climbs: list[Climb], size: int) -> list[Arra
     return peaks[:_FINALISTS] + [x.start for x in climbs if x.error][:2]
 
 
-def _distinct_climbs(ascent: NewtonAscent, starts: Iterator[Array]) -> list[Climb]:
-    """One for each height at which a climb ends."""
-    climbs: list[Climb] = []
-    tried = 0
-    for start in islice(starts, _MOST_CLIMBS):
-        climb = ascent.climb(start, [x for x in climbs if not x.error], _SCOUTING_STEPS)
-        tried += climb.height > -np.inf
-        alike = (x for x in climbs if type(x.error) is type(climb.error))
-        if all(ascent.is_higher(x, climb) or ascent.is_higher(climb, x) for x in alike):
-            climbs.append(climb)
-        has_failed = any(x.error and x.height > -np.inf for x in climbs)
-        peaks = sum(not x.error for x in climbs)
-        if peaks and tried >= _CLIMBS_PER_END * (peaks + has_failed):
-            break
-    # A slow climb is finished only if it is among the leaders.
-    for slow in sorted(climbs, key=lambda x: -x.height)[: 2 * _FINALISTS]:
-        if isinstance(slow.error, UnfinishedClimb):
-            finished = ascent.climb(slow.at.point, [x for x in climbs if not x.error])
-            climbs[climbs.index(slow)] = replace(finished, start=slow.start)
-    return climbs
+class _Search:
+    """Climbs on some rows. `ends` holds one for each height at which any has ended."""
+
+    def __init__(
+        self,
+        rows: DistinctRows,
+        function: Derivatives,
+        params: Sequence[sp.Symbol],
+        ascent: NewtonAscent,
+    ) -> None:
+        self._rows, self._function, self._params, self._ascent = rows, function, params, ascent
+        self._seeds = count()
+        self.ends: list[Climb] = []
+
+    def fresh_climbs(self) -> list[Climb]:
+        """The end of each climb from new draws."""
+        seed = next(self._seeds)
+        plain = [] if seed else plain_starts(self._function, self._params)
+        starts = chain(plain, ranked_starts(self._rows, self._function, self._params, seed))
+        reached: list[Climb] = []
+        for start in islice(starts, _MOST_CLIMBS):
+            if (end := self._end_from(start)).height > -np.inf:
+                reached.append(end)
+            peaks, has_failed = len({*_peaks(reached)}), any(x.error for x in reached)
+            if peaks and len(reached) >= _CLIMBS_PER_END * (peaks + has_failed):
+                break
+        return self._finished(reached)
+
+    def confirm(self, reached: list[Climb]) -> None:
+        """Search on from the first climbs, until the highest end is in no real doubt."""
+        winners = [self._improved(reached)]
+        if len(_peaks(self.ends)) <= 2 and reached.count(winners[0]) >= 3:
+            return
+        for _ in range(_MOST_ROUNDS - 1):
+            winners.append(self._improved(self.fresh_climbs()))
+            leader = self._leader(self.ends)
+            # An end that is no peak leads to a refusal of its own.
+            if leader is None or leader.error or winners.count(leader) > 1:
+                return
+        assert leader is not None
+        raise FitError(
+            f"The likelihood has {len(_peaks(self.ends))} peaks or more, and only one of "
+            f"{_MOST_ROUNDS} searches reached the highest of them, so there may be a higher one. "
+            f"To take that peak, give start={leader.at.point.tolist()}."
+        )
+
+    def _improved(self, reached: list[Climb]) -> Climb | None:
+        """The best of these ends, once no variation of their best peak leads higher."""
+        reached, varied = list(reached), None
+        while len(_peaks(self.ends)) > 1 and (best := self._leader(_peaks(reached))) is not varied:
+            assert best is not None
+            starts = variations(best.at, self._function, self._params, next(self._seeds))
+            reached += self._finished([*map(self._end_from, islice(starts, _MOST_VARIATIONS))])
+            varied = best
+        return self._leader(reached)
+
+    def _leader(self, ends: list[Climb]) -> Climb | None:
+        """The highest that is not on its way to a pole."""
+        peak = max(_peaks(self.ends), key=_HEIGHT, default=None)
+        for end in sorted(ends, key=_HEIGHT, reverse=True):
+            if not (end.error and peak and self._ascent.is_unbounded(end, peak)):
+                return end
+        return None
+
+    def _end_from(self, start: Array) -> Climb:
+        return self._recorded(self._ascent.climb(start, _peaks(self.ends), _SCOUTING_STEPS))
+
+    def _recorded(self, climb: Climb) -> Climb:
+        """The earlier end of the same kind and height, if there is one."""
+        is_higher = self._ascent.is_higher
+        for end in self.ends:
+            is_alike = type(end.error) is type(climb.error)
+            if is_alike and not (is_higher(end, climb) or is_higher(climb, end)):
+                return end
+        self.ends.append(climb)
+        return climb
+
+    def _finished(self, reached: list[Climb]) -> list[Climb]:
+        """A slow climb is finished only if it is among the leaders."""
+        for slow in sorted(self.ends, key=_HEIGHT, reverse=True)[: 2 * _FINALISTS]:
+            if isinstance(slow.error, UnfinishedClimb) and slow in reached:
+                self.ends.remove(slow)
+                climb = self._ascent.climb(slow.at.point, _peaks(self.ends))
+                end = self._recorded(replace(climb, start=slow.start))
+                reached = [end if x is slow else x for x in reached]
+        return reached
+
+
+def _peaks(climbs: list[Climb]) -> list[Climb]:
+    return [x for x in climbs if not x.error]
 
 
 def _best(ascent: NewtonAscent, climbs: list[Climb]) -> Cumulants:
@@ -155,7 +236,7 @@ def _best(ascent: NewtonAscent, climbs: list[Climb]) -> Cumulants:
     A pole does not count: in a mixture the estimate that has the usual theory is an interior peak.
     """
     best = None
-    for peak in (x for x in climbs if not x.error):
+    for peak in _peaks(climbs):
         if best is None or ascent.is_higher(peak, best):
             best = peak
     failed = sorted((x for x in climbs if x.error), key=lambda x: -x.height)
@@ -184,66 +265,3 @@ def most_telling(errors: list[ModelError]) -> ModelError:
         "The log-likelihood is not finite at the starting values. Give others as start=, and "
         "check that every response is in the model's support, and that no moment diverges."
     )
-
-
-def ranked_starts(
-    rows: DistinctRows, function: Derivatives, params: Sequence[sp.Symbol], most: int = _MANY_STARTS
-) -> Iterator[Array]:
-    """Drawn starts. The best comes first; then good and middling ones alternate."""
-    few = _sample_of(rows, _sample_size(params))
-    # A wave has about as many peaks as there are rows, and each is narrow.
-    more = 4 if wave_arguments(function.formula, params) else 0
-    count = 2 ** int(
-        np.clip(np.log2(2**21 / len(few.counts) / len(params)), 4, np.log2(most)) + more
-    )
-    points = drawn_starts(function.formula, params, few.columns, count)
-    if function.is_vector:
-        yield from points
-        return
-    if function.walls:
-        # Half the starts get a diagonal matrix, as few that are drawn whole are positive definite.
-        inside = {x for wall in function.walls for x in wall.symbols if not x.is_positive}
-        points[::2, [x in inside for x in function.variables]] = 0
-    sample = _sample_of(rows, 10 * _sample_size(params))
-    # So many numbers at a time stay in the processor's cache.
-    groups = np.array_split(points, min(count, 1 + count * len(sample.counts) // 2**14))
-    heights = np.concatenate([_heights(sample, function, x) for x in groups])
-    valid = np.flatnonzero(np.isfinite(heights))
-    is_near = function.is_defined_between(plain_starts(function, params)[0], points[valid])
-    ranked = points[valid[np.lexsort((-heights[valid], ~is_near))]]
-    # The ranks are evenly spread on the log scale, however few of them are used.
-    exponents = np.arange(256) * _GOLDEN_RATIO % 1
-    for rank in dict.fromkeys((len(ranked) ** exponents).astype(int)) if len(ranked) else ():
-        yield ranked[rank - 1]
-
-
-def _heights(data: DistinctRows, function: Derivatives, points: Array) -> Array:
-    """The log-likelihood at many points at once."""
-    slopes = data.slopes(function)
-    variables = points.T[..., None] if slopes is None else points @ slopes.transpose(1, 2, 0)
-    columns = {**data.columns, **dict(zip(function.variables, variables, strict=True))}
-    return np.asarray((FLOATS.apply_all((function.kernel,), columns)[0] * data.counts).sum(axis=1))
-
-
-def _sample_size(params: Sequence[sp.Symbol]) -> int:
-    return max(1000, 50 * len(params))
-
-
-def _sample_of(rows: DistinctRows, size: int) -> DistinctRows:
-    """So many observations, whose likelihood has about the shape of the rows' expected one."""
-    if len(rows.counts) > size:
-        rows = rows.selected(np.random.default_rng(0).choice(len(rows.counts), size, replace=False))
-    if not rows.truth.draws:
-        return rows
-    pieces, masses = [], []
-    for run, grid in rows.refined(rows.laws):
-        assert isinstance(grid, Grid)
-        nodes, weights = grid.nodes([*rows.columns, *rows.truth.values], rows.counts[run])
-        pieces.append(nodes)
-        masses.append(weights)
-    # Systematic resampling keeps the nodes at evenly spaced quantiles of the weight.
-    cumulative = np.cumsum(np.concatenate(masses))
-    places = np.searchsorted(cumulative, cumulative[-1] * (np.arange(size) + 0.5) / size)
-    kept, counts = np.unique(places, return_counts=True)
-    columns = {x: np.concatenate([piece[x] for piece in pieces])[kept] for x in pieces[0]}
-    return DistinctRows.of_data(columns, counts.astype(float), FLOATS)

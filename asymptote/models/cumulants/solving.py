@@ -12,8 +12,9 @@ from asymptote.errors import FitError, ModelError, SeparationError, SingularErro
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.maxima import FAILURES, NewtonAscent, names_of
-from asymptote.models.cumulants.multistart import highest_peak, most_telling, ranked_starts
+from asymptote.models.cumulants.multistart import highest_peak, most_telling
 from asymptote.models.cumulants.precise_peaks import hidden_peak
+from asymptote.models.cumulants.ranking import ranked_starts
 from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
 from asymptote.models.cumulants.starts import plain_starts
 

@@ -57,12 +57,13 @@ def plain_starts(function: Derivatives, params: Sequence[sp.Symbol]) -> list[Arr
 
 
 def drawn_starts(
-    formula: sp.Basic, params: Sequence[sp.Symbol], data: Columns, count: int
+    formula: sp.Basic, params: Sequence[sp.Symbol], data: Columns, kept: Array, seed: int
 ) -> Array:
-    """One start in each of `count` rows. Some may be outside the parameter space."""
+    """The rows of `kept`, with a draw for each NaN. Some may be outside the parameter space."""
+    count, given = len(kept), dict(zip(params, kept.T[..., None], strict=True))
     stages = _stages(formula, tuple(params))
     unset = [x for x in params if not any(x in form.factors for y in stages for form in y)]
-    uniforms = _latin_hypercube(count)
+    uniforms = _latin_hypercube(count, seed)
     values = {}
     for param in params:
         u = 2 * next(uniforms) - 1
@@ -84,21 +85,21 @@ def drawn_starts(
     for param in weights:
         share = (0.5 + next(uniforms)) / (len(weights) + 1)
         values[param] = np.where(are_weights, share, values[param])
+    values = {x: np.where(np.isnan(given[x]), values[x], given[x]) for x in params}
     for forms in stages:
         chosen, known = (next(uniforms) * len(forms)).astype(int), {**data, **values}
         for place, form in enumerate(forms):
             factors = _solved_factors(form, known, shape, uniforms, used)
             for (param, factor), value in zip(form.factors.items(), factors, strict=True):
                 found = _parameter(param, factor, value)
-                values[param] = np.where(
-                    (chosen == place) & np.isfinite(found), found, values[param]
-                )
+                is_taken = (chosen == place) & np.isfinite(found) & np.isnan(given[param])
+                values[param] = np.where(is_taken, found, values[param])
     return np.hstack(list(values.values()))
 
 
-def _latin_hypercube(count: int) -> Iterator[Array]:
+def _latin_hypercube(count: int, seed: int) -> Iterator[Array]:
     """Its coordinates in turn, each with an axis for the starts and one for the rows."""
-    generator = np.random.default_rng(0)
+    generator = np.random.default_rng(seed)
     while True:
         yield ((generator.permutation(count) + generator.random(count)) / count)[:, None]
 
