@@ -3,33 +3,25 @@
 import warnings
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import sympy as sp
 
 from asymptote.errors import CriterionWarning, DataError, FormulaError, OptionError
 from asymptote.models.backends.arithmetic import Array
-from asymptote.models.backends.bases import orthonormal_basis
 from asymptote.models.laws.columns import columns_by_name
-from asymptote.models.model import Model
-from asymptote.regression.families import likelihood
-from asymptote.regression.families.links import eta
+from asymptote.regression.families.likelihood import EXTRAS, FamilyModel, y
 from asymptote.selection.candidates import Candidate
 from asymptote.selection.formulas import Formula, RegressionData
 from asymptote.selection.responses import family_of, prior_weights, response_columns
 from asymptote.selection.rows import as_frame, listing, shared_rows
-
-_EXTRAS = likelihood.trials, likelihood.offset, likelihood.weights
 
 
 def _factors(term: str) -> list[str]:
     return sorted(term.replace(" ", "").split(":"))
 
 
-class FormulaModel(Model):
+class FormulaModel(FamilyModel):
     """Its covariates are the design's columns, named as their coefficients are, in brackets."""
-
-    _is_normalised = True
 
     def __init__(self, formula: str, data: Any, weights: str | None, **family: Any) -> None:
         if not isinstance(weights, str | None):
@@ -40,38 +32,18 @@ class FormulaModel(Model):
         self._family, self._weights = family_of(Candidate(formula, **family)), weights
         self._formula = Formula(formula, [x for x in data.columns if x != weights])
         self._formula.keep_next_bases()
-        self._needs_search = not likelihood.is_concave(self._family)
         design, columns, _ = self._regression(data)
         self._names, self._term_of_column = design.names, design.terms
         if not self._names:
             raise FormulaError(f"{formula!r} has no coefficient. Give it an intercept.")
-        self._own = {x: sp.Symbol(f"({x})", **x.assumptions0) for x in _EXTRAS if x.name in columns}
-        self._own[likelihood.y] = sp.Symbol(self._formula.response.text, real=True)
-        self._design_symbols = [sp.Symbol(f"[{name}]", real=True) for name in self._names]
         self._data = data[self._columns_read]
-        # SymPy spends long on the sign of a real sum. The fitter takes parameters as real anyway.
-        coefficients = [sp.Symbol(name) for name in self._names]
+        # Those that could meet a term's name are put in brackets.
         taken = {*self._names, self._formula.response.text}
-        shared = {
-            x.symbol: sp.Symbol(f"({x.symbol})", positive=True)
-            if x.symbol.name in taken
-            else x.symbol
-            for x in self._family.estimated
-        }
-        predictor = sp.Add(
-            *(b * x for b, x in zip(coefficients, self._design_symbols, strict=True))
-        )
-        loglik = likelihood.row_loglik(self._family, columns)
-        support = self._family.support
-        if likelihood.trials in self._own:
-            counts = sp.Interval(0, self._own[likelihood.trials])
-            support = sp.Intersection(sp.S.Naturals0, counts, evaluate=False)
-        super().__init__(
-            loglik.xreplace({eta: predictor, **self._own, **shared}),
-            self._own[likelihood.y],
-            [*coefficients, *shared.values()],
-            support,
-        )
+        clashing = [x.symbol for x in self._family.estimated if x.symbol.name in taken]
+        renamed = {x: sp.Symbol(f"({x})", **x.assumptions0) for x in (*EXTRAS, *clashing)}
+        renamed[y] = sp.Symbol(self._formula.response.text, real=True)
+        terms = {sp.Symbol(x): sp.Symbol(f"[{x}]", real=True) for x in self._names}
+        super().__init__(self._family, terms, columns, renamed)
 
     def __repr__(self) -> str:
         name = "binomial" if self._family.is_binary else self._family.name
@@ -101,7 +73,7 @@ class FormulaModel(Model):
     def _by_symbol(self, design: RegressionData, columns: dict[str, Array]) -> dict[str, Array]:
         table = {own.name: columns[x.name] for x, own in self._own.items()}
         return table | {
-            x.name: y for x, y in zip(self._design_symbols, design.columns, strict=True)
+            x.name: z for x, z in zip(self._design_symbols, design.columns, strict=True)
         }
 
     def _table(self, data: Any) -> dict[str, Any]:
@@ -121,13 +93,3 @@ class FormulaModel(Model):
     def _design_table(self, table: Any) -> Any:
         columns = self._table(self._data if table is None else table)
         return {x.name: columns[x.name] for x in self.covariates if x.name in columns}
-
-    def _own_start(self, columns: dict[sp.Symbol, Array]) -> Array | None:
-        if self._family.is_binary and self._definition.derivatives.is_nonrandom(2):
-            return None
-        matrix = np.array([columns[x] for x in self._design_symbols]).T
-        basis = orthonormal_basis(matrix)
-        named = {x.name: columns[own] for x, own in self._own.items()}
-        start = np.array(likelihood.constant_start(self._family, basis.vectors, named))
-        count = basis.vectors.shape[1]
-        return np.concatenate([basis.change @ start[:count], start[count:]])

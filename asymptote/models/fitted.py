@@ -67,10 +67,6 @@ def _in_arithmetic(
     )
 
 
-class FirstGuess(list[float]):
-    """A start that is only one more for the search to try. Any other is the only one."""
-
-
 class Fitted:
     """The `estimate` of a `model`, from `n` rows of `data`. Get one from `Model.fit`.
 
@@ -87,7 +83,6 @@ class Fitted:
         unread: Mapping[str, Any] | None = None,
         estimator: Any = None,
         options: Mapping[str, Any] | None = None,
-        is_guess: bool = False,
     ) -> None:
         # The `Model`, which imports this module.
         self.model = model
@@ -101,9 +96,8 @@ class Fitted:
         equations = self._equations
         if start is None:
             start = model._own_start(columns)
-            is_guess = start is not None and model._needs_search
-        if is_guess:
-            equations = SearchedEquations(*equations)
+            if start is not None and model._needs_search:
+                equations = SearchedEquations(*equations)
         with np.errstate(all="ignore"):
             self.data = equations.rows.copied_columns(definition.derivatives)
             try:

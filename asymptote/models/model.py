@@ -19,7 +19,7 @@ from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.backends.scalars import formula, listed
 from asymptote.models.case import Case
 from asymptote.models.definition import Objective
-from asymptote.models.fitted import FirstGuess, Fitted, columns_for
+from asymptote.models.fitted import Fitted, columns_for
 from asymptote.models.laws.columns import Design, columns_by_name
 from asymptote.models.laws.normalisation import is_normalised
 from asymptote.models.laws.responses import (
@@ -307,10 +307,8 @@ class Model:
             _require_same_rows(truth, columns)
         own = {x.name for x in (*symbols, *self.params)}
         unread = {name: column for name, column in table.items() if name not in own}
-        point, is_guess = self._start(start), isinstance(start, FirstGuess)
-        return Fitted(
-            self, self._definition, columns, point, truth, unread, estimator, options, is_guess
-        )
+        point = self._start(start)
+        return Fitted(self, self._definition, columns, point, truth, unread, estimator, options)
 
     @property
     def _columns_read(self) -> list[str]:

@@ -19,24 +19,23 @@ from asymptote.errors import (
     SingularError,
 )
 from asymptote.models.backends.arithmetic import Array
-from asymptote.models.backends.bases import Basis, orthonormal_basis
-from asymptote.models.fitted import FirstGuess
+from asymptote.models.backends.bases import Basis
+from asymptote.models.cumulants.multistart import UncertainPeak
 from asymptote.models.model import Model
 from asymptote.regression.design.spans import is_spanned, leverages, with_fit_removed
 from asymptote.regression.families.likelihood import (
-    constant_start,
     design_columns,
     family_model,
-    is_concave,
 )
 from asymptote.regression.families.links import eta
 from asymptote.regression.families.specification import Specification
 from asymptote.selection.candidates import Candidate
+from asymptote.selection.centring import spanning_design
 from asymptote.selection.criteria import FitSummary
 from asymptote.selection.formulas import Formula, RegressionData
 from asymptote.selection.least_squares import LinearFit
 from asymptote.selection.likelihood import LikelihoodFit
-from asymptote.selection.plain_designs import GlmDesign, plain_design
+from asymptote.selection.plain_designs import plain_leverages
 from asymptote.selection.responses import family_of, prior_weights, response_columns
 from asymptote.selection.rows import listing, numbers_in, shared_rows
 
@@ -78,6 +77,8 @@ class FittedCandidate:
         """The fitter's own words name coefficients that a formula's author has never seen."""
         if isinstance(error, SeparationError) and self.is_discrete:
             return "the terms predict some responses perfectly, so no finite fit is best"
+        if isinstance(error, UncertainPeak):
+            return "the likelihood has many peaks, and the search is not sure of the highest"
         if isinstance(error, BoundaryError):
             return "the likelihood is greatest at a boundary, such as a dispersion or a mean of 0"
         return "no regular maximum was found; try another link, or an intercept"
@@ -153,34 +154,34 @@ def _fitted_formula(
         trials=columns.get("trials", np.ones(len(data))) if family.is_binary else None,
     )
     if family.name == "gaussian" and family.link.inverse == eta:
-        if basis := _basis_of(formula, design, entry, weights):
-            _fit_by_least_squares(entry, family, design, basis, weights)
+        if found := _basis_of(formula, data, design, entry, weights):
+            _fit_by_least_squares(entry, family, *found, weights)
         return entry
     if formula.has_offset:
         columns["offset"] = design.offset
-    if not (glm := plain_design(design.columns)):
-        if not (basis := _basis_of(formula, design, entry, None)):
+    vectors, entry.leverages = design.columns, plain_leverages(design.columns)
+    if entry.leverages is None:
+        if not (found := _basis_of(formula, data, design, entry, None)):
             return entry
-        glm = GlmDesign.of_orthonormal(basis.vectors)
+        vectors, entry.leverages = list(found[1].vectors.T), leverages(found[1].vectors)
     # The fit makes its own copy of the columns, for which this leaves room.
     del design
-    entry.leverages = glm.leverages
-    # The start of the model that has only an intercept.
-    intercept, *shared = constant_start(family, np.ones((1, 1)), columns)
-    model = family_model(family, len(glm.columns), columns)
-    start = [*(intercept * glm.constant), *shared]
-    guess = start if is_concave(family) else FirstGuess(start)
-    entry.maximise(model, columns | design_columns(glm.columns), guess)
+    model = family_model(family, len(vectors), tuple(columns))
+    entry.maximise(model, columns | design_columns(vectors), None)
     return entry
 
 
 def _basis_of(
-    formula: Formula, design: RegressionData, entry: FittedCandidate, weights: Array | None
-) -> Basis | None:
+    formula: Formula,
+    data: pd.DataFrame,
+    design: RegressionData,
+    entry: FittedCandidate,
+    weights: Array | None,
+) -> tuple[RegressionData, Basis] | None:
     """No criterion depends on how the design's span is parametrised. The entry gets a note if
     columns are dropped, or if there is no basis."""
     try:
-        basis = orthonormal_basis(design.matrix, weights)
+        design, basis = spanning_design(formula, data, design, weights)
     except SingularError as error:
         entry.notes.append(f"no fit: {error}")
         return None
@@ -190,7 +191,7 @@ def _basis_of(
     if basis.dependent:
         names = listing(design.names[position] for position in basis.dependent)
         entry.notes.append(f"{names} left out of the design, being collinear with earlier columns")
-    return basis
+    return design, basis
 
 
 def _fit_by_least_squares(

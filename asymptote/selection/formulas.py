@@ -171,6 +171,12 @@ class Formula:
         names, terms = ([*map(self._restored, x)] for x in (names, terms))
         return RegressionData(self._response(data, is_binary), columns, names, terms, offset)
 
+    def matrix_with(self, data: pd.DataFrame, changed: pd.DataFrame) -> Array:
+        """The design, with some columns `changed` wherever they enter as a polynomial."""
+        other = data.assign(**{x: changed[x].to_numpy() for x in changed})
+        values = {name: x(other if x.is_polynomial else data) for name, x in self._used.items()}
+        return np.asarray(self._columns(values, data)[0]).T
+
     def _columns(self, values: dict[str, Values], data: pd.DataFrame) -> tuple[Any, list[str]]:
         plain = {name: x for name, x in values.items() if not _is_factor(x) and x.ndim == 1}
         plain["1"] = np.ones(len(data))

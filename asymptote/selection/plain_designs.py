@@ -1,7 +1,6 @@
 """A design that can be fitted as it stands. An orthonormal copy would cost as much as the fit."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +13,7 @@ _ROWS = 2048
 _SPREAD = 10
 
 
-class GlmDesign(NamedTuple):
-    """`constant` holds the coefficients of the least-squares fit to a column of ones."""
-
-    columns: Sequence[Array]
-    leverages: Array
-    constant: Array
-
-    @classmethod
-    def of_orthonormal(cls, vectors: Array) -> "GlmDesign":
-        return cls(list(vectors.T), leverages(vectors), vectors.sum(axis=0))
-
-
-def plain_design(columns: Sequence[Array]) -> GlmDesign | None:
+def plain_leverages(columns: Sequence[Array]) -> Array | None:
     """None if the columns need a better basis."""
     if not 0 < len(columns) < len(columns[0]):
         return None
@@ -38,8 +25,7 @@ def plain_design(columns: Sequence[Array]) -> GlmDesign | None:
     if not 1 / _SPREAD < sizes[0] / len(columns[0]) <= sizes[-1] / len(columns[0]) < _SPREAD:
         return None
     root = (directions / np.sqrt(sizes)).T
-    hat = np.concatenate([leverages((root @ x).T) for x in _runs(columns)])
-    return GlmDesign(columns, hat, root.T @ root @ [x.sum() for x in columns])
+    return np.concatenate([leverages((root @ x).T) for x in _runs(columns)])
 
 
 def _runs(columns: Sequence[Array]) -> Iterator[Array]:

@@ -48,6 +48,7 @@ class Transform:
             ) from None
         self.key = (ast.dump(tree), *self.columns)
         self.is_offset = isinstance(tree, ast.Call) and _name(tree) == "offset"
+        self.is_polynomial = _is_polynomial(tree)
 
     def __call__(self, data: pd.DataFrame) -> Values:
         try:
@@ -138,6 +139,25 @@ class Transform:
     def __reduce__(self) -> tuple[Any, ...]:
         """Its meaning is a closure, which is built again."""
         return Transform, (self._source,), {"text": self.text, "states": self.states}
+
+
+def _is_polynomial(node: ast.expr) -> bool:
+    match node:
+        case ast.Name() | ast.Attribute() | ast.Constant() | ast.Call(func=ast.Name(id="Q")):
+            return True
+        case ast.BinOp(left, ast.Add() | ast.Sub() | ast.Mult(), right):
+            return _is_polynomial(left) and _is_polynomial(right)
+        case ast.BinOp(base, ast.Pow(), ast.Constant(value=int() | float() as degree)):
+            return degree % 1 == 0 and _is_polynomial(base)
+        case ast.Call(args=[base, power]) if _name(node) == "power":
+            return _is_polynomial(ast.BinOp(base, ast.Pow(), power))
+        case (
+            ast.BinOp(inner, ast.Div(), ast.Constant())
+            | ast.UnaryOp(ast.USub(), inner)
+            | ast.Call(func=ast.Name(id="I"), args=[inner])
+        ):
+            return _is_polynomial(inner)
+    return False
 
 
 def _without_backticks(text: str) -> str:

@@ -19,6 +19,7 @@ SLIPS = {
     "a function in a sum": (lambda: Y.loglik() - g, "needs a point"),
     "a vector with no index": (lambda: h / n, "needs an index"),
     "a negative point": (lambda: -Y.mle, "needs an index"),
+    "a fit with negative weights": (lambda: (-Y).mle, "add up to -n"),
     "a double bootstrap": (lambda: w.resample(), "whole Sample"),
     "a nested subset": (lambda: (~q).subset(3), "whole Sample"),
     "folds of the others": (lambda: (~i).folds(3), "whole Sample"),

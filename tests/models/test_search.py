@@ -229,3 +229,12 @@ def test_a_wave_is_told_from_its_aliases_at_clustered_times(seed):
     values = np.cos(5 * times) + np.sin(5 * times) + rng.normal(0, 0.1, 75)
     fit = curve(a * sp.cos(p * x) + b * sp.sin(p * x), a, b, p).fit({"x": times, "y": values})
     assert fit.params[p] == pytest.approx(5, abs=1e-3)
+
+
+@pytest.mark.parametrize("level", [1e8, 1e10, 1e13])
+def test_a_mean_that_dwarfs_its_standard_deviation(level):
+    values = level + GRID + np.random.default_rng(0).normal(size=60)
+    line = stats.linregress(GRID, values - level)
+    deviation = np.std(values - level - line.slope * GRID)
+    fit = curve(a + b * x, a, b).fit({x: GRID, y: values})
+    assert fit.mle[1:] == pytest.approx([line.slope, deviation])

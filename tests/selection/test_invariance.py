@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asymptote import Model, Study, compare, derive, steam
-from asymptote.selection.plain_designs import plain_design
+from asymptote.errors import SingularError
+from asymptote.selection.plain_designs import plain_leverages
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too high at m")
 
@@ -112,13 +113,30 @@ def test_counts_so_large_that_the_log_density_cancels():
 def test_a_design_that_needs_no_basis_has_the_leverages_and_criteria_of_one_that_does():
     rng = np.random.default_rng(0)
     design = sm.add_constant(rng.normal(0.5, 1, size=(5000, 2)))
-    plain = plain_design(list(design.T))
-    assert plain.leverages == pytest.approx((np.linalg.qr(design)[0] ** 2).sum(axis=1))
-    assert plain.constant == pytest.approx([1, 0, 0], abs=1e-12)
-    assert plain_design(list(np.add(design, [0, 1000, 0]).T)) is None
+    plain = plain_leverages(list(design.T))
+    assert plain == pytest.approx((np.linalg.qr(design)[0] ** 2).sum(axis=1))
+    assert plain_leverages(list(np.add(design, [0, 1000, 0]).T)) is None
     data = pd.DataFrame({"x": design[:, 1], "w": design[:, 2], "y": rng.poisson(2, 5000)})
     expected, found = (
         criteria(x, "y ~ x + w", ["CVm", "TIC"], family="poisson", order=1)
         for x in (data, data.assign(x=data.x + 1000))
     )
     assert found == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("origin", [1e5, 2_460_000.5])
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_cubic_whose_powers_rounding_spoils(origin, family):
+    near, cubic = DATA.assign(x=T * 0.3), f"{QUADRATIC} + I(x**3)"
+    expected, found = (
+        criteria(data, cubic, ["AIC", "CVm"], family=family)
+        for data in (near, near.assign(x=near.x + origin))
+    )
+    assert found == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("origin", [2_460_000.5, 1.7e9])
+def test_coefficients_of_such_powers_are_refused_as_collinear(origin):
+    data = DATA.assign(x=T * 0.3 + origin)
+    with pytest.raises(SingularError, match="collinear"):
+        Model.from_formula(QUADRATIC, data).fit(data)

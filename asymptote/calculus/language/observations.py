@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, NoReturn
 
-from asymptote.algebra.coefficients import from_sympy
+from asymptote.algebra.coefficients import from_sympy, m, n, to_sympy
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
+from asymptote.calculus.exact.weights import total_weight
 from asymptote.calculus.kinds import (
     ESTIMATING,
     UNKNOWN,
@@ -70,10 +71,20 @@ class Observations:
         self.rows, self.population = rows, population
         self._fitted = ESTIMATING if population.assumptions.estimating_function else None
 
+    def _rows_to_fit(self) -> Rows:
+        if any(piece.weight.is_negative for piece in self.rows):
+            total, large = to_sympy(total_weight(self.rows)), 10**9
+            if all(total.subs({n: large, m: x}).is_negative for x in (1, large // 2, large - 1)):
+                raise NotationError(
+                    f"The weights of {self} add up to {total}, which is negative for large n. "
+                    "Their log-likelihood has a minimum, and so no fit."
+                )
+        return self.rows
+
     @property
     def mle(self) -> Estimate:
         """The root of these observations' score equation."""
-        return Estimate(Fit(self.rows, self._fitted), self.population)
+        return Estimate(Fit(self._rows_to_fit(), self._fitted), self.population)
 
     @property
     def restricted_mle(self) -> Estimate:
@@ -93,7 +104,7 @@ class Observations:
             held_at = at.held_at
         else:
             held_at = Adjustment(nodes.Coordinate(at, ("r",)), "r") if at else None
-        return Estimate(Fit(self.rows, None, restricted, held_at), self.population)
+        return Estimate(Fit(self._rows_to_fit(), None, restricted, held_at), self.population)
 
     def adjusted_mle(self, adjustment: Callable[[Estimate], Statistic]) -> Estimate:
         """The root of score(w) + adjustment(w), which has one free index and is below order n."""
@@ -104,7 +115,7 @@ class Observations:
                 'such as lambda w: g.derivative("r", w).'
             )
         shared_population([anchor(self), added])
-        fit = Fit(self.rows, self._fitted, False, Adjustment(added.node, *added.free))
+        fit = Fit(self._rows_to_fit(), self._fitted, False, Adjustment(added.node, *added.free))
         return Estimate(fit, self.population)
 
     def penalised_mle(self, penalty: Callable[[Estimate], Statistic]) -> Estimate:

@@ -59,11 +59,17 @@ def _root_for_orthonormal_columns(
         design = some.reshape(-1, len(params))[:, mixed]
         if condition_number(design.T @ design) < condition:
             return None
+    # More digits can restore a column that is a formula, such as x², but not one that is data.
+    is_data = all(x.is_Atom for row in function.slopes or () for x in row)
     try:
         _, change, dependent = orthonormal_basis(design)
     except SingularError:
+        if is_data:
+            raise
         return None
     if dependent:
+        if is_data:
+            raise equations.singular(design.T @ design)
         return None
     change = change * np.sqrt(len(slopes))
     changed = np.array(slopes)

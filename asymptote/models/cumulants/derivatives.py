@@ -141,26 +141,46 @@ class Derivatives:
     @cached_property
     def has_one_peak(self) -> bool:
         """Whether this is a canonical family, or linear least squares with a free variance."""
-        scales = {x for x in self.variables if x.is_positive}
-        means = [place for place, x in enumerate(self.variables) if x not in scales]
+        if self.is_vector:
+            return self.is_nonrandom(2)
+        # A canonical family is concave, but need not be once it is penalised.
+        means = [place for place, x in enumerate(self.variables) if not x.is_positive]
         symbols = {x for r in means for s in means for x in self.table(2)[r, s].symbols}
-        if len(scales) == 1 and symbols == scales:
-            return True
-        return self.is_nonrandom(2) and (self.is_vector or self._is_concave())
+        is_least_squares = len(symbols) == 1 and symbols < set(self.variables)
+        return (is_least_squares or self.is_nonrandom(2)) and self.seems_unimodal()
 
-    def _is_concave(self) -> bool:
-        """At points of many sizes. A canonical family is, but need not be once it is penalised."""
-        hessian, generator, columns = self.table(2), np.random.default_rng(0), {}
-        for x in sorted(hessian.symbols, key=sp.default_sort_key):
+    def seems_unimodal(self, responses: Sequence[float] = (1,)) -> bool:
+        """Whether it is concave at points of many sizes, with these values of the response.
+
+        A dispersion is set aside if it only scales the other scores, and so does not move their
+        root. The k of a negative binomial does move it, and may give a second peak.
+        """
+        generator, columns = np.random.default_rng(0), {}
+        for x in sorted({*self.graph.symbols, *self.variables}, key=sp.default_sort_key):
             sizes = 10 ** generator.uniform(-2, 2.5, _TRIAL_POINTS)
             is_signed = x in self.variables and not x.is_positive
             columns[x] = sizes * (generator.choice([-1, 1], _TRIAL_POINTS) if is_signed else 1)
+        columns |= dict.fromkeys(self.random, generator.choice(responses, _TRIAL_POINTS) * 1.0)
+
+        def values(rank: int) -> Array:
+            table = self.table(rank)
+            entries = FLOATS.apply_all(table.entries, columns)
+            by_point = np.column_stack([np.broadcast_to(x, _TRIAL_POINTS) for x in entries])
+            return np.asarray(by_point[:, table.places])
+
         with np.errstate(all="ignore"):
-            entries = FLOATS.apply_all(hessian.entries, columns)
-        values = np.column_stack([np.broadcast_to(x, _TRIAL_POINTS) for x in entries])
-        values = values[np.isfinite(values).all(axis=1)]
-        highest = np.linalg.eigvalsh(values[:, hessian.places])[:, -1]
-        return bool((highest <= 1e-9 * (1 + np.abs(values).max(axis=1))).all())
+            heights, scores, hessians = map(values, range(3))
+            usable = np.isfinite(heights) & np.isfinite(hessians).all(axis=(1, 2))
+            means = np.array([not x.is_positive for x in self.variables])
+            if (~means).sum() == 1 and means.any():
+                dispersion = self.variables[means.argmin()]
+                columns[dispersion] = columns[dispersion] * 2
+                ratios = (values(1) / scores)[usable][:, means]
+                ratios = ratios[np.isfinite(ratios) & (ratios != 0)]
+                if len(ratios) and np.allclose(ratios, ratios[0]):
+                    hessians = hessians[:, means][:, :, means]
+        curvatures = np.linalg.eigvalsh(hessians[usable])
+        return bool((curvatures[:, -1] <= 1e-9 * (1 + np.abs(curvatures).max(axis=1))).all())
 
     @cached_property
     def is_full_exponential_family(self) -> bool:

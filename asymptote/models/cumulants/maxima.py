@@ -18,7 +18,11 @@ from asymptote.errors import (
 )
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.precise_peaks import fits_exactly, rounding_error_of_height
+from asymptote.models.cumulants.precise_peaks import (
+    fits_exactly,
+    graininess,
+    rounding_error_of_height,
+)
 from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
 
 FAILURES = (FitError, SingularError, UndefinedError, DivergenceError)
@@ -96,7 +100,7 @@ class NewtonAscent:
             gain = score @ step / (self._size + abs(climb.height))
             settled = earlier is not None and _drift(curvature, *earlier) < 0.01
             earlier = curvature, root * ~is_flat
-            if settled and gain < 1e-13:
+            if settled and (gain < 1e-13 or score @ step < graininess(at, self._function)):
                 # An exactly flat direction is a fault of the model, which the inverse names.
                 if not is_flat.any() and self._is_plateau(climb, root):
                     raise self._boundary_at(at.point)

@@ -39,6 +39,10 @@ _FEW_STARTS, _MOST_VARIATIONS, _MOST_ROUNDS = 64, 20, 8
 _HEIGHT = attrgetter("height")
 
 
+class UncertainPeak(FitError):
+    """Searches from different draws end on different peaks."""
+
+
 def highest_peak(
     rows: DistinctRows,
     function: Derivatives,
@@ -178,7 +182,7 @@ class _Search:
             if leader is None or leader.error or winners.count(leader) > 1:
                 return
         assert leader is not None
-        raise FitError(
+        raise UncertainPeak(
             f"The likelihood has {len(_peaks(self.ends))} peaks or more, and only one of "
             f"{_MOST_ROUNDS} searches reached the highest of them, so there may be a higher one. "
             f"To take that peak, give start={leader.at.point.tolist()}."

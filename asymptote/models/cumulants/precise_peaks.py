@@ -31,6 +31,17 @@ def rounding_error_of_height(at: Cumulants, function: Derivatives) -> float:
     return float(at.rows.arithmetic.epsilon * (at.rows.counts @ sizes))
 
 
+def graininess(at: Cumulants, function: Derivatives) -> float:
+    """What the log-likelihood loses over the last bits of its parameters or linear predictors.
+    It counts where a mean is 10¹⁰ times its standard deviation."""
+    hessian = DerivativeOf(function, 2)
+    if function.slopes is None:
+        return float(np.abs(at.total(hessian).diagonal()) @ np.spacing(at.point) ** 2)
+    curvatures = at.rows.counts @ np.abs(at.factor((hessian,)).core().diagonal(axis1=1, axis2=2))
+    sizes = [np.abs(at.columns[x]).mean() for x in function.variables]
+    return float(curvatures @ np.spacing(sizes) ** 2)
+
+
 def fits_exactly(at: Cumulants, covariance: Array) -> bool:
     """Whether a standard error is below the rounding error of its estimate."""
     return bool((covariance.diagonal() * at.rows.counts.sum() < (1e-14 * at.point) ** 2).any())
@@ -57,9 +68,11 @@ def hidden_peak(
 def is_blurred(peak: Cumulants, function: Derivatives) -> bool:
     """Whether terms of the score cancel so far that the peak may have under six digits."""
     rows = peak.rows
-    if function.is_vector or function.has_one_peak or rows.truth.draws:
+    if function.is_vector or rows.truth.draws:
         return False
-    if rounding_error_of_height(peak, function) < 1e-9 * rows.counts.sum():
+    if graininess(peak, function) > 1e-12 * rows.counts.sum():
+        return True
+    if function.has_one_peak or rounding_error_of_height(peak, function) < 1e-9 * rows.counts.sum():
         return False
     if (covariance := FLOATS.inverse(-peak.total(DerivativeOf(function, 2)))) is None:
         return True
@@ -75,7 +88,8 @@ def refined_peak(peak: Cumulants, function: Derivatives, params: Sequence[sp.Sym
         return found
     raise FitError(
         "The terms of the log-likelihood cancel so far that rounding error leaves under six digits "
-        "of its maximum, and higher precision would take too long or finds none."
+        "of its maximum, and higher precision would take too long or finds none. If the data "
+        "differ only in their last digits, centre them."
     )
 
 

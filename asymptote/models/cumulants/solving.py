@@ -101,10 +101,10 @@ class Equations(NamedTuple):
     def inverse(self, information: Array) -> Array:
         inverse = self.rows.arithmetic.inverse(information)
         if inverse is None:
-            raise self._singular(self.rows.arithmetic.floats(information))
+            raise self.singular(self.rows.arithmetic.floats(information))
         return inverse
 
-    def _singular(self, information: Array) -> SingularError:
+    def singular(self, information: Array) -> SingularError:
         if (slopes := self.rows.slopes(self.function)) is not None:
             design = self.rows.arithmetic.floats(slopes).reshape(-1, len(self.params))
             size, names = self._null_direction(design.T @ design)

@@ -11,14 +11,16 @@ from asymptote.errors import BoundaryError, FitError, SingularError, UndefinedEr
 from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, Digits
 from asymptote.models.backends.precision import MPMATH_LOCK, extreme_decades
 from asymptote.models.backends.stable import stabilised
-from asymptote.models.fitted import FirstGuess
+from asymptote.models.cumulants.collinear import root_of
+from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.rows import DistinctRows
+from asymptote.models.cumulants.solving import Equations, SearchedEquations
 from asymptote.regression.design.spans import full_rank_basis, is_spanned
 from asymptote.regression.design.values import as_numbers, basis_vectors, numeric
-from asymptote.regression.families.likelihood import design_columns, regression_model, y
+from asymptote.regression.families.likelihood import linear_predictor, with_predictor, y
 from asymptote.regression.families.links import eta
 
 _SCALES = np.logspace(-12, 12, 49)
-_COUNT = sp.Symbol("count", positive=True)
 
 
 class Maximum:
@@ -34,7 +36,7 @@ class Maximum:
         design: Array,
         counts: Array,
         data: Mapping[sp.Symbol, Any],
-        is_concave: bool,
+        has_one_peak: bool,
     ) -> None:
         # The user's own names must not meet those of the model's coefficients and columns.
         own = [*shared, *sorted(data.keys() - {y}, key=str)]
@@ -50,7 +52,7 @@ class Maximum:
         residuals = response - vectors @ origin
         is_small = np.abs(residuals).max() < 1e-9 * np.abs(response).max()
         self._data[y] = residuals * (not (is_small and _is_perfect_fit(design, response)))
-        self._point = self._found(is_concave)
+        self._point = self._found(has_one_peak)
         information = self._information()
         self._data[y] = response
         self._point[: len(origin)] += origin
@@ -60,16 +62,19 @@ class Maximum:
             raise _no_maximum(FitError)
         self._covariance = covariance
 
-    def _found(self, is_concave: bool) -> Array:
-        vectors, loglik = self._basis.vectors, self._loglik
-        columns = {x.name: np.broadcast_to(value, len(vectors)) for x, value in self._data.items()}
-        if (self._counts != 1).any():
-            loglik, columns[_COUNT.name] = _COUNT * loglik, self._counts
-        model = regression_model(loglik, vectors.shape[1], self._shared)
+    def _found(self, has_one_peak: bool) -> Array:
+        vectors, terms = self._basis.vectors, linear_predictor(self._design.shape[1])
+        columns = {x: np.broadcast_to(value, len(vectors)) * 1.0 for x, value in self._data.items()}
+        columns |= dict(zip(terms.values(), vectors.T, strict=True))
+        equations = (Equations if has_one_peak else SearchedEquations)(
+            DistinctRows.of_data(columns, self._counts, FLOATS),
+            _in_coefficients(self._loglik, len(terms), self._shared),
+            (*terms, *self._shared),
+        )
         level, start = self._start()
-        start = start if is_concave else FirstGuess(start)
         try:
-            return model.fit(columns | design_columns(vectors.T), start=start).mle
+            with np.errstate(all="ignore"):
+                return root_of(equations, np.array(start)).point.copy()
         except BoundaryError as error:
             raise _no_maximum(type(error)) from None
         except (FitError, SingularError, UndefinedError):
@@ -150,6 +155,12 @@ class Maximum:
         columns = vectors.shape[1]
         change = arithmetic.rounded(as_numbers(arithmetic, self._basis.change))
         return change @ point[:columns], self._at(point, vectors, arithmetic)[eta], point[columns:]
+
+
+@lru_cache(maxsize=256)
+def _in_coefficients(loglik: sp.Expr, p: int, shared: tuple[sp.Symbol, ...]) -> Derivatives:
+    terms = linear_predictor(p)
+    return Derivatives(with_predictor(loglik, terms), (*terms, *shared), (y,))
 
 
 @lru_cache(maxsize=256)

@@ -107,8 +107,8 @@ class SymbolValues:
             constants = loglik.free_symbols - {likelihood.y, eta, *shared}
             values = self.values_for(sp.Tuple(*constants))
             columns = {likelihood.y: response, **{x: numeric(x, values) for x in constants}}
-            is_concave = likelihood.is_concave(family)
-            found = Maximum(loglik, shared, data.design, data.counts, columns, is_concave)
+            has_one_peak = likelihood.has_one_peak(family)
+            found = Maximum(loglik, shared, data.design, data.counts, columns, has_one_peak)
             margin, source = _MARGIN * found.standard_errors(), "fit" if fitted else "target"
             self._link.require_inside(found.refined(FLOATS)[1], margin, f"The {source}")
             data.maxima[fitted] = found
