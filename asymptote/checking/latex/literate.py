@@ -5,9 +5,6 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TypeAlias
 
-import yaml
-from markdown_it import MarkdownIt
-
 from asymptote.checking.latex.tokens import (
     END_OF_COMMENT,
     Place,
@@ -87,9 +84,12 @@ def markdown_tokens(source: str, file: str) -> tuple[list[Token], list[Hidden]]:
 
 def _header_tokens(header: str, file: str) -> Iterator[Token]:
     """The definitions in a YAML header, and the LaTeX files that it includes."""
+    import yaml  # only Markdown needs it
+
     key, is_key = "", False
     try:
-        for item in yaml.scan(header, yaml.SafeLoader):
+        # Pandoc takes a tab for a space, and PyYAML refuses it.
+        for item in yaml.scan(header.expandtabs(4), yaml.SafeLoader):
             if isinstance(item, yaml.ScalarToken):
                 line = item.start_mark.line + 1 + (item.style in ("|", ">"))
                 if is_key:
@@ -112,6 +112,8 @@ class _MarkdownBody:
 
     def latex(self) -> str:
         """Formulas, raw LaTeX and marks as they stand, and prose without its $ and %."""
+        from markdown_it import MarkdownIt  # only Markdown needs it
+
         source, starts = self._source, self._line_starts
         parser = MarkdownIt("commonmark", {"html": False}).disable("inline")
         blocks = [x for x in parser.parse(source) if x.type in ("fence", "code_block")][::-1]

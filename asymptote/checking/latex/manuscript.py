@@ -92,8 +92,10 @@ class Manuscript:
             return
         self._text.is_all_mathematics = True
         formula: list[Token] = []
+        braces = 0  # A $ within them is that of \text{for $i$}.
         while token := self._next():
-            if token.text in _DELIMITERS:
+            braces += (token.text == "{") - (token.text == "}")
+            if token.text in _DELIMITERS and not (braces and token.text == "$"):
                 self._pass_layout(token)
                 token = token._replace(text=_ROW_END)
             formula += [token] * (token.text not in _UNSEEN)
