@@ -6,7 +6,8 @@ from pathlib import Path
 
 from asymptote.algebra.regimes import Regime
 from asymptote.checking.contents import Contents
-from asymptote.checking.latex.manuscript import Manuscript, source_of
+from asymptote.checking.latex.files import source_of
+from asymptote.checking.latex.manuscript import Manuscript
 from asymptote.checking.settings import Settings
 from asymptote.checking.surveys import Survey, survey_of
 from asymptote.checking.verdicts import Verdict

@@ -8,9 +8,10 @@ from typing import Any
 from asymptote.checking.ambiguity import verdict_over_readings
 from asymptote.checking.deciding.claims import EQUALS, Chain
 from asymptote.checking.deciding.work import MOST_TERMS
+from asymptote.checking.latex.files import source_of
 from asymptote.checking.latex.literate import MARKDOWN
 from asymptote.checking.latex.macros import standard_commands
-from asymptote.checking.latex.manuscript import Manuscript, Marked, source_of
+from asymptote.checking.latex.manuscript import Manuscript, Marked
 from asymptote.checking.latex.paraphrases import plain_statement
 from asymptote.checking.latex.statements import Statement, statements
 from asymptote.checking.latex.syntax import Expression, Item, formula_of, items_within, parsed

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asymptote.checking.latex.expansion import MOST_TOKENS, PARAGRAPH, TOO_LONG, TeXReader
-from asymptote.checking.latex.files import source_of
 from asymptote.checking.latex.literate import MARKDOWN
 from asymptote.checking.latex.scopes import DISPLAYS, FORMULAS, INLINE, Scope, Scopes
 from asymptote.checking.latex.statements import is_cut
@@ -24,8 +23,6 @@ from asymptote.checking.latex.tokens import (
     unreadable,
 )
 from asymptote.errors import ReadingError
-
-__all__ = ["Manuscript", "Marked", "source_of"]
 
 _ROW_END = "\\\\"
 _DELIMITERS = {*FORMULAS, *FORMULAS.values()}
