@@ -3,10 +3,12 @@
 # A case reads best on one line.
 # ruff: noqa: E501
 
+import re
 from pathlib import Path
 
 import pytest
 
+from asymptote import check_file
 from asymptote.checking.latex.manuscript import Manuscript
 from asymptote.checking.latex.paraphrases import plain_statement
 from asymptote.checking.latex.statements import statements
@@ -49,6 +51,11 @@ KEYSTROKES = [
     (r"\widehat{Var(b)} = c", r"\widehat{\mathrm{Var}}(b) = c"),
     (r"\underset{n \times p}{X} = \overset{n}{\underset{i=1}{\sum}} a_i", r"X = \sum_{i=1}^n a_i"),
     (r"a = \smash[b]{c} \hspace{1pt} d", "a = c d"),
+    (r"a = \norm{b}^2 + \abs*{c}", r"a = \|b\|^2 + |c|"),
+    (r"a \in \operatornamewithlimits{arg\,max}_b c", r"a = \operatorname{argmax}_b c"),
+    (r"a = \left. b \right|'_{t=0} c", "a = (b)'_{t=0} c"),
+    (r"a = \begin{pmatrix} b \\ c. \end{pmatrix}", r"a = \begin{pmatrix} b \\ c \end{pmatrix}"),
+    (r"a = \alert<2->{b} + \bcancel{c}", "a = b + c"),
 ]  # fmt: skip
 ROWS = [
     (r"a = \\ = b", "a = b"),
@@ -57,8 +64,18 @@ ROWS = [
     (r"a = b ~~~~ c = d", "a = b, c = d"),
     (r"a = \left( b \right. \\ \left. + c \right) d", "a = (b + c) d"),
     (r"a = \underbrace{b}_{= 0} + \overbrace{c}^{\text{bias}}", "a = b + c"),
-]
+    (r"a = \underbrace{b}_\text{bias} + \underset{\text{noise}}{c d} + \underset{\to 0}{e}", "a = b + c d + e"),
+    (r"a \overset{\text{Jensen}}{\le} b", r"a \le b"),
+    (r"a &= b \\ h &\to 0", r"a = b; \\ h \to 0"),
+    (r"a &= b \\ \text{in-sample error} &= c", r"a = b, \text{in-sample error} = c"),
+]  # fmt: skip
 ASIDES = [
+    (r"a_i = 2 p, i = 1, \dots, n", r"a_i = 2 p \quad (i = 1, \dots, n)"),
+    (r"\text{Bias:} \quad a = b \quad (ii)", "a = b"),
+    (r"\text{Under } H_0, \quad a = b \because c = d", "a = b"),
+    (r"\forall i: a_i = b \quad \text{(by conditional independence)}", "a_i = b"),
+    (r"a_j = b, \quad j = 0, 1, \dots, p, \quad \sigma^2 > 0", "a_j = b"),
+    (r"a_i = b \quad \text{For } i = 1, \dots, n", r"a_i = b, i \in [n]"),
     (r"a_i = b_i \quad \text{for $i = 1, 2, 3, ..., n$}", r"a_i = b_i, i = 1, \dots, n"),
     (r"a_i = b_i \quad \forall i \in [n]", r"a_i = b_i, 1 \le i \le n"),
     (r"a_{ij} = 0 \quad (i \neq j)", r"a_{ij} = 0, i \ne j"),
@@ -88,11 +105,40 @@ def test_it_is_read_as_the_plain_display(typed, plain):
         (r"a = b \quad \text{in the balanced case}", "proviso"),
         (r"a = \begin{cases} b & i = j \\ 0 & i \ne j \end{cases}", "Cases"),
         (r"a \cancel{=} b", "struck out"),
+        (r"a = b \quad c > 0", "`c > 0`. This proviso"),
+        (r"a = b, \quad x \in [0, 1]", r"`x \in [0, 1]`. This proviso"),
+        (r"a_j = b_j, \quad j = 2, \dots, p", r"`j = 2, \dots, p`. This proviso"),
+        (r"a &= b && (\lambda = 0)", r"(\lambda = 0)`. This proviso"),
+        (r"a \overset{(\lambda = 0)}{=} b", r"(\lambda = 0)`. This proviso"),
+        (r"a \to b, \quad h \to 0", r"`h \to 0`. This proviso"),
+        (r"a = b \quad \forall \theta \in \Theta_0", r"\Theta_0`. This proviso"),
+        (r"a = b \quad \text{for all } \theta \ne \theta_0", r"\theta_0`. This proviso"),
+        (r"a = b \quad \text{(normal errors)}", "errors)}`. This proviso"),
+        (r"a = b \tag{if unbiased}", "`if unbiased`. This proviso"),
+        (r"\text{If } \lambda = 0 \text{ then } a = b", "then}`. This proviso"),
+        (r"\lambda = 0 \implies a = b", r"\implies`. This proviso"),
+        (r"a = (b))", "a bracket that this one closes"),
     ],
 )
 def test_what_could_change_the_claim_is_refused(latex, named):
-    with pytest.raises(ReadingError, match=named):
+    with pytest.raises(ReadingError, match=re.escape(named)):
         read(latex)
+
+
+def test_a_premise_limits_every_equation_after_it(tmp_path):
+    path = tmp_path / "paper.tex"
+    display = r"\text{If } d = 2, \quad 1 + 1 = d \\ d^2 = 4"
+    path.write_text(f"% asymptote check\n\\begin{{gather}} {display} \\end{{gather}}")
+    assert [verdict.status for verdict in check_file(path)] == ["unreadable"] * 2
+
+
+def test_a_header_may_have_tabs_and_bring_macros_from_markdown(tmp_path):
+    (tmp_path / "macros.md").write_text("$$\n\\newcommand{\\K}{2}\n$$\n")
+    header = "---\ntitle: Notes\t\ninclude-before-body:\n  - file: macros.md\n---\n"
+    (path := tmp_path / "notes.qmd").write_text(
+        header + "<!-- asymptote check -->\n$$1 + 1 = \\K$$"
+    )
+    assert [verdict.status for verdict in check_file(path)] == ["holds"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from asymptote.checking.latex.tokens import Stream, Token, Tokens, spelled, written
+from asymptote.checking.latex.tokens import Stream, Token, Tokens, commands, spelled, written
 from asymptote.checking.latex.typography import usual
 
 LONGEST_ASIDE = 40
@@ -19,14 +19,30 @@ RANGES = tuple(
     )
 )
 _LEADING_WORDS = "for|and|where|with|as|when|if|para|pour|per|cuando|quando?|lorsque"
-_LEAD = re.compile(rf"(\{{?({_LEADING_WORDS})(all|every|each|any|todo|tout)?\}}|\\forall)?\(?")
+_LEAD = re.compile(rf"(\{{?(?i:({_LEADING_WORDS}))(all|every|each|any|todo|tout)?\}}|\\forall)?\(?")
 _REALS = r"\\mathbb\{R\}(\^([\w]|\{[^{}]*\w\)?\}))?(?![_^])"
 # These say nothing that is not assumed anyway. The second sort must follow "for all".
 _IDLE = re.compile(
-    rf"(\\omega(_0)?\\in\\(Theta|Omega)(\\subset(eq)?{_REALS})?|[nN]=1,2,(3,)?\\dots(?!,?\w)|a\.s\.?)"
+    rf"\\omega(_0)?\\in\\(Theta|Omega)(\\subset(eq)?{_REALS})?|[nN]=1,2,(3,)?\\dots(?!,?\w)|a\.s\.?"
+    rf"|{_LETTERS}=0,(1,)?(2,)?\\dots,?([dp]-1|p)|\\sigma(\^2)?>0"
 )
-_IDLE_FOR_ALL = re.compile(rf"\\(varepsilon|delta)>0|({_LETTERS}|\\omega)(?!\\(ne|in)|[<>=_])")
-IS_REAL = re.compile(rf"(\\[a-z]+|[a-zA-Z])(_\w)?\\in{_REALS}")
+_IDLE_FOR_ALL = re.compile(rf"{_LETTERS}|\\omega")
+_TOLERANCE = re.compile(r"\\(varepsilon|delta)>0")
+_IS_REAL = re.compile(rf"(\\[a-z]+|[a-zA-Z])(_\w)?\\in{_REALS}")
+# What makes an aside only the start of something else.
+_GOES_ON = re.compile(r"[-+_^/<>=]|\\(ne|le|ge|in|setminus)|\{(near|close|in(?!prob|dist)|such)")
+_LETTER = (
+    r"(?P<letter>[a-z]|\\(alpha|beta|gamma|delta|varepsilon|eta|omega|lambda|mu|nu|rho|sigma|tau"
+    r"|phi|psi|kappa|xi))(_\w)?"
+)
+_VALUE = r"(-?[\d.]+|[a-z]|\+?\\infty)"
+# These limit a letter, and so are no claims of their own.
+CONDITION = re.compile(
+    rf"(?P<quantifier>\\forall|\\exists)?\(?({_VALUE}(<|\\le))?{_LETTER}(,[a-z])*"
+    rf"(?(quantifier)|(\\in(?!\{{*\\?arg)|\\ne|=-?\d+,(\d(,|\)?\.?$)|\\dots)"
+    rf"|(<|>|\\le|\\ge|=(?=[^,]*\)\.?$)){_VALUE}([,.;)]|$)|\\to(0|\+?\\infty)([,.;)]|$)))"
+)
+PREMISE = re.compile(rf"{_LETTER}(=|<|>|\\le|\\ge|\\ne){_VALUE}\\implies")
 DISTINCT = re.compile(r"([ijk])\\ne([ijk])(?![-+_^(\w])")
 LARGE_SAMPLE = re.compile(r"[nN]\\to\+?\\infty")
 LAST_ENTRY = re.compile(r"(?P<letters>[r-w](?:,[r-w])*)=d(?=[,.]|$)")
@@ -35,11 +51,12 @@ MEMBERSHIP = re.compile(
     rf"<\+?\\infty|\\in{_REALS}|(?P<above>\\in\(0,\+?\\infty\))|(?P<below>\\in\(-\\infty,0\))"
 )
 _NUMBER = re.compile(
-    r"(\\q?quad)+(\\[lc]?dots)*\((\\text)?\{?(?P<number>([A-Z]\.)?[\d.]+[a-z]?|(\*|\\star|\\ast)+)\}?\)"
+    r"(\\q?quad)+(\\[lc]?dots)*\((\\text|\\mathrm)?\{?(?P<number>([A-Z]\.)?[\d.]+[a-z]?|i+|iv|I+|(\*|\\star|\\ast)+)\}?\)"
     r"(\\end\{\w+\})?"
 )
 _LENGTH = re.compile(r"(-?\d*\.?\d+)(pt|mu|mm|ex|em|cm|in)")
 _POINTS = {"mu": 0.6, "pt": 1, "mm": 2.8, "ex": 4.3, "em": 10, "cm": 28, "in": 72}
+_LAYOUT = {"&", *commands("quad qquad left right")}
 _SPACES = {r"\,": 1.7, r"\:": 2.2, r"\;": 2.8, "\\ ": 3.3, "~": 3.3}
 
 
@@ -52,15 +69,23 @@ def aside_at(tokens: Sequence[Token], stands_alone: bool) -> tuple[re.Match[str]
     lead = _LEAD.match(text)
     assert lead
     patterns = [*RANGES, _IDLE, LARGE_SAMPLE]
-    patterns += [IS_REAL, DISTINCT] * bool(stands_alone or lead[1] or lead[0])
+    patterns += [_IS_REAL, DISTINCT] * bool(stands_alone or lead[0])
     patterns += [_IDLE_FOR_ALL] * bool(lead[3] or lead[1] == r"\forall")
-    patterns += [re.compile(r"\\(varepsilon|delta)>0")] * bool(lead[1])
+    patterns += [_TOLERANCE] * bool(lead[1])
+    if not (stands_alone or lead[0]) and text[1:2] == ",":  # the b of "a = b, i = 1, ..., n"
+        return None
     for pattern in patterns:
         if match := pattern.match(text, lead.end()):
             is_closed = text[match.end() :].startswith(")")
-            if is_closed or not lead[0].endswith("("):
+            if is_closed or not (lead[0].endswith("(") or _GOES_ON.match(text, match.end())):
                 return match, token_count(tokens, match.end() + is_closed)
     return None
+
+
+def is_condition(tokens: Sequence[Token]) -> bool:
+    """Whether they begin with one on a letter, such as (λ = 0) or j > k."""
+    shown = (usual(x.text) for x in tokens if x.text not in _LAYOUT)
+    return bool(CONDITION.match("".join(shown)))
 
 
 def token_count(tokens: Sequence[Token], characters: int) -> int:

@@ -83,7 +83,7 @@ def markdown_tokens(source: str, file: str) -> tuple[list[Token], list[Hidden]]:
 
 
 def _header_tokens(header: str, file: str) -> Iterator[Token]:
-    """The definitions in a YAML header, and the LaTeX files that it includes."""
+    """The definitions in a YAML header, and the files that it includes."""
     import yaml  # only Markdown needs it
 
     key, is_key = "", False
@@ -94,7 +94,9 @@ def _header_tokens(header: str, file: str) -> Iterator[Token]:
                 line = item.start_mark.line + 1 + (item.style in ("|", ">"))
                 if is_key:
                     key = item.value
-                elif key in _HEADER_FILES and item.value.endswith((".tex", ".sty")):
+                elif key in _HEADER_FILES and item.value.lower().endswith(
+                    (".tex", ".sty", *MARKDOWN)
+                ):
                     yield from tokenised(rf"\input{{{item.value}}}", file, line)
                 elif re.search(_DEFINES + r"|\\(input|usepackage|newenv|\w+Command)", item.value):
                     yield from tokenised(item.value, file, line)

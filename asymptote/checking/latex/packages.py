@@ -24,21 +24,25 @@ _OVERWRITTEN["mathtools"] = _OVERWRITTEN["amsopn"] = _OVERWRITTEN["amsmath"]
 # are defined so that LaTeX stops at a clash.
 _HARMLESS = frozenset(
     """
-    accents acronym adjustbox ae afterpage algorithm algorithm2e algorithmic algorithmicx
-    algpseudocode alltt amsart amsbook amsbsy amscd amssymb amstext amsthm appendix array
-    article arydshln authblk babel balance bbm bbold beamer biblatex blindtext book bookmark
-    booktabs breqn calc cancel caption cases changepage chngcntr cite cleveref color colortbl
-    comment courier csquotes datetime dcolumn doi dsfont elsarticle empheq enumerate enumitem
-    environ epsfig epstopdf etoolbox eucal euscript exam extarticle fancybox fancyhdr fancyvrb
-    float fontenc fontspec footmisc footnote forest framed fullpage geometry graphics graphicx
-    helvet hyphenat IEEEtran IEEEtrantools ifpdf iftex ifthen imsart indentfirst inputenc lastpage
-    latexsym lineno lipsum listings llncs lmodern longtable lscape makecell makeidx marginnote
-    mathpazo mathptmx mathrsfs mdframed memoir microtype minted multicol multirow natbib
-    newtxtext nicefrac ntheorem palatino paralist parskip pdflscape pdfpages pgf pgfplots pifont
-    placeins ragged2e relsize report rotating scrartcl scrbook scrreprt sectsty setspace
-    standalone stmaryrd subcaption subfig subfigure subfiles Sweave tabularx tcolorbox textcomp
-    theorem thmtools threeparttable tikz times titlesec titling tocbibind tocloft todonotes ulem
-    upgreek upquote url verbatim wasysym wrapfig xargs xcolor xfrac xifthen xparse xr xspace xurl
+    accents acronym adjustbox advdate ae afterpage algorithm algorithm2e algorithmic algorithmicx
+    algpseudocode alltt amsart amsbook amsbsy amscd amssymb amstext amsthm apacite appendix
+    appendixnumberbeamer array article arydshln authblk babel balance bbm bbold beamer biblatex
+    blindtext book bookmark booktabs breakurl breqn calc cancel capt-of caption cases centernot
+    changepage chngcntr cite cleveref color colortbl comment courier csquotes datetime dcolumn doi
+    draftwatermark dsfont elsarticle empheq enumerate enumitem environ epsf epsfig epstopdf
+    etoolbox eucal euscript exam extarticle fancybox fancyhdr fancyvrb fixltx2e float fontawesome
+    fontawesome5 fontenc fontspec footmisc footnote footnotehyper forest framed fullpage geometry
+    graphics graphicx grffile helvet hyphenat IEEEtran IEEEtrantools ifluatex ifpdf iftex ifthen
+    ifxetex imakeidx imsart indentfirst inputenc lastpage latexsym layout letltxmacro libertine
+    lineno lipsum listings llncs lmodern longtable lscape makecell makeidx marginnote mathdots
+    mathpazo mathptmx mathrsfs mdframed memoir microtype minted multicol multirow natbib newtxtext
+    nicefrac ntheorem palatino paralist parskip pdflscape pdfpages pgf pgfplots pifont placeins
+    preview psfrag ragged2e refstyle relsize report rotating rotfloat scrartcl scrbook scrreprt
+    sectsty selnolig setspace showkeys showlabels silence slashbox standalone stmaryrd subcaption
+    subfig subfigure subfiles Sweave tabu tabularx tcolorbox textcomp textpos theorem thmtools
+    threeparttable threeparttablex thumbpdf tikz times titlesec titling tocbibind tocloft todonotes
+    totcount ulem upgreek upquote url varioref verbatim wasysym wrapfig xargs xcolor xfrac xifthen
+    xparse xpatch xr xr-hyper xspace xurl
     """.split()  # noqa: SIM905
 )
 

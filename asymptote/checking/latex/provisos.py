@@ -14,10 +14,13 @@ _FONTS = re.compile(
     r"\\((text|math)[a-z]*|mbox|operatorname|rm|tiny|scriptsize|q?quad|left|right)(?![a-z])"
 )
 _LIMITING = re.compile(
-    r"\b(if|iff|when(ever)?|unless|provided|given|assum(e|ing)|suppos(e|ing)|under|conditional(ly)?"
+    r"\b(if|iff|when(ever)?|unless|provided|given|assum(e|ing)|suppos(e|ing)|under"
+    r"|conditional(ly)?(?! (indep|expect|prob|var|cov|dens|dist|mean))"
     r"|subject to|as long as|only|otherwise|si|sous|bajo|falls|wenn|unter|sob|sotto)\b"
     r"|^(for|at|on|in|set|except|(does |is )?not|false|wrong|s\. ?t|such that|with (high )?prob\w*"
-    r"|up to|to .*order|ignoring|neglecting|plus|minus|times|approx\w*|asymptotically|roughly)\b"
+    r"|up to|to .*order|ignoring|neglecting|plus|minus|times|approx\w*"
+    r"|asymptotically|roughly)\b(?!-)"
+    r"|^(?!by|since|because|using|from|as).*\b(case|errors|model|design)$"
     r"|^(as|cuando|quando?|lorsque)\b.*\\(to|(long)?rightarrow|uparrow|downarrow)"
 )
 # Only a sample size grows. A limit in any other letter is another claim.
@@ -33,13 +36,18 @@ _APPROXIMATE = re.compile(
 _SURELY = r"(withprob[a-z.]*|w\.?p\.?)((tending|approaching|going)?(to)?|\\to)(1|one)|a\.?s"
 _PARAMETER = r"(\\[a-z]+|[a-z])(_?0|\^?\*|\^?\\(star|ast))?"
 _NULL = r"(the)?(null(hypothesis)?|(hypothesis)?h_?[0o](:.*)?)"
+_SYMBOL = r"(\\[a-z]+|[a-z])(_\w+|\^?\*|')?"
+_ANY = (
+    r"(fixed|smooth|constant|real|vectors?|matri(x|ces)|functions?|observations?|values?of)*"
+    rf"({_SYMBOL}((,|,?and){_SYMBOL})*)?(\\in(\\theta|\\omega|r(\^\w+)?)|(near|closeto|inaneighbo).*)?"
+)
 _ASSUMED_ANYWAY = re.compile(
     rf"(under|if|when|given|sous|bajo|unter|sob|sotto){_NULL}(istrue|holds)?"
     rf"|under((p|f|\\pr)_?)?{_PARAMETER}"
     r"|(under|given|assuming)(the|some|suitable|mild|standard|usual|these|our|above)*"
     r"(regularity(conditions?|assumptions?)?|(conditions?|assumptions?)([a-z]?[-,.\d])*)"
     r"|(for|when|if)(small[^=]{0,12}|[^=]{1,12}(issmall|(is)?(near|closeto).{1,24}))"
-    r"|for(all|each|every|any)([^=<>]{0,30}|\\(varepsilon|epsilon|delta)>0)"
+    rf"|for(all|each|every|any)({_ANY}|\\(varepsilon|epsilon|delta)>0)"
     r"|forsome.{1,30}(between|ontheline|\\in(?!t).+,).*"
     r"|(for|when|if)(?P<letter>\\[a-z]+)=(?P=letter)_0(istrue)?"
     r"|in(general|particular|(matrix|vector|index).*|thiscase|eq.*)"
@@ -56,7 +64,8 @@ _ASSUMPTIONS = {
 IN_PROBABILITY, IN_LAW = r"\xrightarrow{p}", r"\xrightarrow{d}"
 _MODES = {
     IN_PROBABILITY: re.compile(
-        rf"p|\\?pr|(in)?prob[a-z.]*|{_SURELY}|(in)?l[_^]?[12]|q\.?m|m\.?s|in(meansquare|quadraticmean)"
+        rf"p|\\?pr|(in)?(p(_\\theta)?(_0)?-)?prob[a-z.]*|{_SURELY}"
+        r"|(in)?l[_^]?[12]|q\.?m|m\.?s|in(meansquare|quadraticmean)"
     ),
     IN_LAW: re.compile(r"[dlw]|(in)?(dist[a-z.]*|law)|loi"),
 }
@@ -73,12 +82,16 @@ _LABELS_OF_EQUALITY = {
         r"|\d+|[?*]|\\(ast|star|dagger)"
     ),
 }
+_NOT_JUDGED = (
+    "This proviso is not read, and the claim is not judged without it. Expected a claim for all "
+    "values of its indices, under the words after `check`."
+)
 
 
 def _words(tokens: Iterable[Token]) -> str:
     typed = "".join(" " * x.after_space + _FONTS.sub(" ", x.text) for x in tokens)
     typed = re.sub(r"[{}$&~()\[\]]|\\[,;:! ]", " ", typed)
-    return " ".join(typed.lower().split()).strip(" .,;")
+    return " ".join(typed.lower().split()).strip(" .,;:")
 
 
 def is_proviso(words: Iterable[Token]) -> bool:
@@ -117,6 +130,8 @@ def labelled_equality(sign: Token, label: tuple[Token, ...]) -> Token:
     if is_proviso(label) or re.search(r"H\}?_", spelled(label)):
         mode_of_label(label)  # which refuses all that is not assumed anyway
         return sign
+    if re.fullmatch(rf"{_SYMBOL}[=<>]-?[\d.]+", _run_together(label)):
+        raise unreadable([sign, *label], _NOT_JUDGED)
     for relation, pattern in _LABELS_OF_EQUALITY.items():
         if pattern.fullmatch(spelled(label)):
             return sign._replace(text=relation)
@@ -125,17 +140,13 @@ def labelled_equality(sign: Token, label: tuple[Token, ...]) -> Token:
 
 def words_of_proviso(tokens: list[Token]) -> str:
     """What it adds to the words after `check`, which is mostly nothing."""
-    text = _run_together(tokens)
+    text = _run_together(tokens).removesuffix("then").rstrip(",")
     for word, pattern in _ASSUMPTIONS.items():
         if pattern.fullmatch(text):
             return word
     if _ASSUMED_ANYWAY.fullmatch(text) or _LARGE_SAMPLE.fullmatch(text):
         return ""
-    raise unreadable(
-        tokens,
-        "This proviso is not read, and the claim is not judged without it. Expected a claim for "
-        "all values of its indices, under the words after `check`.",
-    )
+    raise unreadable(tokens, _NOT_JUDGED)
 
 
 def mode_of_label(label: Iterable[Token]) -> str:

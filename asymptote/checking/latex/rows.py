@@ -52,7 +52,7 @@ def rows(formula: Tokens) -> Iterator[Row]:
     while stream:
         row: list[Token] = []
         names: dict[str, str] = {}
-        braces = 0
+        tagged, braces = list[Token](), 0
         while stream and (braces or not stream.skip("\\\\", r"\cr")):
             token = stream.take()
             braces += (token.text == "{") - (token.text == "}")
@@ -64,7 +64,9 @@ def rows(formula: Tokens) -> Iterator[Row]:
                 row += as_listed(token, stream)
             elif token.text in (r"\label", r"\tag"):
                 stream.skip("*")
-                names[token.text[1:]] = written(stream.argument(token))
+                name = stream.argument(token)
+                names[token.text[1:]] = written(name)
+                tagged += name * (token.text == r"\tag" and is_proviso(name))
             elif (gap := asides.gap_at(token, stream)) is not None:
                 row += gap
             elif token.text in (r"\eqno", r"\leqno"):
@@ -83,7 +85,7 @@ def rows(formula: Tokens) -> Iterator[Row]:
             continue
         shown = _without_remark(row)
         plain = visible(_with_gaps_as_commas(asides.with_formulas_outside_words(shown)))
-        yield Row(_without_idle_braces(plain), names, row[len(shown) :])
+        yield Row(_without_idle_braces(plain), names, tagged or row[len(shown) :])
 
 
 def _begins_cases(token: Token, row: list[Token]) -> bool:
@@ -99,13 +101,16 @@ def _without_remark(row: list[Token]) -> Tokens:
     """The row without words that are set apart at its end, such as "by (3)"."""
     for start, token in enumerate(row):
         is_complete = start and usual(row[start - 1].text) not in (*CONTINUING, *_APART)
-        if is_complete and token.text in _APART and _is_remark(row[:start], row[start:]):
+        is_reason = token.text == r"\because" and not brackets_opened(row[:start])
+        if is_reason or (
+            is_complete and token.text in _APART and _is_remark(row[:start], row[start:])
+        ):
             return tuple(row[:start])
     return tuple(row)
 
 
 def _with_gaps_as_commas(row: Tokens) -> Tokens:
-    """A wide gap between two equations parts them, with any words of any language that it holds."""
+    """A wide gap parts an equation from the next, or from a condition. It may hold any words."""
     texts = outside_brackets(row)
     for start in (k for k, text in enumerate(texts) if text in _APART[1:] and "=" in texts[:k]):
         stream, words = Stream(row[start:]), Tokens()
@@ -116,7 +121,7 @@ def _with_gaps_as_commas(row: Tokens) -> Tokens:
                 if ahead.peek() in _APART[1:]:
                     stream, words = ahead, said
         end = len(row) - len(stream)
-        is_apart = "=" in texts[end + 1 :] and not {texts[start - 1], texts[end]} & {
+        is_apart = _stands_alone(row[end:]) and not {texts[start - 1], texts[end]} & {
             *CONTINUING,
             "&",
         }
@@ -124,6 +129,11 @@ def _with_gaps_as_commas(row: Tokens) -> Tokens:
             gap = row[start:end] if is_proviso(words) else (row[start]._replace(text=","),)
             return (*row[:start], *gap, *_with_gaps_as_commas(row[end:]))
     return row
+
+
+def _stands_alone(rest: Tokens) -> bool:
+    """Whether the rest of a row holds an equation, or is a condition."""
+    return "=" in outside_brackets(rest)[1:] or asides.is_condition(rest)
 
 
 def _is_remark(before: list[Token], end: list[Token]) -> bool:
@@ -167,7 +177,7 @@ def columns(row: Tokens) -> Iterator[list[Token]]:
     for place, text in enumerate(texts):
         if text == "&" and "=" in texts[start:place] and texts[place - 1] not in (*CONTINUING, "&"):
             after = [x for x in texts[place:] if x != "&"]
-            if "=" in after and after[0] not in CONTINUING:
+            if _stands_alone(row[place:]) and after[0] not in CONTINUING:
                 yield _bare(row[start:place])
                 start = place
     yield _bare(row[start:])

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise, product
+from functools import partial
+from itertools import dropwhile, pairwise, product
+from operator import is_not
 
 from asymptote.checking.latex import asides
 from asymptote.checking.latex.asides import LONGEST_ASIDE
@@ -43,7 +45,7 @@ class Statement:
     """A chain of relations, with a sign between each two sides.
 
     `ranges` gives the last value of an index, as in r = 1, ..., d; or `ONLY_LAST`. `provisos`
-    are the words beside it that limit it.
+    are the words and formulas beside it that limit it, and `condition` is i ≠ j.
     """
 
     sides: list[list[Token]] = field(default_factory=lambda: [[]])
@@ -59,8 +61,9 @@ class Statement:
         """What its provisos add to the words after `check`."""
         return ", ".join(filter(None, map(words_of_proviso, self.provisos)))
 
-    def is_condition(self) -> bool:
-        return not self.signs and any(usual(x.text) == r"\ne" for x in self.sides[0])
+    @property
+    def is_empty(self) -> bool:
+        return self.sides == [[]]
 
     @property
     def distinct(self) -> tuple[str, ...]:
@@ -70,8 +73,6 @@ class Statement:
 
     def checked_sides(self) -> list[Tokens]:
         _ = self.words
-        if self.condition and not self.distinct:
-            raise unreadable(self.condition, "Expected a claim for all values of its indices.")
         if cases := [x for side in self.sides for x in side if x.text == BY_CASES]:
             raise unreadable(cases[:1], "Cases are not read. Expected an equation for each.")
         if not self.signs or any(sign.text == r"\propto" for sign in self.signs):
@@ -88,25 +89,35 @@ def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
     """In a `gathered` display, no alignment shows whether a row goes on from the one above."""
     found = [Statement()]
     chain: Statement | None = None
+    # Each limits the statements from this one on.
+    premises: list[tuple[Statement, list[Token]]] = []
     for row, names, remark in rows(formula):
         if found[-1].signs and begins_anew(row, gathered):
             found.append(Statement())
         elif chain and "".join(outside_brackets(row)).startswith("&="):
             # What stood beside the row above was an aside, and the chain goes on.
-            found = [x for x in found if x is not chain and x.sides != [[]]] + [chain]
+            found = [x for x in found if x is not chain and not x.is_empty] + [chain]
         chain = found[-1] if is_aligned_at_first_sign(row) else None
         for number, column in enumerate(cells := list(columns(row))):
             found += [Statement()] * bool(number)
-            _add_row(column, found)
+            if found[-1].is_empty and (premise := _premise(column)):
+                is_label = _words_at(premise) and not is_proviso(premise)
+                premises += [(found[-1], premise)] * (not is_label)
+                column = column[len(premise) :]
+            _add_cell(column, found, is_first=not number)
         chain = chain if chain and chain.signs and not cells[1:] else None
-        named = next((x for x in reversed(found) if x.sides != [[]]), found[-1])
+        named = next((x for x in reversed(found) if not x.is_empty), found[-1])
         _add_words(remark, named, found)
+        named.provisos += [remark] * asides.is_condition(remark)
         named.label, named.tag = named.label or names.get("label"), named.tag or names.get("tag")
-    if not (found := [statement for statement in found if statement.sides != [[]]]):
+    for first, premise in premises:
+        for statement in dropwhile(partial(is_not, first), found):
+            statement.provisos.append(premise)
+    if not (found := [statement for statement in found if not statement.is_empty]):
         raise unreadable(formula, "Expected an equation.")
     for before, statement in list(pairwise(found)):
-        if before.signs and statement.is_condition():
-            before.condition = statement.sides[0]
+        if before.signs and not statement.signs:  # it claims nothing, so it may limit
+            before.provisos += statement.sides
             found.remove(statement)
     return found
 
@@ -122,7 +133,7 @@ def is_cut(before: Tokens, after: Tokens, gathered: bool) -> bool:
     return parts[0] + parts[1] > parts[2]
 
 
-def _add_row(row: list[Token], found: list[Statement]) -> None:
+def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
     open_side = found[-1].sides[-1]
     if found[-1].signs and not open_side and row and row[0].text == found[-1].signs[-1].text:
         row = row[1:]  # a relation that is repeated after the line break
@@ -140,7 +151,10 @@ def _add_row(row: list[Token], found: list[Statement]) -> None:
             position += length
             found += [Statement()] * bool(current.signs)
             continue
-        if is_outside and (length := _prose(ahead, found)):
+        is_beside = bool(position) or not is_first
+        if is_outside and (
+            length := _prose(ahead, found) or (is_beside and _condition(ahead, found))
+        ):
             position += length
             continue
         if is_outside and current.signs and (member := asides.MEMBERSHIP.match(_usual(ahead))):
@@ -161,10 +175,11 @@ def _add_row(row: list[Token], found: list[Statement]) -> None:
             after = outside_brackets(row[position:])
             if not current.signs or (after and "=" not in after):  # a limit in law
                 text, token, is_stop = r"\to", token._replace(text=r"\to"), False
-        if is_outside and is_stop and (current.signs or current.sides == [[]]):
+        is_stop |= text == ":" and current.is_empty  # as after "for all i"
+        if is_outside and is_stop and (current.signs or current.is_empty):
             found += [Statement()] * bool(current.signs)
         elif is_outside and text in SIGNS:
-            if current.sides == [[]] and len(found) > 1:  # a comma before the next link
+            if current.is_empty and len(found) > 1:  # a comma before the next link
                 found.pop()
             found[-1].signs.append(token)
             found[-1].sides.append([])
@@ -173,26 +188,68 @@ def _add_row(row: list[Token], found: list[Statement]) -> None:
             current.sides[-1].append(token)
 
 
+def _words_at(tokens: list[Token]) -> Tokens:
+    """The words that start here. Capitals are a name, such as IF."""
+    if not tokens or tokens[0].text != "{" or not is_upright(tokens[0]):
+        return ()
+    words = Stream(tokens[1:]).until("}", tokens[0])
+    return () if written(words).isupper() else words
+
+
+def _up_to_next_equation(tokens: list[Token]) -> list[Token]:
+    """All before the comma that another equation follows."""
+    texts = outside_brackets(tokens)
+    commas = [k for k, x in enumerate(texts) if x == ","]
+    ends = (k for k, after in pairwise([*commas, len(texts)]) if "=" in texts[k:after])
+    return tokens[: next(ends, len(tokens))]
+
+
+def _premise(row: list[Token]) -> list[Token]:
+    """What leads into an equation, up to its colon, comma, arrow or "then"."""
+    words, texts = _words_at(row), outside_brackets(row)
+    if spelled(words).endswith((":", ",", "then")):
+        end = len(words) + 2
+    elif words and texts[len(words) + 2 :][:1] == ["="]:  # they name the left side
+        end = 0
+    elif is_proviso(words) or (words and spelled(row[len(words) + 2 :][:1]) == ":"):
+        ends = (k + 1 for k, x in enumerate(texts) if x in (",", ":", r"\implies"))
+        thens = (k for k in range(1, len(row)) if spelled(_words_at(row[k:])).endswith("then"))
+        end = next((k + len(_words_at(row[k:])) + 2 for k in thens), 0) or next(ends, 0)
+    else:
+        match = asides.PREMISE.match(_usual(row))
+        end = asides.token_count(row, match.end()) if match else 0
+    return row[:end] if "=" in texts[end:] else []
+
+
 def _prose(tokens: list[Token], found: list[Statement]) -> int:
     """The number of tokens in words that start here, with any mathematics that belongs to them."""
-    if tokens[0].text != "{" or not is_upright(tokens[0]):
+    if not (words := _words_at(tokens)):
         return 0
-    words = Stream(tokens[1:]).until("}", tokens[0])
     text, length = written(words).lower(), len(words) + 2
-    is_closed = any(x.signs for x in found[-2:]) and (found[-1].sides[-1] or not found[-1].signs)
-    if written(words).isupper():  # a name, such as IF
-        return 0
-    if _AND.fullmatch(text) and not text.startswith("with prob"):
+    side, after = found[-1].sides[-1], usual(spelled(tokens[length : length + 1]))
+    # Words that are a term or a left side are a name.
+    is_name = usual(side[-1].text) in CONTINUING if side else found[-1].signs or after == "="
+    is_closed = any(x.signs for x in found[-2:]) and not is_name
+    if _AND.fullmatch(text) and not text.startswith("with prob") and not is_proviso(words):
         found += [Statement()] * bool(found[-1].signs)
         return length
     if not is_closed or not (is_proviso(words) or _COMMENT.fullmatch(text)):
         return 0
-    # It runs up to a comma that another equation follows, unless this equation goes on at once.
-    texts = outside_brackets(tokens)
-    commas = (k for k, x in enumerate(texts) if x == "," and "=" in texts[k:])
-    goes_on = usual(spelled(tokens[length : length + 1])) in CONTINUING and "prob" not in text
-    said = tokens[: length if goes_on else next(commas, len(tokens))]
+    goes_on = after in CONTINUING and "prob" not in text
+    said = tokens[:length] if goes_on else _up_to_next_equation(tokens)
     _add_words(said, next(x for x in reversed(found) if x.signs), found)
+    return len(said)
+
+
+def _condition(tokens: list[Token], found: list[Statement]) -> int:
+    """The number of tokens in a condition on a letter, such as λ > 0, that starts here."""
+    match, equations = asides.CONDITION.match(_usual(tokens)), [x for x in found if x.signs]
+    if not (match and equations and (found[-1].is_empty or match["quantifier"])):
+        return 0
+    said = _up_to_next_equation(tokens)
+    for statement in equations:
+        letters = {usual(x.text) for side in statement.sides for x in side}
+        statement.provisos += [said] * (statement is equations[-1] or match["letter"] in letters)
     return len(said)
 
 
@@ -226,7 +283,7 @@ def _usual(tokens: list[Token]) -> str:
 
 def _are_indices(letters: str, found: list[Statement]) -> bool:
     """Whether the equation that has just ended has these letters on its left, after a script."""
-    if len(found) < 2 or found[-1].sides != [[]]:
+    if len(found) < 2 or not found[-1].is_empty:
         return False
     left = spelled(found[-2].sides[0])
     return all(re.search(rf"[_^](\{{[^{{}}]*)?{x}", left) for x in letters.split(","))
@@ -237,7 +294,7 @@ def _aside(tokens: list[Token], found: list[Statement]) -> int:
     if (match := asides.LAST_ENTRY.match(_usual(tokens))) and _are_indices(match["letters"], found):
         found[-2].ranges |= dict.fromkeys(match["letters"].split(","), ONLY_LAST)
         return len(match.group())
-    if not (aside := asides.aside_at(tokens, stands_alone=found[-1].sides == [[]])):
+    if not (aside := asides.aside_at(tokens, stands_alone=found[-1].is_empty)):
         return 0
     (match, length), last = aside, next((x for x in reversed(found) if x.signs), None)
     if match.re in asides.RANGES:

@@ -48,6 +48,10 @@ argument: BEGIN sum END
 _PLAIN_FACE = Face()
 _WITH_LIMITS = (r"\sum", r"\prod", r"\int")
 _TRANSPOSES = ("T", r"\top")
+_STRAY = {
+    "CLOSE": "Expected a bracket that this one closes.",
+    "SEPARATOR": "Expected it only within brackets. Is a macro before it not defined?",
+}
 _EXPECTED = {"SYMBOL": "a symbol or number", "SIGN": "+ or -", "CLOSE": "a closing bracket"}
 
 
@@ -234,7 +238,10 @@ def _parsed(tokens: Tokens, words: tuple[str, ...]) -> Expression:
         result: Expression = parser.feed_eof()
     except lark.UnexpectedToken as error:
         names = [name for terminal, name in _EXPECTED.items() if terminal in error.expected]
-        raise unreadable(piece, problem + (" or ".join(names) or "more") + ".") from None
+        problem += " or ".join(names) + "."
+        raise unreadable(
+            piece, problem if names else _STRAY.get(error.token.type, "Expected more.")
+        ) from None
     return result
 
 

@@ -5,7 +5,7 @@ import re
 from sympy.printing.latex import greek_letters_set
 
 from asymptote.checking.latex.keystrokes import with_commands
-from asymptote.checking.latex.provisos import labelled_equality, mode_of_label
+from asymptote.checking.latex.provisos import is_proviso, labelled_equality, mode_of_label
 from asymptote.checking.latex.tokens import (
     UPRIGHT,
     Stream,
@@ -33,24 +33,30 @@ _INVISIBLE = {"~", "\\ ", "$"} | commands(
 _INVISIBLE_WITH_ARGUMENT = commands(
     "hspace vspace mspace phantom hphantom vphantom color textcolor cancelto intertext "
     "shortintertext stepcounter refstepcounter index footnote hypertarget colorbox class cssId "
-    "require"
+    "require tikzmark"
 )
 _KERNS = commands("kern mkern hskip mskip")
 _DIMENSION = re.compile(r"[-+]?[\d.]+(mu|pt|em|ex|mm|cm|in)")
 _FOR_WORDS = commands(
     "operatorname mathrm text textrm textnormal textit textup textsc textsf texttt mbox hbox"
-    " mathsf mathit mathtt"
+    " mathsf mathit mathtt operatornamewithlimits"
 )
 _BOLD = commands(
     "mathbf boldsymbol bm pmb symbf symbfit textbf bold vec overrightarrow underline bf boldmath"
+    " utilde undertilde"
 )
 _WRAPPERS = (_FOR_WORDS | _BOLD) - _INVISIBLE | commands(
     "mathopen mathclose mathop mathord mathbin mathrel mathnormal ensuremath smash boxed lefteqn"
-    " mathclap substack cancel alert fbox bbox mathlarger mathsmaller"
+    " mathclap substack cancel bcancel xcancel alert uncover visible fbox bbox"
+    " mathlarger mathsmaller"
 )
 _GREEK = {*greek_letters_set, "lambda", "ell"}
 _SPLIT_WORDS = {"V": "ar", "C": "ov"}
-_ALPHABETS = commands("mathcal mathbb mathbbm mathscr mathfrak mathds")
+_ALPHABETS = commands("mathcal mathbb mathbbm mathscr mathfrak mathds mathbfcal")
+# As the packages physics and commath define them.
+_FENCED = {r"\norm": (r"\lVert", r"\rVert"), r"\abs": (r"\lvert", r"\rvert")}
+_BRACES = commands("underbrace overbrace underbracket overbracket")
+_TAKES_LIMITS = re.compile(r"[^(\[]*(max|min|lim|sup|inf|sum|prod|int|[vV]ar|[cC]ov)[^(\[]*")
 _INNER = ("aligned", "split", "gathered", "multlined", "alignedat", "array")
 # The brackets of a matrix, which are never those of a function's arguments.
 MATRIX = r"\lgroup", r"\rgroup"
@@ -122,7 +128,7 @@ def visible(tokens: Tokens) -> Tokens:
             is_bar = usual(stream.peek()) in ("|", r"\rvert")
             if stream.skip("."):
                 unseen = token if text == r"\left" else None, len(result)
-            elif is_bar and stream.peek(1) == "_" and unseen[0]:
+            elif is_bar and stream.peek(1) in ("_", "^", "'") and unseen[0]:
                 # \left. X \right|_ is read as brackets with a subscript.
                 result.insert(unseen[1], unseen[0]._replace(text="(", dress=r"\left."))
                 result.append(stream.take()._replace(text=")", dress=r"\right|"))
@@ -152,18 +158,24 @@ def visible(tokens: Tokens) -> Tokens:
             stream.skip("*")
             if text in (r"\bbox", r"\smash"):
                 stream.option()
+            if stream.peek() == "<" and text in (r"\alert", r"\uncover", r"\visible"):
+                stream.until(">", token)  # the slides on which it shows
             inside = stream.argument(token)
-            if text == r"\cancel" and usual(spelled(inside)) in (*RELATIONS, *INEQUALITIES):
+            if text.endswith("cancel") and usual(spelled(inside)) in (*RELATIONS, *INEQUALITIES):
                 raise unreadable([token, *inside], "Expected a relation that is not struck out.")
             stream.put_back(_braced(token, inside))
         elif text in (r"\rm", r"\bf", r"\boldmath") and result and result[-1].text == "{":
             result[-1] = result[-1]._replace(dress=UPRIGHT if text == r"\rm" else rf"{{{text} ")
         elif text == r"\cal" and stream.peek().isupper():
             stream.put_back([token._replace(text=r"\mathcal")])
-        elif text in (r"\underbrace", r"\overbrace"):
+        elif text in _FENCED and "{" in (stream.peek(), stream.peek(stream.peek() == "*")):
+            stream.skip("*")
+            before, after = (token._replace(text=x) for x in _FENCED[text])
+            stream.put_back([before, *stream.argument(token), after])
+        elif text in _BRACES:
+            stream.option()
             inside = stream.argument(token)
-            if stream.skip("_", "^"):
-                stream.argument(token)
+            _script_of_sign(stream)
             stream.put_back(inside)
         elif text in (r"\overset", r"\stackrel", r"\underset"):
             stream.put_back(_labelled(token, stream.argument(token), stream.argument(token)))
@@ -187,7 +199,7 @@ def visible(tokens: Tokens) -> Tokens:
             typed = f"{text}{{{letter}}}"
             result.append(token._replace(text=letter if same else typed, dress=typed))
         elif text.startswith((r"\begin{", r"\end{")) and text[:-1].endswith(_INNER):
-            if text.startswith(r"\begin") and stream.peek(1) in tuple("tbc"):
+            if text.startswith(r"\begin") and stream.peek(1) in tuple("tbc]"):
                 stream.option()
             if text in (r"\begin{array}", r"\begin{alignedat}"):
                 stream.argument(token)
@@ -219,7 +231,11 @@ def as_listed(opening: Token, stream: Stream) -> list[Token]:
     if "vmatrix" in opening.text.lower():
         raise unreadable([opening], r"Expected \det and a matrix in brackets.")
     cells = stream.until(opening.text.replace("begin", "end"), opening)
-    cells = cells[: -1 if spelled(cells[-1:]) == "\\\\" else None]
+    while spelled(cells[-1:]) in ("\\\\", ",", ".") and spelled(cells[-2:]) not in (
+        "..",
+        r"\right.",
+    ):
+        cells = cells[:-1]
     inside = [x._replace(text=_CELL_ENDS.get(x.text, x.text)) for x in cells]
     return [opening._replace(text=MATRIX[0]), *inside, opening._replace(text=MATRIX[1])]
 
@@ -255,7 +271,10 @@ def _script_of_sign(stream: Stream) -> Tokens:
     if stream.peek(further) not in ("_", "^"):
         return ()
     stream.skip(r"\limits", r"\nolimits")
-    return stream.argument(stream.take())
+    script = stream.take()
+    if stream.peek() in _WRAPPERS:  # as in _\text{bias}
+        return (stream.take(), *around("{", stream.argument(script) or (script,), "}"))
+    return stream.argument(script)
 
 
 def _with_label(sign: Token, label: Tokens) -> Token:
@@ -274,10 +293,17 @@ def _labelled(command: Token, label: Tokens, sign: Tokens) -> Tokens:
         return (_with_label(command._replace(text=r"\to"), label),)
     if name == "=":
         return (labelled_equality(relation[0], label),)
-    if _SHAPE.fullmatch(spelled(label)):
+    if name in INEQUALITIES:
+        if labelled_equality(relation[0]._replace(text="="), label).text == "=":
+            return sign
+    elif not label or _SHAPE.fullmatch(spelled(label)) or usual(label[0].text) in RELATIONS:
+        if command.text == r"\underset" and spelled(label) == r"\sim":  # a vector, as by hand
+            return _braced(command._replace(text=r"\boldsymbol"), sign)
         return sign
-    if label and (command.text == r"\underset" or name.startswith((r"\sum", r"\prod", r"\int"))):
+    elif _TAKES_LIMITS.fullmatch(name) or (command.text == r"\underset" and not relation[1:]):
         return (*sign, *around("_{" if command.text == r"\underset" else "^{", label, "}"))
+    elif label[0].text in _FOR_WORDS and not is_proviso(label):  # a note, as under a brace
+        return sign
     raise unreadable([command, *label], "Expected only a reference above a sign.")
 
 
