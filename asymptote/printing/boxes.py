@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple, TypeAlias
 
-Accent: TypeAlias = Literal["hat", "tilde", "bar", "check", "breve", "star"]
+Accent: TypeAlias = Literal["hat", "tilde", "bar", "check", "star"]
 # Tall brackets are round ones that grow with what they hold. Big ones have a fixed size, so a line
 # may break within them. A block may hold several lines.
 BracketShape: TypeAlias = Literal["round", "tall", "big", "curly", "square", "norm", "block"]

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from fractions import Fraction
-from functools import singledispatch
 from typing import Any
 
 from asymptote.algebra.coefficients import ONE, Coefficient, N, from_sympy
@@ -10,6 +9,7 @@ from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import (
     INTEREST,
+    Adjustment,
     Fit,
     InverseHessian,
     Scheme,
@@ -42,6 +42,7 @@ from asymptote.printing.symbols import (
     kronecker_delta,
     log_determinant,
     matrix_inverse,
+    node_symbol,
 )
 
 
@@ -126,10 +127,23 @@ def _scaled(scale: Coefficient, symbol: Box) -> Box:
     return BracketBox(sum_of([Signed(negative, term_of([symbol], size))]), "tall")
 
 
-@singledispatch
-def node_symbol(node: object, symbols: Symbols) -> Box:
-    """A node that is neither a scalar, a sum nor a product."""
-    raise AssertionError(f"No way to print {node} is registered.")
+@node_symbol.register
+def _given_point(point: Adjustment, symbols: Symbols) -> Box:
+    """A sum of vectors needs no index. Any other formula is written as an array."""
+    if bare := _without_letter(point.node):
+        return _whole(bare, symbols)
+    return array_of(_whole(_with_interest_as_index(point.node), symbols), [point.letter])
+
+
+def _without_letter(node: Node) -> Node | None:
+    """A sum of multiples of points and constant vectors, with no index on them."""
+    if isinstance(node, nodes.Coordinate | nodes.ConstantVector):
+        return replace(node, letters=())
+    vectors = [x for x in node.children() if x.free_letters()]
+    is_linear = isinstance(node, nodes.Sum) or (isinstance(node, nodes.Product) and not vectors[1:])
+    if not is_linear or not all(map(_without_letter, vectors)):
+        return None
+    return node.with_children(lambda x: _without_letter(x) or x)
 
 
 @node_symbol.register
@@ -230,6 +244,8 @@ def _membership(node: nodes.Membership, symbols: Symbols) -> Box:
 
 @node_symbol.register
 def _power(node: nodes.Power, symbols: Symbols) -> Box:
+    if isinstance(root := node.body, nodes.Power) and root.exponent.denominator > 1:
+        return _power(nodes.Power(root.body, root.exponent * node.exponent), symbols)
     base = _whole(node.body, symbols)
     # ν_{rr}^2 could be read as a sum of squares.
     is_scalar = isinstance(node.body, nodes.Scalar)

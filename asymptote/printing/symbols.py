@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache
+from functools import cache, singledispatch
 from itertools import count
 from typing import NamedTuple
 
@@ -233,9 +233,8 @@ class Symbols:
     def point(self, at: Fit | None, letters: Sequence[str] = ()) -> Box:
         """A hat marks a fit, a tilde a restricted one, and a check an adjusted one.
 
-        A breve marks a point that is given by a formula. In square brackets after a tilde stands
-        the point at which the interest parameters are held, unless that is the target. A draw from
-        a posterior has no mark.
+        In square brackets after a tilde stands the point at which the interest parameters are held,
+        unless that is the target. A draw from a posterior has no mark.
         """
         omega = letter(self.notation.parameter)
         if at is None or at == UNKNOWN:
@@ -244,8 +243,8 @@ class Symbols:
             primes = self._name(posterior, _primed("draw")).removeprefix("draw")
             return scripted(row(omega, primes), indices(letters))
         if at.formula:
-            primes = self._name(at, _primed("breve")).removeprefix("breve")
-            return scripted(row(AccentBox(omega, "breve"), primes), indices(letters))
+            given = node_symbol(at.formula, self)
+            return scripted(BracketBox(given), indices(letters)) if letters else given
         fit: Box = AccentBox(omega, "tilde" if at.restricted else "hat")
         if at.held_at:
             held = BracketBox(self.point(nodes.point_of(at.held_at.node)), "square")
@@ -353,6 +352,12 @@ class Symbols:
         subsets = BinomialBox(scalar(N - shift), scalar(size - shift))
         which = name if size == M else row("|", name, "|=", scalar(size))
         return value * (size / N) ** shift, MeanSign(scripted(SUM, which), subsets)
+
+
+@singledispatch
+def node_symbol(node: object, symbols: Symbols) -> Box:
+    """A node that is neither a scalar, a sum nor a product. definitions.py has the cases."""
+    raise AssertionError(f"No way to print {node} is registered.")
 
 
 def _differentiated(function: Box, letters: Sequence[str]) -> Box:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -162,13 +161,7 @@ class ChiSquareSeries(LimitSeries["ChiSquareApproximation"]):
 
         It is a polynomial in `standardised`, with coefficients at the target.
         """
-        multiples: dict[int, dict[tuple[int, ...], sp.Expr]] = defaultdict(dict)
-        for value, degree, powers in self._products("corrected"):
-            multiples[degree][tuple(powers)] = value
-        summands = (
-            self._filled(multiples[degree]).formula * self.standardised**degree
-            for degree in sorted(multiples)
-        )
+        summands = (x * self.standardised**k for k, x in self._by_power("corrected").items())
         return sum(summands, start=next(summands))
 
     def _products(self, formula: str) -> PartProducts:
@@ -218,13 +211,14 @@ class ChiSquareSeries(LimitSeries["ChiSquareApproximation"]):
         )
 
     def _distribution_box(self) -> Box:
-        limit = call(scripted("G", SCALARS.scalar(from_sympy(self.degrees_of_freedom))), "x")
+        arguments = row("x", *[NONCENTRALITY] * bool(self.noncentrality.terms), between="; ")
+        limit = call(scripted("G", SCALARS.scalar(from_sympy(self.degrees_of_freedom))), arguments)
         powers = sorted({power for power, _ in self._parts})
         steps = (term_of([scripted("A", str(j)), raised(DIFFERENCE, j)]) for j in powers)
         operator = BracketBox(sum_of(map(plus, steps)))
         correction = term_of([operator, limit], FractionBox(UNITY, NumberBox(_HARRIS)))
         terms = [plus(limit), *[plus(correction)] * bool(powers)]
-        return sum_of([*terms, *self.coefficients[0].remainder._summands()])
+        return sum_of([*terms, *self.remainder._summands()])
 
     def _formulas(self, style: Style, limits: PageLimits) -> list[LabelledFormula]:
         """The distribution function, and then what its symbols stand for."""

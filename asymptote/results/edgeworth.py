@@ -185,6 +185,9 @@ class Edgeworth(LimitSeries[Approximation]):
 
     def _formulas(self, style: Style, limits: PageLimits) -> list[LabelledFormula]:
         """The distribution function."""
+        if not self.correction.terms:
+            limit = plus(call(_NORMAL_CDF, "x"))
+            return [LabelledFormula(sum_of([limit, *self.remainder._summands()]))]
         normal = sum_of(plus(call(name, "x")) for name in (_NORMAL_CDF, _NORMAL_DENSITY))
         correction = BracketBox(expansion_box(self.correction, style, limits.terms), "block")
         return [LabelledFormula(row(normal, " ", correction))]

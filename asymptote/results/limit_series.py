@@ -92,6 +92,11 @@ class LimitSeries(Result, Generic[Numeric]):
     @abstractmethod
     def _approximation(self, case: Evaluator, options: Mapping[str, Any]) -> Numeric: ...
 
+    @property
+    def remainder(self) -> Remainder:
+        """The order of the error in the distribution function."""
+        return Request(Fraction(self._steps, 2)).remainder(self._dropped, stochastic=False)
+
     @cached_property
     def correction(self) -> Expansion:
         """c in P(standardised <= x) = F(x) + f(x) c, for the limit F: a polynomial in x."""
@@ -123,6 +128,13 @@ class LimitSeries(Result, Generic[Numeric]):
         for value, degree, powers in self._products(formula):
             multiples[tuple(powers)] += value * point**degree
         return multiples
+
+    def _by_power(self, formula: str) -> dict[int, Statistic]:
+        """The multiple of each power of the point, from the lowest."""
+        multiples: dict[int, dict[tuple[int, ...], sp.Expr]] = defaultdict(dict)
+        for value, degree, powers in self._products(formula):
+            multiples[degree][tuple(powers)] = value
+        return {degree: self._filled(multiples[degree]).formula for degree in sorted(multiples)}
 
     def _in_symbols(self, formula: str, point: sp.Expr, letter: str) -> nodes.Node:
         """The formula with a symbol for each part, as a proof shows it."""

@@ -20,6 +20,32 @@ PROBABILITIES = [
     (SCALAR, [*STANDARD, "z be a normal quantile", "a be a constant"], r"P(-z_{a/2} < T < z_{1 - a/2}) \to 1 - <a|a/2>"),
     (SCALAR, STANDARD, r"P(T^2 \le x) \to P(\chi^2_<1|2> \le x)"),
 ]  # fmt: skip
+TESTS = [
+    *STANDARD,
+    "a be a constant",
+    r"K = \kappa_4(T)",
+    r"W = 2\{\ell(\hat\theta) - \ell(\theta)\}",
+    "b = E(W) - 1",
+]
+NEARBY = [
+    "x be a constant",
+    "h be a constant",
+    UNIT,
+    r"V = n I(\theta) (\hat\theta - \theta - h/\sqrt{n})^2",
+    r"\lambda = h^2 I(\theta)",
+]
+CHI_SQUARES = [
+    (SCALAR, TESTS, r"P(T^2 \le x) = G_1(x) + \frac{1}{24} [5\rho^2 G_7(x) + (3K - 15\rho^2) G_5(x) + (15\rho^2 - <6|3>K) G_3(x) + (3K - 5\rho^2) G_1(x)] + o(n^{-1})"),
+    (SCALAR, TESTS, r"P(W \le x) \approx P(\chi^2_1 \le x) + \frac{b}{2} \{P(\chi^2_<3|5> \le x) - P(\chi^2_1 \le x)\}"),
+    (SCALAR, TESTS, r"P(T^2 \le x) = G_1(x) - x g_1(x) \{K (x - 3)/12 + \rho^2 (x^2 - 10x <+|-> 15)/36\} + O(n^{-2})"),
+    (SCALAR, TESTS, r"P(W > (1 <+|-> b) \chi^2_{1, 1 - a}) = a + O(n^{-2})"),
+    (SCALAR, TESTS, r"P(W \le x) = G_1(x/(1 + <|2>b)) + O(n^{-2})"),
+    (SCALAR, TESTS, r"P(-W <\ge|\le> -x) \to 2\Phi(\sqrt{x}) - 1"),
+    ("correct, d = 2", TESTS, r"P(W > x) \to e^{-x<{}/2|>}"),
+    ("d = 1", [*TESTS, r"c = \operatorname{var}(\ell'(\theta))/I"], r"P(W \le <c|> x) \to G_1(x)"),
+    (SCALAR, NEARBY, r"P(V > x) \to 1 - G_{1, <|3>\lambda}(x)"),
+    (SCALAR, NEARBY, r"P(V \le x + 1/\sqrt{n}) - P(V \le x) = \{g_3(x; \lambda) <+|-> \lambda g_5(x; \lambda)\}/(x\sqrt{n}) + O(1/n)"),
+]  # fmt: skip
 INEQUALITIES = [
     (RIGHT, [UNIT], r"-\frac1n \nabla^2 \ell(\hat\theta) \to I(\theta) \succ <0|2 I(\theta)>"),
     (SCALAR, [UNIT], r"\ell''(\theta)/n \to -I(\theta) \in <(-\infty, 0)|(0, \infty)>"),
@@ -66,7 +92,8 @@ OTHERS = [
 
 
 @pytest.mark.parametrize(
-    ("words", "lets", "latex"), [*PROBABILITIES, *INEQUALITIES, *LOGARITHMS, *WRITTEN_OUT, *OTHERS]
+    ("words", "lets", "latex"),
+    [*PROBABILITIES, *CHI_SQUARES, *INEQUALITIES, *LOGARITHMS, *WRITTEN_OUT, *OTHERS],
 )
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"

@@ -13,6 +13,7 @@ from asymptote import (
     Regime,
     Sample,
     Smooth,
+    catalogue,
     check,
     cumulant,
     derive,
@@ -27,6 +28,7 @@ from asymptote import (
 )
 from asymptote.catalogue.registry import entries
 from asymptote.catalogue.validation import K, cross_validation
+from asymptote.checking.settings import Settings
 from asymptote.errors import AsymptoteError, ExpansionError
 from asymptote.printing.definitions import definition_box
 from asymptote.printing.schools import NOTATIONS, Style
@@ -34,7 +36,7 @@ from asymptote.printing.writers import as_latex
 from asymptote.results.expansion import expansion_box
 
 FIRTH = r"a_r(\omega) = \frac12 \partial_{rst} \ell(\omega; Y) \partial^{st} \ell(\omega; Y)"
-POSTERIOR_MEAN = r"\breve\omega_r = E_{\omega|Y;g(\omega)}\{\omega_r\}"
+VECTOR = "% asymptote let h be a constant vector"
 # Their remainders at the usual order take most of a minute to confirm.
 LOWER_ORDERS = {"waic-bias": 0, "bayesian-loo-bias": 0}
 FURTHER_WORDS = {
@@ -52,8 +54,8 @@ SLOW_IN_GENERAL = {
     "r-star-edgeworth",
     "reduced-median-bias",
 }
-# Their definitions show only a symbol for an adjusted fit or a drawn copy, so only terms are read.
-WITH_POINTS_OF_THEIR_OWN = {"reduced-bias", "empirical-reduced-bias", "parametric-bootstrap-bias"}
+# Their definitions show only a symbol for an adjusted fit, so only terms are read.
+WITH_POINTS_OF_THEIR_OWN = {"reduced-bias", "empirical-reduced-bias"}
 g, h, c = Smooth("g"), Smooth("h"), sp.Symbol("c")
 
 
@@ -81,10 +83,7 @@ def test_the_catalogue(entry):
     if entry.name in WITH_POINTS_OF_THEIR_OWN:
         expansion = replace(expansion, source=expansion.formula)
     if entry.form == "local power":
-        vector = "% asymptote let h be a constant vector"
-        assert_reads_back(expansion, "constant = Delta", definitions=vector)
-    elif entry.name == "dic-bias":
-        assert_reads_back(expansion, words, definitions=POSTERIOR_MEAN)
+        assert_reads_back(expansion, "constant = Delta", definitions=VECTOR)
     else:
         assert_reads_back(expansion, words)
 
@@ -213,13 +212,44 @@ def test_closed_forms_of_normal_regression(name, words, options):
     assert check(claim, words, model="gaussian")
 
 
-def test_a_point_is_read_by_its_definition():
+def test_a_point_is_printed_as_its_formula():
     Y = Sample()
     i = Y.observation()
     step = Y.mle["r"] + Y.inverse_hessian("rs", Y.mle) * i.score("s", Y.mle)
-    expansion = expand(i.sum(i.loglik(Y.point(step))), order=0)
-    claim = f"{expansion.source.latex()} = {expansion.latex()}"
-    assert check(claim, definitions=rf"\breve\omega_r = {step.latex()}")
+    assert_reads_back(expand(i.score("r", Y.point(step)), order=1), "")
+    near = Y.score("r", catalogue.nearby_null(Y))
+    assert str(near) == "∂_r ℓ(ω* + h n^(-1/2); Y)"
+    assert_reads_back(expand(near, order=0), "", definitions=VECTOR)
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "is_nearby"),
+    [
+        ("correct, iid, d = 1", "score_test", False),
+        ("correct", "likelihood_ratio", False),
+        ("correct", "score_test", True),
+        ("d_interest = 1", "likelihood_ratio", True),
+        ("correct, iid, d = 1", "r_star", False),
+    ],
+)
+def test_a_distribution_function(words, name, is_nearby):
+    Y = Settings().with_words(words).sample()
+    statistic = getattr(catalogue, name)(Y, catalogue.nearby_null(Y) if is_nearby else None)
+    series = edgeworth(statistic, order=0.5 if is_nearby else 1)
+    claim = rf"P({series.standardised.latex(None)} \le x) = {series.latex()}"
+
+    def status(latex):
+        return check(latex, f"{words}, constant = x", definitions=VECTOR).status
+
+    assert status(claim) == "holds"
+    if name == "r_star":
+        assert str(series) == "Φ(x) + O(1/n^(3/2))"
+        assert status(claim.replace(r"+ \log", r"- \log")) == "remainder"
+    elif name == "likelihood_ratio" and "correct" in words:
+        assert status(claim.replace("{24}", "{12}")) == "false"
+    elif is_nearby and "correct" in words:
+        assert "(x; λ)" in str(series)
+        assert status(claim.replace(r"\Delta^{3}", r"\Delta^{2}")) == "false"
 
 
 def random_statistic(draw, Y):

@@ -281,7 +281,7 @@ def _is_index_free(claim: Claim, is_of_a_school: bool) -> bool:
 
 def scalars_of(claim: Claim) -> AuthorsScalars:
     """With the author's letters for the sample size, the dimension and the constants."""
-    letters = {}
+    letters = {symbol.name: latex for symbol, latex in claim.context.unknown_values.items()}
     for entry in reversed(list(claim.context.table)):
         meaning, name = entry.meanings[0], entry.spelling.name
         own = {Role.SIZE: n.name, Role.DIMENSION: d.name, Role.CONSTANT: meaning.value}.get(

@@ -221,6 +221,7 @@ class Chain:
         if given and settings.model:
             _require_fixed_design(reader, given)
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
+        context.is_limit = all(usual(x.text) == TENDS for x in signs)
         context.known_positions, context.reach = self.positions, self.reach
 
         readers = [reader] * len(tokens)

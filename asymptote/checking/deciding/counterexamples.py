@@ -77,6 +77,8 @@ class Counterexample:
 
 
 def counterexample(claim: Claim, decision: Decision) -> Counterexample | None:
+    if claim.context.unknown_values:  # the second route has no probabilities
+        return None
     example, point, comparison = decision.example, decision.point, decision.comparison
     is_exact = isinstance(example, RegressionExample) and comparison and comparison.order is None
     if is_exact and (values := claim.theory.in_numbers(claim.difference)):

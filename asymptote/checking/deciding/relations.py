@@ -156,7 +156,12 @@ def parts_of(claim: Claim) -> Iterator[Part]:
     elif claim.relation == EQUALS or claim.bounds or claim.theory.vanishes(claim.difference):
         yield Part(claim)
     else:
-        yield from (Part(replace(claim, bounds=bounds)) for bounds in _tolerances(claim))
+        # The series of a probability has a remainder of its own.
+        cut = [x.rate for x in claim.left.reading.bounds if claim.context.unknown_values]
+        for bounds in _tolerances(claim):
+            if not is_covered(cut, bounds, PROPORTIONAL):
+                raise ExpansionError("A probability is expanded only to order 1/n.")
+            yield Part(replace(claim, bounds=bounds))
 
 
 def _tolerances(claim: Claim) -> list[tuple[StatedRemainder, ...]]:
@@ -197,7 +202,7 @@ def _is_increment(claim: Claim, terms: list[Statistic]) -> bool:
 def _parts_of_law(claim: Claim) -> Iterator[Part]:
     variable, law = (claim.left, claim.right)[:: 1 if claim.right.reading.law else -1]
     assert law.reading.law
-    variance, higher, stated_size, _ = law.reading.law
+    variance, higher, stated_size, *_ = law.reading.law
     _require_size(claim, variable.reading.shape, stated_size)
     if any(x.reading.law and x.reading.law.freedoms for x in (variable, law)):
         yield from (Part(x, failure) for failure, x in conditions_of_ratio(claim, variable, law))

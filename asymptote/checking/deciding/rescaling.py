@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from fractions import Fraction
+from math import inf
 
 import sympy as sp
 
@@ -12,6 +13,7 @@ from asymptote.algebra.rewriting import Algebra
 from asymptote.algebra.terms import Term
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.deciding.phrases import TypedTerm
+from asymptote.checking.reading.context import UNKNOWN_VALUE
 from asymptote.printing.scalars import ScalarPrinter
 from asymptote.printing.sparse import SparseCombination
 from asymptote.printing.writers import as_latex
@@ -57,8 +59,11 @@ def rescaled(
 
 
 def _cost(item: Hashable, amount: Coefficient) -> float:
-    """A change of sign is the likeliest."""
-    return 1 if isinstance(item, Term) else 0.4 if amount == -2 else 0.5
+    """A change of sign is the likeliest. A ratio such as Φ(x)/Φ(2x) is no correction."""
+    if isinstance(item, Term):
+        return 1
+    is_ratio = any(x.name.startswith(UNKNOWN_VALUE) for x in to_sympy(amount).free_symbols)
+    return inf if is_ratio else 0.4 if amount == -2 else 0.5
 
 
 def _multiple_of(term: TypedTerm, factor: sp.Expr, scalars: ScalarPrinter) -> str:

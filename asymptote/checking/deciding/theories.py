@@ -1,11 +1,13 @@
 """What a claim is about: any likelihood, or the model that `model = ...` names."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
+from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import GrowthRates
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
@@ -13,7 +15,7 @@ from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.exact.normal_form import is_polynomial
 from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.samples import Sample
-from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.deciding.estimators import (
     at_the_target,
     vanishes_at_any_point,
@@ -36,7 +38,7 @@ from asymptote.checking.settings import (
     WEIGHTED,
     Settings,
 )
-from asymptote.errors import NotationError
+from asymptote.errors import ExpansionError, NotationError
 from asymptote.results.verbs import expand
 
 # For each word after `model =`, the module whose `theory(settings)` reads and expands its claims.
@@ -54,7 +56,7 @@ class Theory:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.sample: Sample = settings.sample()
-        self.vocabulary: Vocabulary = AnyLikelihood(settings)
+        self.vocabulary: Vocabulary = AnyLikelihood(settings, self._in_an_example)
 
     @property
     def words(self) -> frozenset[str]:
@@ -119,6 +121,15 @@ class Theory:
     def examples(self, statistic: Statistic, point: GrowthRates) -> Iterator[Example]:
         """Concrete models that the claim admits, the simplest first."""
         return examples(statistic, self.settings, point)
+
+    def _in_an_example(self, constant: Statistic) -> float:
+        """The value of a polynomial in means."""
+        terms = expand(replace(constant, population=self.sample.population))
+        if (number := Vocabulary().ratio(terms.formula, as_statistic(1))) and number.is_number:
+            return float(number)
+        for example in self.examples(constant, PROPORTIONAL):
+            return float(example.value_of(terms))
+        raise ExpansionError("The sign of the statistic's scale is not known.")
 
     def witnesses(
         self, terms: ExpandedDifference, statistic: Statistic, point: GrowthRates

@@ -28,6 +28,7 @@ _SAMPLE_SIZE = re.compile(r"(?<![A-Za-z\\])n(?![A-Za-z])")
 def in_notation(claim: Claim, terms: ExpandedDifference) -> str:
     size = as_latex(scalars_of(claim).scalar(N))
     latex = _SAMPLE_SIZE.sub(lambda _: size, terms.latex(claim.style))
+    latex = claim.context.with_unknown_values(latex)
     is_whole = not claim.indices or claim.style.notation.is_index_free or latex == "0"
     return latex if is_whole else rf"\left[{latex}\right]_{{{claim.indices}}}"
 

@@ -23,9 +23,11 @@ from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import DATA, REPORTED, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, SymbolTable
 from asymptote.errors import NotationError
+from asymptote.printing.characters import latex_of_name
 from asymptote.printing.symbols import OBSERVATION_LETTERS
 
 T = TypeVar("T")
+UNKNOWN_VALUE = "unknownvalue"
 RESAMPLE = re.compile(r"(w'*)([1-9]?)")
 FOLD = re.compile(r"(q'*)(\d{1,9})")
 
@@ -57,6 +59,7 @@ class Context:
     has_plain_parameter: bool = False
     is_index_free: bool = False
     is_approximate: bool = False
+    is_limit: bool = False
     sizes: dict[str, sp.Expr] = field(default_factory=dict)
     redefined: set[Definition] = field(default_factory=set)
     expectations_cover_subsets: bool = True
@@ -74,6 +77,8 @@ class Context:
     has_free_point: bool = False
     has_quadrature: bool = False
     vectors: dict[str, Vector] = field(default_factory=dict)
+    # The symbols that stand for numbers such as Φ(x), and how those are written.
+    unknown_values: dict[sp.Symbol, str] = field(default_factory=dict)
     # What the claim's symbols were taken to assume.
     assumed: list[str] = field(default_factory=list)
     _made: dict[object, Any] = field(default_factory=dict)
@@ -118,6 +123,17 @@ class Context:
     @property
     def target(self) -> Estimate:
         return self.sample.target
+
+    def unknown_value(self, latex: str) -> sp.Symbol:
+        """A symbol for a number, which a verdict shows as this LaTeX."""
+        symbol = sp.Symbol(f"{UNKNOWN_VALUE}{len(self.unknown_values)}x")
+        self.unknown_values[symbol] = latex
+        return symbol
+
+    def with_unknown_values(self, latex: str) -> str:
+        for symbol, written in self.unknown_values.items():
+            latex = latex.replace(latex_of_name(symbol.name), written)
+        return latex
 
     def once(self, key: object, make: Callable[[], T]) -> T:
         """Equal keys give the same object, so that two sums over q are seen to be the same."""

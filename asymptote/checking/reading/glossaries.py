@@ -198,13 +198,15 @@ def _habits(formulas: Sequence[Expression], glossary: Glossary, settings: Settin
         or (x.accents == (r"\hat",) and x.marks == "*")
         for x in items
     )
+    has_inequality = any(x.name in (r"\le", r"\ge", "<", ">") for x in items)
     return Habits(
         is_vidonis=bool(texts & set(_VIDONIS) - own) or any(map(_is_vidonis, items)),
         logs_likelihood=any(x.name == "L" for x in items_within((term_of(logged),))),
         has_bootstrap=any(stars),
         has_ratio_law=any(_ends_in_ratio_law(x[-1].items) for x in formulas),
-        has_normal_cdf=r"\Phi" in texts
-        and any(x.name in (r"\le", r"\ge", "<", ">") for x in items),
+        has_normal_cdf=r"\Phi" in texts and has_inequality,
+        has_chi_square_cdf=has_inequality
+        and any(x.name == r"\chi" or (x.name in ("G", "g") and x.sub) for x in items),
     )
 
 

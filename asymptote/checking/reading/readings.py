@@ -42,6 +42,8 @@ class LimitLaw(NamedTuple):
     size: sp.Expr | None = None
     # The degrees of freedom, if it is a multiple of Student's or Fisher's law.
     freedoms: tuple[Reading, ...] = ()
+    # The degrees of freedom and the noncentrality, if it is a chi-square with no factor.
+    chi_square: tuple[Reading, ...] = ()
 
 
 class Root(NamedTuple):
@@ -59,7 +61,7 @@ class Reading:
     `log_factor` is the logarithm of its densities and determinants, which have no series.
     `summands` are the terms on the page, with brackets multiplied out; None for a single one.
     `degree` counts factors, so that a tower of powers is refused before it is built.
-    `origin` is the point or design row that it is, for a model that knows their product.
+    `origin` is the point, design row or function that it is, for a model that knows their product.
     A `root` of a matrix stands to its left, and waits for a norm or a normal law to square it.
     """
 

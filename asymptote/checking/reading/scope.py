@@ -198,7 +198,7 @@ class ReadingScope:
             return caller.index(actual)
         if letter.isdigit() and int(letter):
             return letter
-        if letter == r"\psi" and self.context.settings.dim_interest == 1:
+        if letter == r"\psi" and (self.context.settings.dim_interest == 1 or self.is_scalar):
             return INTEREST
         if self.may_be(Item(letter, ()), Role.PARAMETER):
             if not self.is_scalar:

@@ -24,6 +24,7 @@ class Habits(NamedTuple):
     `has_bootstrap`: a star on a fit or below an E, so that a star on the data marks a resample.
     `has_ratio_law`: a side ends in a t or an F with degrees of freedom.
     `has_normal_cdf`: it has Φ and an inequality, so that φ is the normal density.
+    `has_chi_square_cdf`: it has an inequality, and a χ, or a G or g with a subscript.
     """
 
     is_vidonis: bool = False
@@ -31,6 +32,7 @@ class Habits(NamedTuple):
     has_bootstrap: bool = False
     has_ratio_law: bool = False
     has_normal_cdf: bool = False
+    has_chi_square_cdf: bool = False
 
 
 class Vocabulary:
@@ -55,6 +57,10 @@ class Vocabulary:
             ratio = to_sympy(first.normal_form.as_dict().get(term, ZERO) / value)
             return ratio if first == second * ratio else None
         return None
+
+    def is_positive(self, constant: Statistic) -> bool:
+        """Of one that has the same sign in every model."""
+        raise NotImplementedError
 
     def inverse(self, matrix: Statistic) -> Statistic:
         return inverse(matrix)

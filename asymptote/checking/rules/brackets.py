@@ -109,9 +109,10 @@ def _with_indices(reader: Reader, inside: Reading, symbol: Symbol) -> Reading:
         (is_letter(x) and not _has_value(reader, x)) or x in "ijk" for x in upper
     )
     is_above = is_above and (upper != ["t"] or "t" in reader.context.letters.indices)
+    is_matrix = len(below or upper) == 2 and bool(below or is_above) and _is_matrix(reader, inside)
     if not below and is_above:
         below, symbol = upper, replace(symbol, sup=())
-        if inside.shape.rank == 2:  # upper indices invert
+        if is_matrix:  # upper indices invert
             inside = matrices.power(inside, sp.S.NegativeOne, reader.context.vocabulary)
     if not below and text_in(symbol.sup) == "-1" and (pair := _indices_of_entry(reader, inside)):
         return reader.entry(reader.decorated(array_of(reader, inside, pair), symbol), pair)
@@ -124,11 +125,18 @@ def _with_indices(reader: Reader, inside: Reading, symbol: Symbol) -> Reading:
         return reader.decorated(array_of(reader, inside, below), symbol)
     if inside.shape.rank == 2 and text_in(symbol.sup) == "-1":
         return reader.entry(reader.decorated(inside, symbol), below)
-    if inside.shape.rank == 2:
+    if is_matrix or inside.shape.rank == 2:
         return reader.decorated(reader.entry(inside, below), symbol)
     if not inside.shape.rank and not reader.is_scalar:
         raise ShapeError("Expected a vector or a matrix in a bracket with an index.")
     return reader.decorated(reduce(mul, (reader.entry(inside, [x]) for x in below)), symbol)
+
+
+def _is_matrix(reader: Reader, inside: Reading) -> bool:
+    """With d = 1 nothing has a shape, so two indices name an entry unless they stand on a step."""
+    if inside.shape.rank or not reader.is_scalar:
+        return inside.shape.rank == 2
+    return not any(isinstance(x, nodes.Coordinate) for x in nodes.walk(inside.statistic.node))
 
 
 def _indices_of_entry(reader: Reader, inside: Reading) -> list[str]:

@@ -6,9 +6,16 @@ import sympy as sp
 
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import lone_item
+from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import LimitLaw, Reading, total
+from asymptote.checking.rules.distributions import (
+    degrees_of_freedom,
+    is_level,
+    noncentrality,
+    quantile,
+)
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
@@ -44,22 +51,29 @@ def _size(reader: Reader, law: Symbol) -> sp.Expr | None:
 
 
 def chi_square_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """Its degrees of freedom, and then any noncentrality, stand below it or in brackets."""
+    """Its degrees of freedom, and then any noncentrality, stand below it or in brackets.
+
+    Beside a probability, a level in place of the noncentrality makes it a quantile.
+    """
     if symbol.accents:
         return None
-    given = [reader.script(symbol.sub)] if symbol.sub else []
+    given = list(map(reader.sum, reader.listed(symbol.sub))) if symbol.sub else []
+    name = written(symbol.whole.tokens)
     if text_in(symbol.sup) == "2" and rest and rest[0].is_bracket:
+        name += written(rest[0].tokens)
         given += map(reader.sum, rest.popleft().parts)
     if text_in(symbol.sup) != "2" or len(given) not in (1, 2):
         return None
-    freedom, shift = (
-        x.scalar("a chi-square's constant").whole() for x in [*given, Reading(sp.S.Zero)][:2]
-    )
-    if given[1:] and reader.context.choose("the noncentrality", "is that of the mean", "is halved"):
-        shift = Reading(sp.Integer(2)) * shift
+    given = [x.scalar("a chi-square's constant").whole() for x in given]
+    if given[1:] and reader.context.habits.has_chi_square_cdf and any(map(is_level, given)):
+        freedom, level = given[:: 1 if is_level(given[1]) else -1]
+        chance = level.constant("a level")
+        return Reading(quantile(reader.context, name, chance, degrees_of_freedom(freedom)))
+    freedom, shift = given[0], noncentrality(reader, given[1]) if given[1:] else Reading(sp.S.Zero)
 
     def cumulant(rank: int) -> Reading:
         multiple = 2 ** (rank - 1) * sp.factorial(rank - 1)
         return Reading(multiple) * total([freedom, Reading(sp.Integer(rank)) * shift]).whole()
 
-    return replace(cumulant(1), law=LimitLaw(cumulant(2), (cumulant(3), cumulant(4))))
+    law = LimitLaw(cumulant(2), (cumulant(3), cumulant(4)), chi_square=(freedom, shift))
+    return replace(cumulant(1), law=law)

@@ -1,8 +1,10 @@
 """The vocabulary of any likelihood: which rule reads each role."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.reading.reader import Rule
+from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.rules import (
     arguments,
@@ -10,6 +12,7 @@ from asymptote.checking.rules import (
     coordinates,
     defined,
     derivatives,
+    distributions,
     expectations,
     exponential_families,
     functions,
@@ -18,14 +21,17 @@ from asymptote.checking.rules import (
     moments,
     nuisance,
     optima,
-    probabilities,
     scalars,
     sums,
 )
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import Entry
-from asymptote.checking.symbols.usual import NORMAL_FUNCTIONS, likelihood_symbols
+from asymptote.checking.symbols.usual import (
+    CHI_SQUARE_FUNCTIONS,
+    NORMAL_FUNCTIONS,
+    likelihood_symbols,
+)
 
 _SIZES = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS, Role.LEFT_OUT, Role.FOLDS)
 _DERIVATIVES = (Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.OBSERVED_INFORMATION, Role.ESTIMATING)
@@ -71,8 +77,11 @@ LIKELIHOOD: dict[Role, Rule] = {
     Role.NUISANCE_BLOCK: nuisance.nuisance_block,
     Role.TWIN: nuisance.twin,
     Role.COUNT: sums.count_in_resample,
-    Role.QUANTILE: probabilities.normal_quantile,
-    Role.NORMAL_FUNCTION: probabilities.normal_function,
+    Role.QUANTILE: distributions.normal_quantile,
+    Role.NORMAL_FUNCTION: distributions.normal_function,
+    Role.CHI_SQUARE_FUNCTION: distributions.chi_square_function,
+    Role.CHI_SQUARE_DENSITY: distributions.chi_square_function,
+    Role.DIFFERENCE: distributions.difference,
     Role.ASYMPTOTIC_VARIANCE: expectations.asymptotic_variance,
     Role.BRACKETS: arguments.with_arguments(brackets.brackets),
     Role.COMMAND: arguments.with_arguments(scalars.command),
@@ -91,9 +100,16 @@ _RULES = {
 class AnyLikelihood(Vocabulary):
     rules = _RULES
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, in_an_example: Callable[[Statistic], float]) -> None:
+        self.settings, self._in_an_example = settings, in_an_example
 
     def entries(self, habits: Habits) -> Iterable[Entry]:
         usual = likelihood_symbols(self.settings, habits.is_vidonis, habits.logs_likelihood)
-        return [*usual, *NORMAL_FUNCTIONS] if habits.has_normal_cdf else usual
+        chi_square = CHI_SQUARE_FUNCTIONS * habits.has_chi_square_cdf
+        return [*chi_square, *usual, *NORMAL_FUNCTIONS * habits.has_normal_cdf]
+
+    def is_positive(self, constant: Statistic) -> bool:
+        return self._in_an_example(constant) > 0
+
+    def product(self, left: Reading, right: Reading) -> Reading:
+        return distributions.with_differences_taken(left, right)

@@ -314,7 +314,7 @@ def _given_by(reader: Reader, formula: Expression) -> Estimate | None:
     if (pair := lone_item(formula)) and pair.is_bracket and pair.separators == ",":
         return joined_point(reader, pair.parts)
     items = [item for term in formula for item in term.items]
-    if any(reader.may_be(item, Role.MEAN) for item in items):  # as in g(E θ̂)
+    if any(reader.may_be(x, Role.MEAN) or x.is_bracket for x in items):  # as in g(E θ̂)
         items = list(items_within(formula))
     if not any(reader.may_be(item, *roles) for item in items):
         return None

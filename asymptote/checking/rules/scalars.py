@@ -168,7 +168,7 @@ def _log_n(reader: Reader) -> Statistic | None:
     if reader.context.settings.model and not (is_beside_integral or reader.is_order):
         return None
     whole = Statistic(verbs.logdet(n * delta("rs")).node, reader.sample.population)
-    return whole / reader.context.dimension
+    return as_statistic(whole / reader.context.dimension)
 
 
 def _dimension(reader: Reader, rest: Items) -> sp.Expr:

@@ -147,6 +147,11 @@ NORMAL_FUNCTIONS = [
     entry(symbol, Role.NORMAL_FUNCTION, rank)
     for symbol, rank in ((r"\Phi", 0), (r"\phi", 1), (r"\varphi", 1))
 ]
+CHI_SQUARE_FUNCTIONS = [
+    entry("G", Role.CHI_SQUARE_FUNCTION),
+    entry("g", Role.CHI_SQUARE_DENSITY),
+    entry(r"\Delta", Role.DIFFERENCE),
+]
 
 
 def mathematics(settings: Settings) -> Iterator[Entry]:
