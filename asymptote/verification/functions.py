@@ -38,6 +38,10 @@ def compiled(expressions: tuple[sp.Expr, ...], symbols: tuple[sp.Symbol, ...]) -
     whole = sp.Tuple(*expressions)
     # NumPy has no functions of integers beyond 64 bits.
     whole = whole.xreplace({x: sp.Float(x, 17) for x in whole.atoms(sp.Integer) if abs(x) > 2**62})
+    # SymPy has split exp(1000.0 - x) into factors that floats cannot hold.
+    if extreme := [x for x in whole.atoms(sp.Float) if x and not 1e-100 < abs(x) < 1e100]:
+        powers = {x: sp.sign(x) * sp.exp(sp.Rational(float(sp.log(abs(x))))) for x in extreme}
+        whole = sp.Tuple(*(sp.powsimp(x.xreplace(powers), True, "exp") for x in whole))
     return sp.lambdify(symbols, list(whole), ["scipy", "numpy"], cse=True, dummify=True)
 
 

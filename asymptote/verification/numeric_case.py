@@ -22,6 +22,8 @@ from asymptote.verification.truths import SamplingLaw
 
 # Beyond this, floats would hide the terms that are to be checked.
 LARGEST_N_IN_FLOATS = 10**8
+# An inverse loses as many digits as a variance inflation factor has.
+_MOST_INFLATION = 1e10
 # What a step costs in Python, however small its arrays.
 _ENTRIES_PER_STEP = 10_000
 
@@ -232,13 +234,19 @@ class NumericCase:
         self.information = -self._mean_derivatives(2, start)[0].astype(float)
         inverse_information = inverse(self.information[None])[0]
         self.scale = np.sqrt(np.abs(np.diag(inverse_information)))
+        inflation = self.scale**2 * np.abs(np.diag(self.information))
+        if np.isfinite(self.information).all() and not (inflation < _MOST_INFLATION).all():
+            raise ModelError(
+                "The information is singular, or too nearly so for the second route, which works "
+                "in the model's own parameters. Centre the covariates."
+            )
         target = root(
             lambda at, _: self._mean_derivatives(1, at) @ inverse_information.T, start, self.scale
         )
         if not is_finite(target).all():
             raise ModelError(
-                "The mean score has no regular root near the case's target: the information is "
-                "singular there, or a moment diverges."
+                "The mean score has no regular root near the case's target: a moment diverges, or "
+                "the noise is too small beside the parameters for floating point."
             )
         self.information = -self._mean_derivatives(2, target)[0].astype(float)
         return target

@@ -12,6 +12,7 @@ from scipy.stats import binom
 from sympy.stats import Bernoulli, Poisson
 
 from asymptote import E, Model, Sample, cumulant, exp, log, n, true_value
+from asymptote.errors import ModelError
 
 ROWS, ONES = (0, 0, 1, 1), (1, 1, 1, 1)
 PAIRS = [tuple(int(i in pair) for i in range(4)) for pair in combinations(range(4), 2)]
@@ -165,3 +166,16 @@ def test_a_million_observations_of_two_values():
     case = Model(Bernoulli("Y", chance), params=[chance]).at([0.3], n=10**6)
     found = true_value(n * cumulant(Y.mle[0], Y.mle[0]), case, method="exact")
     assert found.value == pytest.approx(0.21, rel=1e-7)
+
+
+def test_a_shifted_covariate_changes_no_true_value_or_is_refused():
+    a, b, x = sp.symbols("a b x", real=True)
+    model = Model(Bernoulli("Y", 1 / (1 + sp.exp(-a - b * x))), params=[a, b])
+
+    def mean_slope(shift):
+        case = model.at([-shift / 2, 0.5], design={x: [shift, shift + 1, shift + 2]}, n=12)
+        return true_value(Sample().mle[1], case).value
+
+    assert mean_slope(2000) == pytest.approx(mean_slope(0))
+    with pytest.raises(ModelError, match="Centre the covariates"):
+        mean_slope(300_000)
