@@ -8,6 +8,7 @@ from sympy import stats as st
 
 from asymptote import E, Model, Sample, cumulant, families
 from asymptote.errors import DivergenceError
+from asymptote.models.laws import grids
 
 y, x, a, b = sp.symbols("y x a b", real=True)
 p, s = sp.symbols("p s", positive=True)
@@ -52,12 +53,43 @@ def test_a_small_event_is_found(truth, mean):
         sp.exp(st.LogNormal("L", 0, 0.2) / 10),
         sp.exp(st.StudentT("T", 200.0) / 10),
         1 / st.Poisson("P", 100.0),
+        1 / (COUNT - 60),
+        Z / (W + 50),
+        sp.tan(Z / 10),
     ],
-    ids=["unplaced window", "endless jumps", "lognormal", "Student", "pole at zero"],
+    ids=[
+        "unplaced window",
+        "endless jumps",
+        "lognormal",
+        "Student",
+        "zero",
+        "count",
+        "ratio",
+        "tan",
+    ],
 )
 def test_a_mean_that_the_grid_would_miss_is_refused(truth):
     with pytest.raises(DivergenceError):
         mean_of(truth)
+
+
+def test_a_far_pole_that_is_cut_off_or_mild_does_no_harm():
+    for power, truth in (-1, 1 / sp.Max(Z + 50, 1)), (-0.25, abs(Z + 50) ** -0.25):
+        assert mean_of(truth) == six_digits(stats.norm(50).expect(lambda z, k=power: z**k, lb=30))
+
+
+def test_an_odd_factor_does_not_give_a_product_a_mean():
+    for name in "AZ":
+        truth = st.Normal("M", 0, 1) * st.Exponential(name, 1) ** -1
+        with pytest.raises(DivergenceError):
+            MEAN.evaluate(LOCATION.under(s * truth, n=1))
+
+
+def test_two_tails_may_diverge_only_together(monkeypatch):
+    monkeypatch.setattr(grids, "_MOST_BYTES", 10**6)
+    assert mean_of(sp.exp(Z * W / 10)) == six_digits(0.99**-0.5)
+    with pytest.raises(DivergenceError):
+        mean_of(sp.exp(1e-4 * Z**2 * W**2))
 
 
 def test_a_random_covariate_may_make_the_information_infinite():

@@ -19,7 +19,7 @@ from asymptote.models.cumulants.row_sums import Factor, FactoredSum
 from asymptote.models.cumulants.tables import Separated
 from asymptote.models.laws.distributions import Points
 from asymptote.models.laws.exact_laws import ExactLaws
-from asymptote.models.laws.grids import Grid
+from asymptote.models.laws.grids import Grid, Pole
 from asymptote.models.laws.truths import Truth
 
 T = TypeVar("T")
@@ -83,10 +83,10 @@ class DistinctRows:
             try:
                 return compute()
             except DivergenceError as error:
-                first_error = first_error or error
-                exhausted = self.level >= self._last_level
+                first_error = first_error or error.with_traceback(None)
+                exhausted = self.level >= self._last_level or isinstance(error, Pole)
                 if exhausted or isinstance(self.arithmetic, Exact):
-                    self.level = start
+                    self.level, self._laws = start, {}
                     raise first_error from None
                 self.level += 1
 
@@ -357,10 +357,11 @@ class Cumulants:
 
     def _integrated(self, formulas: tuple[Graph, ...]) -> Array:
         means = {x: self._moment((x,)) for x in formulas} if len(formulas) > 1 else {}
+        # Variables on many grids, or on one that fails, would take too much memory to keep.
+        variables, self._variables = self._variables, {}
         laws, moments = self.rows.laws(), []
         for run, law in laws:
-            # Variables on many grids would take too much memory to keep.
-            kept = self._variables if len(laws) == 1 else {}
+            kept = variables if len(laws) == 1 else {}
             variable = self._product(law, run, formulas, means, kept)
             self.rows.nodes_per_row = max(self.rows.nodes_per_row, prod(variable.shape[1:]))
             if not isinstance(law, Grid):
@@ -374,6 +375,7 @@ class Cumulants:
                 factors = [(x.expression, means.get(x, self._zeros)[run]) for x in formulas]
                 law.require_light_tails(variable, factors, some_rows(self._columns, run), kept)
             moments.append(moment + self._zeros[run])
+        self._variables = variables
         return np.concatenate(moments)
 
     def _grid_mean(self, grid: Grid, variable: Array, on_grid: Callable[[Grid], Array]) -> Array:

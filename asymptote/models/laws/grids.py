@@ -11,8 +11,8 @@ import sympy as sp
 
 from asymptote.errors import DivergenceError, LimitError, ModelError, UndefinedError
 from asymptote.models.backends.arithmetic import Arithmetic, Array, Columns, Exact, symbols_in
-from asymptote.models.laws.distributions import Density
-from asymptote.models.laws.far_tails import FarTail, may_outgrow
+from asymptote.models.laws.distributions import Density, Draw
+from asymptote.models.laws.far_tails import FarTail, poles, steep_axes
 from asymptote.models.laws.kinks import STEPPED, bumps, kinks, kinks_by_draw, singularities
 from asymptote.models.laws.quadrature import rule_for, with_gaps
 from asymptote.models.laws.rules import RARE, QuadratureRule
@@ -29,6 +29,10 @@ _MEAN = sp.Dummy("mean", real=True)
 
 class NotNormalised(DivergenceError):
     """A finer or wider grid may still find the missing probability."""
+
+
+class Pole(DivergenceError):
+    """No finer grid can help."""
 
 
 def _not_one(total: float) -> str:
@@ -68,7 +72,7 @@ class Grid:
             for axis, draw in enumerate(truth.draws, 1)
             if isinstance(draw, Density) and not draw.discrete
         }
-        self._far_tails: dict[tuple[int, int], FarTail] = {}
+        self._far_tails: dict[Any, FarTail] = {}
         values = sp.Tuple(*truth.values.values())
         own = {x.xreplace(truth.values) for x in corners} | kinks(truth.expressions)
         bends, unplaced = kinks_by_draw(frozenset(own), tuple(truth.draws))
@@ -196,13 +200,16 @@ class Grid:
         draws, used = tuple(self._truth.draws), frozenset().union(*map(symbols_in, expressions))
         while draws and draws[-1].symbol not in used:
             draws = draws[:-1]
-        for axis in range(1, len(draws) + 1):
-            if not any(may_outgrow(x, draws, axis) for x in expressions):
-                continue
-            if (tail := self._far_tails.get((axis, len(draws)))) is None:
-                own = {x: floats(column) for x, column in self._columns.items()}
-                tail = FarTail(draws, axis, own, floats(self._weights))
-                self._far_tails[axis, len(draws)] = tail
+        for axis, pole in frozenset().union(*(poles(x, draws) for x in expressions)):
+            further = {x: floats(column) for x, column in columns.items()}
+            if self._far_tail(draws, (axis,)).diverges_at(pole, expressions, further):
+                raise Pole(
+                    "A moment that the expansion needs diverges: the integrand has a pole at a "
+                    "value that is rare, but possible, as 1/Y has for a normal Y. Take a truth or "
+                    "a covariate that stays away from it."
+                )
+        for axes in sorted(frozenset().union(*(steep_axes(x, draws) for x in expressions))):
+            tail = self._far_tail(draws, axes)
             far = tail.log_weights
             for expression, (_, mean) in zip(expressions, factors, strict=True):
                 if (key := (tail, expression, len(factors) > 1)) not in known:
@@ -213,6 +220,13 @@ class Grid:
             scale = sizes.sum(self._axes, where=np.isfinite(sizes))
             if (far > tail.by_row(np.log(1e-11 * scale + _UNDERFLOW))).any():
                 raise DivergenceError.of_tails()
+
+    def _far_tail(self, draws: tuple[Draw, ...], axes: tuple[int, ...]) -> FarTail:
+        if (key := (len(draws), axes)) not in self._far_tails:
+            floats = self._arithmetic.floats
+            own = {x: floats(column) for x, column in self._columns.items()}
+            self._far_tails[key] = FarTail(draws, axes, own, floats(self._weights))
+        return self._far_tails[key]
 
     def centred(self, variable: Array, mean: Array) -> Array:
         return np.asarray(variable - np.expand_dims(mean, self._axes))

@@ -58,6 +58,9 @@ def mean_with_conditions(expression: sp.Expr, draws: tuple[Draw, ...], search: b
                     )
                 summands.append(factor * moment.value)
                 positive += moment.positive
+                if moment.value == 0:
+                    # An odd factor does not give a mean to a product that has none.
+                    positive += mean_with_conditions(factor, draws, search).positive
             expression = sp.Add(*summands)
     return Integral(expression, positive)
 
