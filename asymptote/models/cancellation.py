@@ -1,12 +1,15 @@
 """Log-densities that are a small difference of large terms, as for counts in the millions."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
+from asymptote.errors import UndefinedError
 from asymptote.models.backends.arithmetic import FLOATS, Array, Digits
 from asymptote.models.backends.precision import MPMATH_LOCK
 from asymptote.models.cumulants.derivatives import Derivatives, summands_of
+from asymptote.models.cumulants.precise_peaks import graininess
 from asymptote.models.cumulants.rows import Cumulants, DistinctRows
 
 # Terms up to this many times a number leave it nine digits in floats.
@@ -24,8 +27,13 @@ class Cancellation:
             terms = few.row_values(function, *summands_of(function.graph))
             terms = np.where(np.isfinite(terms), terms, 0)
             typical = np.sqrt(np.mean(np.abs(terms).max(axis=0) ** 2))
+            grain = 0.0
+            with suppress(UndefinedError):
+                grain = graininess(few, function)
         logliks = np.abs(terms.sum(axis=0))
-        self.blurs_rows = bool(np.abs(terms).sum() > _MOST_CANCELLATION * logliks.sum())
+        # A residual is such a difference too, if the mean dwarfs the standard deviation.
+        self.is_grainy = bool(grain > 1e-15 * len(logliks))
+        self.blurs_rows = self.is_grainy or np.abs(terms).sum() > _MOST_CANCELLATION * logliks.sum()
         # A likelihood ratio needs its digits beside 1, however large the totals are.
         self.blurs_ratios = bool(np.sqrt(size) * typical > _MOST_CANCELLATION)
 

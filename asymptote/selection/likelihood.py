@@ -12,6 +12,7 @@ from asymptote.algebra.regimes import Regime
 from asymptote.calculus.language.samples import Sample
 from asymptote.errors import FitError, SeparationError, SingularError
 from asymptote.models.backends.arithmetic import FLOATS, Array
+from asymptote.models.backends.perturbed import PERTURBED
 from asymptote.models.model import Model
 from asymptote.results.expansion import Expansion
 from asymptote.results.verbs import expand
@@ -46,6 +47,11 @@ class LikelihoodFit:
         self._one_fit: dict[tuple[int, int], float] = {}
         self._mean: sp.Expr | None
         self._mean, self.p = _regression_function(model) or (None, self.d)
+        if self._fitted._cancellation.is_grainy or self._has_blurred_residuals():
+            raise FitError(
+                "The model's terms are so large beside its residuals that criteria would have "
+                "under six digits. Centre the response and the covariates."
+            )
         self.rss = None if self._mean is None else self.residuals @ self.residuals
 
     @cached_property
@@ -64,6 +70,13 @@ class LikelihoodFit:
         assert self._mean is not None
         values = self._values(estimate, slice(None))
         return np.asarray(values[self._model.response] - FLOATS.apply(self._mean, values))
+
+    def _has_blurred_residuals(self) -> bool:
+        if self._mean is None:
+            return False
+        values = self._values(self._fitted.mle, slice(None, None, 1 + self.n // 200))
+        moved = PERTURBED.apply(self._mean, values) - FLOATS.apply(self._mean, values)
+        return bool(np.abs(moved).mean() > 5e-4 * self.residuals.std() > 0)
 
     def trace(self) -> Any:
         """tr(J⁻¹ Σ s_i s_i′), which is the first correction of leave-one-out."""

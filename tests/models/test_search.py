@@ -238,3 +238,29 @@ def test_a_mean_that_dwarfs_its_standard_deviation(level):
     deviation = np.std(values - level - line.slope * GRID)
     fit = curve(a + b * x, a, b).fit({x: GRID, y: values})
     assert fit.mle[1:] == pytest.approx([line.slope, deviation])
+    assert fit.loglik == pytest.approx(stats.norm.logpdf(1, 0, 1) * 60 - 60 * np.log(deviation))
+
+
+@pytest.mark.parametrize(("seed", "rows", "is_logged"), [(1, 80, False), (5, 300, True)])
+def test_three_poisson_laws_of_which_two_are_close(seed, rows, is_logged):
+    rng = np.random.default_rng(seed)
+    values = rng.poisson(rng.choice([20, 300, 380], len(rng.random(rows))))
+    params = [a, b, c] if is_logged else [s, k, sp.Symbol("t", positive=True)]
+    rates = map(sp.exp, params) if is_logged else params
+    laws = [rate**y * sp.exp(-rate) / sp.factorial(y) for rate in rates]
+    model = Model(sp.log(np.dot([p, w, 1 - p - w], laws)), y, [*params, p, w])
+    found = np.sort(model.fit({y: values}).mle[:3])
+    assert (np.exp(found) if is_logged else found) == pytest.approx([20, 300, 380], rel=0.05)
+
+
+def test_a_concentration_that_runs_to_a_pole_is_no_boundary():
+    rng = np.random.default_rng(3)
+    values = np.where(rng.random(60)[30:] < 0.3, rng.vonmises(1, 100, 30), rng.vonmises(2, 1, 30))
+    laws = [sp.exp(v * sp.cos(y - u)) / sp.besseli(0, v) / 2 / sp.pi for u, v in [(a, k), (b, s)]]
+    fit = Model(sp.log(np.dot([p, 1 - p], laws)), y, [p, a, k, b, s]).fit({y: values})
+
+    def logpdf(p, a, k, b, s):
+        return np.log([p, 1 - p] @ stats.vonmises([[k], [s]], [[a], [b]]).pdf(values))
+
+    assert fit.loglik == pytest.approx(highest(logpdf, fit.mle), abs=1e-3)
+    assert fit.loglik > highest(logpdf, [0.3, 1, 100, 2, 1]) - 1e-3

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asymptote import Model, Study, compare, derive, steam
-from asymptote.errors import SingularError
+from asymptote.errors import CriterionWarning, SingularError
 from asymptote.selection.plain_designs import plain_leverages
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too high at m")
@@ -140,3 +140,10 @@ def test_coefficients_of_such_powers_are_refused_as_collinear(origin):
     data = DATA.assign(x=T * 0.3 + origin)
     with pytest.raises(SingularError, match="collinear"):
         Model.from_formula(QUADRATIC, data).fit(data)
+
+
+def test_a_model_whose_residuals_are_rounded_away_has_no_criteria():
+    y, a, s = sp.Symbol("y", real=True), sp.Symbol("a", real=True), sp.Symbol("s", positive=True)
+    cauchy = Model(-sp.log(sp.pi * s * (1 + ((y - a) / s) ** 2)), y, [a, s])
+    with pytest.warns(CriterionWarning, match="Centre the response"):
+        assert np.isnan(criteria(DATA + 1e12, cauchy, ["CVm"]))

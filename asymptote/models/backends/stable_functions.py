@@ -191,7 +191,14 @@ _BESSEL = {1: sp.besseli, -1: sp.besselk}
 def _scaled_bessel(sign: int, order: Any, x: Any) -> Any:
     from scipy import special
 
-    return special.ive(order, x) if sign == 1 else special.kve(order, x)
+    values = special.ive(order, x) if sign == 1 else special.kve(order, x)
+    if not np.any(x > 1e9):
+        return values
+    # SciPy gives up at 2³⁰, where two terms of Hankel's series serve for a small order.
+    far = np.maximum(x, 1e9)
+    first = sign * (1 - 4 * order**2) / (8 * far)
+    series = (1 + first) / np.sqrt(2 * far * np.pi**sign)
+    return np.where((x > 1e9) & (np.abs(first) < 1e-8), series, values)
 
 
 class log_bessel(Stable):

@@ -48,7 +48,7 @@ def root_of(equations: Equations, start: Array | None) -> Cumulants:
 def _root_for_orthonormal_columns(
     equations: Equations, start: Array | None, condition: float
 ) -> Array | None:
-    """None if X'X is within that `condition`, or the columns are dependent, as the solver says."""
+    """None if X'X is within that `condition`."""
     rows, function, params = equations.rows, equations.function, tuple(equations.params)
     if function.is_vector or (slopes := rows.slopes(function)) is None:
         return None
@@ -59,18 +59,9 @@ def _root_for_orthonormal_columns(
         design = some.reshape(-1, len(params))[:, mixed]
         if condition_number(design.T @ design) < condition:
             return None
-    # More digits can restore a column that is a formula, such as x², but not one that is data.
-    is_data = all(x.is_Atom for row in function.slopes or () for x in row)
-    try:
-        _, change, dependent = orthonormal_basis(design)
-    except SingularError:
-        if is_data:
-            raise
-        return None
+    _, change, dependent = orthonormal_basis(design)
     if dependent:
-        if is_data:
-            raise equations.singular(design.T @ design)
-        return None
+        raise equations.singular(design.T @ design)
     change = change * np.sqrt(len(slopes))
     changed = np.array(slopes)
     changed[..., mixed] = accurate_product(design, change).reshape(*slopes.shape[:2], -1)

@@ -142,7 +142,11 @@ class NewtonAscent:
             own, usual = (
                 x.at.total(DerivativeOf(self._function, 2)).diagonal() for x in (climb, peak)
             )
-            return bool(climb.rise > 1e-5 * self._size or not all(abs(own) < 1e16 * abs(usual)))
+            # Each further factor of e in a scale that is already extreme adds as much again.
+            ratios = np.log(np.where(self._positive, climb.at.point / peak.at.point, 1))
+            is_steep = (abs(ratios) > 10) & (self._score(climb.at) * np.sign(ratios) > 0.2)
+            is_rising = climb.rise > 1e-5 * self._size or is_steep.any()
+            return bool(is_rising or not all(abs(own) < 1e16 * abs(usual)))
         return True
 
     def _is_running_off(self, climb: Climb, known: Sequence[Climb], curvature: Array) -> bool:

@@ -191,7 +191,9 @@ class _Search:
     def _improved(self, reached: list[Climb]) -> Climb | None:
         """The best of these ends, once no variation of their best peak leads higher."""
         reached, varied = list(reached), None
-        while len(_peaks(self.ends)) > 1 and (best := self._leader(_peaks(reached))) is not varied:
+        # A boundary may be where a part of a mixture has no use, which the peak may share.
+        rivals = [x for x in self.ends if isinstance(x.error, BoundaryError | None)]
+        while len(rivals) > 1 and (best := self._leader(_peaks(reached))) is not varied:
             assert best is not None
             starts = variations(best.at, self._function, self._params, next(self._seeds))
             reached += self._finished([*map(self._end_from, islice(starts, _MOST_VARIATIONS))])

@@ -111,7 +111,7 @@ class Equations(NamedTuple):
             if size < 1e-12:
                 return SingularError(
                     "The design is collinear, so the information matrix is singular: it does not "
-                    f"identify {names}. Drop a covariate, or add rows."
+                    f"identify {names}. Drop a covariate, add rows, or centre before taking powers."
                 )
         return SingularError(
             f"The information matrix is singular: the model does not identify "

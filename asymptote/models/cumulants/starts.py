@@ -73,18 +73,16 @@ def drawn_starts(
     # still be of the size of the data.
     used = [column for x, column in data.items() if formula.has(x)]
     pool = np.concatenate(used or [np.zeros(1)])
+    chance = 1.5 * next(uniforms)
     for param in unset:
         drawn = pool[(next(uniforms) * len(pool)).astype(int)]
-        is_taken = (next(uniforms) < 0.5) & (drawn != 0)
+        is_taken = (next(uniforms) < chance) & (drawn != 0)
         values[param] = np.where(
             is_taken, abs(drawn) if param.is_positive else drawn, values[param]
         )
-    # Or positive ones may be the weights of a mixture, whose sum must stay below 1.
-    weights = [x for x in unset if x.is_positive]
-    are_weights = next(uniforms) < 0.25 * (len(weights) > 1)
-    for param in weights:
-        share = (0.5 + next(uniforms)) / (len(weights) + 1)
-        values[param] = np.where(are_weights, share, values[param])
+    for weights in _mixture_weights(formula, tuple(unset)):
+        sizes = [-np.log(next(uniforms) * next(uniforms)) for _ in range(len(weights) + 1)]
+        values |= {x: size / sum(sizes) for x, size in zip(weights, sizes, strict=False)}
     values = {x: np.where(np.isnan(given[x]), values[x], given[x]) for x in params}
     for forms in stages:
         chosen, known = (next(uniforms) * len(forms)).astype(int), {**data, **values}
@@ -95,6 +93,17 @@ def drawn_starts(
                 is_taken = (chosen == place) & np.isfinite(found) & np.isnan(given[param])
                 values[param] = np.where(is_taken, found, values[param])
     return np.hstack(list(values.values()))
+
+
+@lru_cache(maxsize=64)
+def _mixture_weights(formula: sp.Basic, params: tuple[sp.Symbol, ...]) -> list[list[sp.Symbol]]:
+    """The parameters of each sum such as 1 - p - q. The longest come last, and so prevail."""
+    found = []
+    for total in sorted(formula.atoms(sp.Add), key=lambda x: (len(x.args), sp.default_sort_key(x))):
+        weights = [x for x in params if total.has(x)]
+        if 1 - sum(weights) in (total, -total):
+            found.append(weights)
+    return found
 
 
 def _latin_hypercube(count: int, seed: int) -> Iterator[Array]:
