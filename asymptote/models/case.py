@@ -41,6 +41,7 @@ from asymptote.models.laws.normalisation import is_normalised
 from asymptote.models.laws.responses import require_arguments
 from asymptote.models.laws.truths import is_random
 from asymptote.models.setting import TargetProblem
+from asymptote.results.domains import require_domain, unseen_arguments
 from asymptote.results.symbol_ranges import SymbolRanges
 
 _MOST_EXACT_ROWS = 100
@@ -193,6 +194,20 @@ def _value_in(
     symbolic: Exact,
 ) -> Any:
     """`symbolic` is the arithmetic for a case that has symbols, where floats cannot stand in."""
+    value = _value_of_terms(case, given, symbolic, statistic, polynomial)
+    scalar = partial(_value_of_terms, case, given, symbolic, replace(statistic, free=frozenset()))
+    for requirement, argument in require_domain(unseen_arguments(polynomial, statistic), scalar):
+        symbolic.assume(requirement, argument)
+    return value
+
+
+def _value_of_terms(
+    case: Case,
+    given: Mapping[str, Any],
+    symbolic: Exact,
+    statistic: Statistic,
+    polynomial: Polynomial,
+) -> Any:
     options = Options.read(given)
     _require_values(case, options.values)
     setting = case._setting.adapted(statistic.assumptions, options)

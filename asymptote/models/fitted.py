@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,7 @@ from asymptote.models.evaluation.totals import Evaluation
 from asymptote.models.influence import Influence, influence_at
 from asymptote.models.laws.columns import column_of, length_of
 from asymptote.models.maximisation import fit_of, regular_point
+from asymptote.results.domains import require_domain, unseen_arguments
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -286,7 +288,13 @@ class Fitted:
 
             return value_under_null(self, polynomial, statistic, given)
         fitted, options = self._as_assumed(statistic, given)
-        return fitted._value(polynomial, statistic, options)
+        value = fitted._value(polynomial, statistic, options)
+        fit = Fit(rows_of(0), fitted._definition.name) if nodes.randomness(statistic.node) else None
+        require_domain(
+            unseen_arguments(polynomial, statistic, fit),
+            partial(fitted._value, statistic=replace(statistic, free=frozenset()), options=options),
+        )
+        return value
 
     def _as_assumed(self, statistic: Statistic, given: Mapping[str, Any]) -> tuple[Fitted, Options]:
         """With any estimating function, and any further columns, that the options call for."""

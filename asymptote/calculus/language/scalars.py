@@ -1,7 +1,7 @@
 """Numbers and SymPy scalars as users give them, and the sizes of subsets."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -120,8 +120,19 @@ def substituted(part: Any, values: Mapping[str, sp.Expr]) -> Any:
             fold_count(n / first)
         return replace(part, sizes=(subset_size(first), *map(sp.expand, others)))
     if isinstance(part, sp.Expr):
+        require_declared_signs(part.free_symbols, values)
         return scalar_value(part.xreplace({x: values.get(str(x), x) for x in part.free_symbols}))
     return nodes.with_members(part, lambda member: substituted(member, values))
+
+
+def require_declared_signs(symbols: Iterable[sp.Symbol], values: Mapping[str, sp.Expr]) -> None:
+    """SymPy and the rules take a declared sign for granted, as in writing c for the root of c²."""
+    for symbol in set(symbols) - {n, m, d}:
+        if (symbol * values.get(symbol.name, symbol)).is_negative:
+            raise RegimeError(
+                f"{symbol} was declared to have the other sign, so it cannot be "
+                f"{values[symbol.name]}."
+            )
 
 
 def nuisance_flag(value: object, assumptions: Assumptions) -> bool:

@@ -14,7 +14,12 @@ from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.powers import polynomials_in
 from asymptote.arguments import is_whole
 from asymptote.calculus import nodes
-from asymptote.calculus.language.scalars import draw_count, scalar_value, subset_size
+from asymptote.calculus.language.scalars import (
+    draw_count,
+    require_declared_signs,
+    scalar_value,
+    subset_size,
+)
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import LimitError, ModelError, RegimeError
 from asymptote.models.backends.scalars import SIZES, scalar
@@ -104,7 +109,8 @@ class Options:
         self._require_vectors(statistic, len(params))
         symbols = symbols_of(polynomial, statistic)
         of_case = {x.name for x in self.symbols_of_functions.union(others)}
-        known = {x.name for x in symbols} | of_case | {*SIZES, *symbols_in(statistic.node)}
+        own = symbols_in(statistic.node)
+        known = {x.name for x in symbols} | of_case | {*SIZES, *own}
         if unknown := sorted(self.values.keys() - known):
             raise ModelError(
                 f"{unknown[0]} is neither an option of evaluate nor a free symbol of the expansion "
@@ -128,6 +134,7 @@ class Options:
             for size in law.sizes:
                 _require_size(size, found, n, proper=law.has_indicators)
         SymbolRanges.of(statistic).require({**self.values, "n": n})
+        require_declared_signs(own.values(), self.values)
         return found
 
     def _require_sizes(self, statistic: Statistic, params: Sequence[sp.Symbol], n: sp.Expr) -> None:

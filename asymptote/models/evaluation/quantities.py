@@ -20,6 +20,7 @@ from asymptote.models.cumulants.row_sums import Factor, FactoredSum
 from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
 from asymptote.models.cumulants.sensitivity import formula_error, perturbed, sample_of, sampled
 from asymptote.models.cumulants.solving import Equations
+from asymptote.models.evaluation.smoothness import require_no_kink, smooth_at
 
 Block: TypeAlias = tuple[tuple[Kind, int], ...]
 # Most entries of a long table of cumulants are copies.
@@ -159,13 +160,12 @@ class Quantities:
         return self.cumulants.point
 
     def known(self, kind: Known, rank: int) -> Array:
-        one_row = DistinctRows.of_data({}, self.arithmetic.array([1]), self.arithmetic)
         function = self._function(kind.name)
         slopes = sp.Tuple(*sp.flatten(function.slopes or []))
         if (function.graph.symbols | slopes.free_symbols) - set(function.variables):
             raise ModelError(f"The function {kind.name} must depend on the parameters alone.")
-        at, slot = Cumulants(one_row, self.point(kind.at)), DerivativeOf(function, rank)
-        self._used.add((at, slot))
+        at = smooth_at(self.point(kind.at), function, self._equations.params, self.arithmetic)
+        self._used.add((at, slot := DerivativeOf(function, rank)))
         return at.total(slot)
 
     def row_sum(self, blocks: tuple[Block, ...]) -> FactoredSum:
@@ -175,6 +175,7 @@ class Quantities:
 
     def inverse(self, kind: Kind) -> Array:
         if kind not in self._inverses:
+            require_no_kink(self.cumulants, self._equations.function, self._equations.params)
             matrix = self._matrix_to_invert(kind)
             if getattr(kind, "nuisance", False):
                 block, inverse = np.ix_(*[self._nuisance()] * 2), self.identity * 0
@@ -204,4 +205,6 @@ class Quantities:
             DerivativeOf(self._function(vars(kind)["function"]), rank) for kind, rank in block
         )
         self._used.update((self.cumulants, slot) for slot in slots)
+        for function in {slot.function for slot in slots if slot.rank}:
+            require_no_kink(self.cumulants, function, self._equations.params)
         return slots

@@ -192,7 +192,8 @@ class ClosedForm(TruncatedResult):
             square = from_sympy(Remainder((order._replace(logs=0) ** 2,)).expression)
             dropped.add(orders(change.scalar(square))[0].sqrt()._replace(logs=order.logs))
         remainder = self.request.remainder(dropped, self.remainder.stochastic)
-        conditions = conditions.changed(change.expression)
+        domain = tuple((requirement, change.polynomial(x)) for requirement, x in conditions.domain)
+        conditions = replace(conditions.changed(change.expression), domain=domain)
         Substitution(conditions.dimensions, self._family_algebra)  # they must still be dimensions
         names = {name: form._with_terms_changed(values) for name, form in self._names.items()}
         changed = replace(self, _components=components, _names=names)

@@ -18,6 +18,7 @@ from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import ModelError
 from asymptote.regression.design.contents import vertices_within
 from asymptote.regression.design.scalars import greek_name
+from asymptote.results.domains import Requirement
 from asymptote.results.partial_sums import every_node_behind
 from asymptote.results.symbol_ranges import SymbolRanges
 
@@ -28,6 +29,7 @@ class Conditions:
     `subsets` are the sizes of the subsets in its definition, which must fit into the design.
     `vectors` are the names of the constant vectors in it, which `evaluate` takes.
     `ranges` are those of the user's own symbols.
+    `domain` is where the definition's logarithms, roots and quotients are smooth.
 
     While d is symbolic, `Y.mle[k]` can only be read as a regression coefficient, and `component`
     is the highest such k. The bias of a line's `mle[2]` would otherwise pass for that of σ².
@@ -38,6 +40,7 @@ class Conditions:
     subsets: frozenset[sp.Expr] = frozenset()
     vectors: frozenset[str] = frozenset()
     ranges: SymbolRanges = field(default_factory=SymbolRanges)
+    domain: tuple[tuple[Requirement, Polynomial], ...] = ()
 
     @classmethod
     def of(cls, polynomial: Polynomial, source: Statistic) -> Conditions:
@@ -59,7 +62,8 @@ class Conditions:
         component = max(self.component, other.component)
         subsets, vectors = self.subsets | other.subsets, self.vectors | other.vectors
         sizes = {**other.sizes, **self.sizes}
-        return Conditions(sizes, component, subsets, vectors, self.ranges | other.ranges)
+        domain = (*self.domain, *(x for x in other.domain if x not in self.domain))
+        return Conditions(sizes, component, subsets, vectors, self.ranges | other.ranges, domain)
 
     @property
     def dimensions(self) -> dict[sp.Symbol, sp.Expr]:

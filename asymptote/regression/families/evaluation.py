@@ -22,6 +22,7 @@ from asymptote.regression.families.derivatives import ERROR, MEAN_AT, RESIDUAL
 from asymptote.regression.families.specification import y
 from asymptote.regression.families.symbol_values import SymbolValues
 from asymptote.regression.families.tensor_values import TensorValues
+from asymptote.results.domains import require_domain
 
 # Powers of a probability this near 0 or 1 would soon underflow. Such rows seldom count, so they
 # are moved back to each of these distances in turn, and the two results must agree.
@@ -51,8 +52,12 @@ def value_on(
     interest: Any,
     given: Mapping[str, Any],
     functions: Mapping[str, Any],
+    is_argument: bool = False,
 ) -> Any:
-    """Free indices come first among the axes, and run over β and then the shared parameters."""
+    """Free indices come first among the axes, and run over β and then the shared parameters.
+
+    The terms may be an argument within a definition, which need not use all that is given.
+    """
     family, polynomials = family_algebra.family, list(terms.components.values())
     # A vector may have the name of a symbol, as h has the leverage's.
     constants = {name: x for name, x in given.items() if name in terms.conditions.vectors}
@@ -81,7 +86,8 @@ def value_on(
         vectors |= tensors.arrays(symbols, arithmetic)
         values = symbols.values_for(scalars) | sizes
         is_saturated |= symbols.is_saturated
-        data.refuse_unused()
+        if not is_argument:
+            data.refuse_unused()
         table = DesignValues(
             data.design, data.basis_of, values, arithmetic, data.counts, vectors, data.interest
         )
@@ -101,6 +107,14 @@ def value_on(
                 f"The value depends on probabilities within {_GAPS[0]:g} of 0 or 1, which a "
                 "closed form cannot hold in floating point. Use Model(...) and evaluate."
             )
+
+    def argument(leading: Polynomial) -> Any:
+        own = ClosedFormTerms({(): leading}, (), (), terms.conditions)
+        return value_on(
+            own, family_algebra, design, counts, subset, interest, given, functions, True
+        )
+
+    require_domain(() if is_argument else terms.conditions.domain, argument)
     return result if result.ndim else float(result)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,11 @@ import sympy as sp
 
 from asymptote.algebra.coefficients import d, d_interest, m
 from asymptote.algebra.polynomials import Polynomial
+from asymptote.algebra.powers import kinds_in
 from asymptote.algebra.terms import Label
 from asymptote.arguments import by_names
 from asymptote.calculus import nodes
+from asymptote.calculus.kinds import Known, Point
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.series.requests import Request
 from asymptote.errors import ModelError
@@ -27,6 +30,7 @@ from asymptote.regression.families.origin import (
 )
 from asymptote.regression.families.translation import Translation
 from asymptote.results.conditions import interest_count, symbols_in
+from asymptote.results.domains import unseen_arguments
 from asymptote.results.expansion import Expansion, expanded
 
 if TYPE_CHECKING:
@@ -49,7 +53,14 @@ def specialized(
         raise ModelError(f"A closed form's evaluate takes {clash[0]}= itself. Rename that Vector.")
     limit = max(request.max_terms, MAX_TERMS)
     with limited_to(limit):
-        found = Translation(family_algebra, source.assumptions, limit).components(polynomial)
+        translated = Translation(family_algebra, source.assumptions, limit).components
+        found = translated(polynomial)
+        # Only a parameter or a function of it can leave its domain; an information cannot.
+        domain = tuple(
+            (requirement, translated(leading).get((), Polynomial()))
+            for requirement, leading in unseen_arguments(polynomial, source, request.about)
+            if any(isinstance(kind, Point | Known) for kind in kinds_in(leading))
+        )
     keys = product(range(family_algebra.parts), repeat=len(source.free))
     labels = sorted(
         (x for x in nodes.sources(source.node) if isinstance(x, Label)), key=lambda x: x.serial
@@ -66,7 +77,7 @@ def specialized(
         Origin(specialized, (general, family, dict(given)), symbols, in_sizes),
         tuple(sorted(source.free)),
         tuple(labels),
-        conditions,
+        replace(conditions, domain=domain),
     )
     fixed = {d: source.assumptions.dim, d_interest: interest_count(source)}
     form = form._with_terms_changed({symbol: x for symbol, x in fixed.items() if x})

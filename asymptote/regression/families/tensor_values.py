@@ -11,7 +11,8 @@ from asymptote.arguments import real_array
 from asymptote.errors import ModelError
 from asymptote.models.backends.arithmetic import Arithmetic, Array
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import DerivativeOf
+from asymptote.models.evaluation.smoothness import smooth_at
 from asymptote.regression.design.kinds import DerivativeBlock, TensorBlock, VectorBlock
 from asymptote.regression.design.values import as_numbers
 from asymptote.regression.families.specification import Specification, exact_formula
@@ -34,6 +35,8 @@ class TensorValues:
         functions: Mapping[str, Any],
     ) -> None:
         self._family, self._columns = family, columns
+        beta = sp.symbols(f"beta:{columns}", real=True)
+        self._params = [*beta, *(parameter.symbol for parameter in family.estimated)]
         blocks = (kind for kind in kinds if isinstance(kind, TensorBlock))
         self._blocks = sorted(blocks, key=lambda block: block.key)
         self._vectors = {name: self._vector(name, x) for name, x in vectors.items()}
@@ -56,8 +59,7 @@ class TensorValues:
         return vector
 
     def _function(self, name: str, given: Any) -> Derivatives:
-        beta = sp.symbols(f"beta:{self._columns}", real=True)
-        shared = [parameter.symbol for parameter in self._family.estimated]
+        beta, shared = self._params[: self._columns], self._params[self._columns :]
         arguments = ", ".join(self._family.names)
         usage = (
             f"Give the Smooth function {name} as a function from symbols to a SymPy expression, "
@@ -69,9 +71,9 @@ class TensorValues:
             formula = exact_formula(given(np.array(beta), *shared))
         except (TypeError, IndexError) as error:
             raise ModelError(f"{usage} This one fails: {error}.") from error
-        if others := sorted(map(str, formula.free_symbols - {*beta, *shared})):
+        if others := sorted(map(str, formula.free_symbols - set(self._params))):
             raise ModelError(f"{name} must depend on its arguments alone, and not on {others[0]}.")
-        return Derivatives(formula, [*beta, *shared], [])
+        return Derivatives(formula, self._params, [])
 
     def arrays(self, symbols: SymbolValues, arithmetic: Arithmetic) -> dict[Kind, Array]:
         shown = [parameter.shown for parameter in self._family.estimated]
@@ -80,9 +82,10 @@ class TensorValues:
             if isinstance(block, VectorBlock):
                 whole = arithmetic.rounded(as_numbers(arithmetic, self._vectors[block.name]))
             else:
-                one_row = DistinctRows.of_data({}, arithmetic.array([1]), arithmetic)
-                slot = DerivativeOf(self._functions[block.name], block.rank + len(block.shared))
-                whole = Cumulants(one_row, symbols.parameter(block.at is not None)).total(slot)
+                function = self._functions[block.name]
+                point = symbols.parameter(block.at is not None)
+                at = smooth_at(point, function, self._params, arithmetic)
+                whole = at.total(DerivativeOf(function, block.rank + len(block.shared)))
             places = [self._columns + shown.index(parameter) for parameter in block.shared]
             where: Any = (*[slice(self._columns)] * block.rank, *places, ...)
             found[block] = np.asarray(whole)[where]

@@ -1,0 +1,73 @@
+"""A function is expanded only where it is smooth, though the terms may be finite elsewhere."""
+
+import pytest
+import sympy as sp
+from sympy.stats import Normal
+
+from asymptote import E, Model, Sample, Smooth, cumulant, expand, families, log, sqrt
+from asymptote.errors import AssumptionError, RegimeError, UndefinedError
+
+y, x, a, b, c = sp.symbols("y x a b c", real=True)
+Y, G, g = Sample(iid=True), Sample(), Smooth("g")
+LOCATION = Model(-((y - a) ** 2) / 2, y, [a])
+POISSON, DESIGN = families.glm("poisson"), [[1, -1], [1, 1]]
+
+
+def normal(mean):
+    return LOCATION.under(Normal("Y", mean, 1), n=10)
+
+
+@pytest.mark.parametrize("function", [log, sqrt])
+def test_the_delta_method_needs_a_point_in_the_domain(function):
+    """At 4, both have the slope 1/4."""
+    variance = cumulant(*[function(Y.mle[0])] * 2, order=1)
+    form = cumulant(*[function(G.mle[0])] * 2, order=1).specialize(POISSON)
+    routes = [
+        (lambda mean: variance.evaluate(normal(mean)), 1 / 10),
+        (variance.to_numpy(normal(c)), 1 / 10),
+        (lambda mean: variance.evaluate(LOCATION.fit({"y": [mean - 1, mean + 1]})), 1 / 2),
+        (lambda mean: (2 * form / 2).evaluate(DESIGN, beta=[mean, 0]), sp.exp(-4.0) / 2),
+    ]
+    for route, of_estimate in routes:
+        assert float(route(4)) == pytest.approx(float(of_estimate / 16))
+        with pytest.raises(UndefinedError, match="logarithm or a root"):
+            route(-4)
+
+
+def test_a_divisor_that_cancels_must_not_be_zero():
+    ratio = E(Y.mle[0] / Y.target[0], order=0)
+    assert ratio.evaluate(normal(-2)) == 1
+    with pytest.raises(UndefinedError, match="divides by"):
+        ratio.evaluate(normal(0))
+
+
+def test_a_declared_sign_is_kept():
+    k = sp.Symbol("k", positive=True)
+    size = E(sqrt(k**2 * Y.mle[0] ** 2), order=0)
+    assert size.evaluate(normal(-2), k=3) == 6
+    for mistake in lambda: size.subs({k: -3}), lambda: size.evaluate(normal(-2), k=-3):
+        with pytest.raises(RegimeError, match="other sign"):
+            mistake()
+
+
+def test_a_prior_must_have_mass_at_the_fit():
+    w, fit = Y.posterior(g), LOCATION.fit({"y": [1, 3]})
+    mean = expand(w.average(w[0]), order=1, about=Y.mle)
+    assert mean.evaluate(fit, functions={"g": sp.log(a - 1)}) == pytest.approx(2.5)
+    for prior in sp.log(a - 5), sp.Piecewise((0, a > 5), (-sp.oo, True)):
+        with pytest.raises(UndefinedError):
+            mean.evaluate(fit, functions={"g": prior})
+
+
+def test_nothing_is_expanded_at_a_kink():
+    lasso = E(Y.penalised_mle(g)[0], order=1).to_numpy(normal(c), functions={"g": abs(a)})
+    assert lasso(1) == pytest.approx(0.9)
+    stick = Model(Normal("y", a + b * sp.Max(x - c, 0), 1), params=[a, b, c])
+    form = E(G.penalised_mle(g)[0], order=1).specialize(POISSON)
+    for mistake in (
+        lambda: lasso(0),
+        lambda: E(G.mle[2], order=1).evaluate(stick.at([0, 1, 2], design={x: range(5)})),
+        lambda: form.evaluate(DESIGN, beta=[0, 1], functions={"g": lambda beta: abs(beta[0])}),
+    ):
+        with pytest.raises(AssumptionError, match="changes form"):
+            mistake()
