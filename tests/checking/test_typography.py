@@ -70,6 +70,10 @@ ROWS = [
     (r"a &= b \\ \text{in-sample error} &= c", r"a = b, \text{in-sample error} = c"),
 ]  # fmt: skip
 ASIDES = [
+    (r"a = b \text{ by } (3) = c", "a = b = c"),
+    (r"a = b \text{ almost surely and } c = d \text{ as well as } e = f", "a = b, c = d, e = f"),
+    (r"a = b \because c = d \therefore e = f", "a = b, c = d, e = f"),
+    (r"a_i ={}& b + c, \quad i = 1, \dots, n", r"a_i = b + c, i \in [n]"),
     (r"a_i = 2 p, i = 1, \dots, n", r"a_i = 2 p \quad (i = 1, \dots, n)"),
     (r"\text{Bias:} \quad a = b \quad (ii)", "a = b"),
     (r"\text{Under } H_0, \quad a = b \because c = d", "a = b"),
@@ -129,6 +133,19 @@ def test_a_premise_limits_every_equation_after_it(tmp_path):
     path = tmp_path / "paper.tex"
     display = r"\text{If } d = 2, \quad 1 + 1 = d \\ d^2 = 4"
     path.write_text(f"% asymptote check\n\\begin{{gather}} {display} \\end{{gather}}")
+    assert [verdict.status for verdict in check_file(path)] == ["unreadable"] * 2
+
+
+@pytest.mark.parametrize("name", ["asymtote", "assymptote", "@asymptote", "\u200basymptote"])
+def test_a_slip_in_the_name_loses_no_mark(tmp_path, name):
+    path = tmp_path / "paper.tex"
+    path.write_text(f"% asymptotic check of a sum\n% {name} check\n$1 + 1 = 3$", encoding="utf-8")
+    assert [verdict.status for verdict in check_file(path)] == ["false"]
+
+
+def test_a_definition_that_is_not_read_is_reported_by_the_claims_that_use_it(tmp_path):
+    path = tmp_path / "paper.tex"
+    path.write_text("% asymptote define\n$U = (a$\n\n% asymptote check\n$E(U) = 0$")
     assert [verdict.status for verdict in check_file(path)] == ["unreadable"] * 2
 
 

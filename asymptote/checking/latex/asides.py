@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from asymptote.checking.latex.tokens import Stream, Token, Tokens, commands, spelled, written
+from asymptote.checking.latex.tokens import UNITS, Stream, Token, Tokens, commands, spelled, written
 from asymptote.checking.latex.typography import usual
 
-LONGEST_ASIDE = 40
+_LONGEST_ASIDE = 40
 _LETTERS = r"[a-z](?:,[a-z])*"
 _LAST = r"(?P<last>d-1|[a-zA-Z](?:\+\w)?)"
 # The ways to say that i runs from 1 to n, beside an equation or under a sum.
@@ -54,10 +54,15 @@ _NUMBER = re.compile(
     r"(\\q?quad)+(\\[lc]?dots)*\((\\text|\\mathrm)?\{?(?P<number>([A-Z]\.)?[\d.]+[a-z]?|i+|iv|I+|(\*|\\star|\\ast)+)\}?\)"
     r"(\\end\{\w+\})?"
 )
-_LENGTH = re.compile(r"(-?\d*\.?\d+)(pt|mu|mm|ex|em|cm|in)")
+_LENGTH = re.compile(rf"(-?\d*\.?\d+)({UNITS})")
 _POINTS = {"mu": 0.6, "pt": 1, "mm": 2.8, "ex": 4.3, "em": 10, "cm": 28, "in": 72}
 _LAYOUT = {"&", *commands("quad qquad left right")}
 _SPACES = {r"\,": 1.7, r"\:": 2.2, r"\;": 2.8, "\\ ": 3.3, "~": 3.3}
+
+
+def text_ahead(tokens: Sequence[Token]) -> str:
+    """As much of them as an aside can be, in the usual spellings."""
+    return "".join(usual(token.text) for token in tokens[:_LONGEST_ASIDE])
 
 
 def aside_at(tokens: Sequence[Token], stands_alone: bool) -> tuple[re.Match[str], int] | None:
@@ -65,7 +70,7 @@ def aside_at(tokens: Sequence[Token], stands_alone: bool) -> tuple[re.Match[str]
 
     It `stands_alone` if no side is open, so that its first letter cannot be a last factor.
     """
-    text = "".join(usual(token.text) for token in tokens)
+    text = text_ahead(tokens)
     lead = _LEAD.match(text)
     assert lead
     patterns = [*RANGES, _IDLE, LARGE_SAMPLE]
@@ -84,8 +89,7 @@ def aside_at(tokens: Sequence[Token], stands_alone: bool) -> tuple[re.Match[str]
 
 def is_condition(tokens: Sequence[Token]) -> bool:
     """Whether they begin with one on a letter, such as (λ = 0) or j > k."""
-    shown = (usual(x.text) for x in tokens if x.text not in _LAYOUT)
-    return bool(CONDITION.match("".join(shown)))
+    return bool(CONDITION.match(text_ahead([x for x in tokens if x.text not in _LAYOUT])))
 
 
 def token_count(tokens: Sequence[Token], characters: int) -> int:
@@ -99,7 +103,7 @@ def token_count(tokens: Sequence[Token], characters: int) -> int:
 
 def without_number(row: list[Token]) -> tuple[list[Token], str | None]:
     """The row, and the equation's number if that is typed by hand at its end."""
-    for start in range(max(len(row) - LONGEST_ASIDE, 0), len(row)):
+    for start in range(max(len(row) - _LONGEST_ASIDE, 0), len(row)):
         if row[start].text.endswith("quad") and (found := _NUMBER.fullmatch(spelled(row[start:]))):
             return row[:start], found["number"]
     return row, None

@@ -15,6 +15,7 @@ from asymptote.checking.latex.conditionals import Conditionals, tested_emptiness
 from asymptote.checking.latex.inputs import INPUTS, PACKAGES, InputReader
 from asymptote.checking.latex.macros import (
     PRIMITIVE,
+    STORES_RESULT,
     Macro,
     MacroDefinition,
     alias,
@@ -210,15 +211,19 @@ class TeXReader(InputReader):
 
     def _doubt_arguments(self, call: Token, macro: Macro) -> None:
         """A macro that is not followed may define its argument, which is then in doubt."""
-        if not defines_its_argument(macro, self._macro_named):
-            return
+        if defines_its_argument(macro, self._macro_named):
+            self._doubt_names_ahead(call)
+
+    def _doubt_names_ahead(self, command: Token) -> None:
         for name in names_ahead(self.stream):
-            self._doubt_name(name, f"and perhaps again by {call.text}")
+            self._doubt_name(name, f"and perhaps again by {command.text}")
 
     def _doubt_callbacks(self, command: Token) -> None:
         """Try the calls that a package's command may make, and doubt what they would redefine."""
         if self._in_formula or command.text in standard_commands() or "{" in command.text:
             return
+        if STORES_RESULT.fullmatch(command.text):
+            self._doubt_names_ahead(command)
         if not (calls := [*self._callbacks.calls(command, self.stream)]):
             return
         trial = TeXReader("", Path(), self.scopes.apart())

@@ -30,8 +30,10 @@ _TEX = re.compile(r"\\(protected@)?[gex]?def")
 _OTHERS = re.compile(
     r"\\(?!if|@if|If|show|Show|At[A-Z]|BeforeBegin|AfterEnd)"
     r"(Declare\w+|[\w@]*(def|let|letcs|[cC]ommandx?|cmd|[mM]acro|Copy"
-    r"|appto|preto|[eE]nvironment|Environ|newoperator)|read|@for|@tfor|foreach|new(count|dimen|toks))"
+    r"|appto|preto|[eE]nvironment|Environ|newoperator)|@for|@tfor|foreach|new(count|dimen|toks))"
 )
+# These store a result in a macro that may be any of their arguments.
+STORES_RESULT = re.compile(r"\\(FP[a-z]+|Str[A-Z]\w+|DTL\w+|CatchFile\w+|read(line)?)")
 _UNLISTED = commands(
     "arg deg det dim gcd hom ker lg Pr binom tfrac dfrac over left right big Big bigg Bigg ell "
     "boldsymbol operatorname mathop overline widehat widetilde rm it bf sf cal P S H L O par "
@@ -223,7 +225,7 @@ def defines_its_argument(
 
 def names_ahead(stream: Stream) -> list[str]:
     """The macros that the next few arguments may name, with or without a backslash."""
-    texts = takewhile(lambda text: text[:1] not in ("", "%"), map(stream.peek, range(60)))
+    texts = takewhile(lambda text: text[:1] not in ("", "%", "$"), map(stream.peek, range(60)))
     found = re.findall(r"(\\[a-zA-Z@]+)|[{[] ((?:[a-zA-Z@] )+)", " ".join(texts))
     return [command or "\\" + letters.replace(" ", "") for command, letters in found]
 

@@ -13,25 +13,26 @@ from asymptote.checking.latex.statements import is_cut
 from asymptote.checking.latex.tokens import (
     LET,
     MARK,
+    UNITS,
     Place,
     Stream,
     Token,
     Tokens,
-    commands,
     spelled,
     tokenised,
     unreadable,
 )
+from asymptote.checking.latex.typography import RELATIONS, usual
 from asymptote.errors import ReadingError
 
 _ROW_END = "\\\\"
 _DELIMITERS = {*FORMULAS, *FORMULAS.values()}
 _UNSEEN = {PARAGRAPH, r"\begingroup", r"\endgroup"}
-_ARROWS = {"→", *commands("to rightarrow longrightarrow xrightarrow rightsquigarrow leadsto")}
-_RELATIONS = {*"=≈∼≃≡", *_ARROWS, *commands("approx sim simeq doteq equiv coloneqq triangleq")}
+_ARROWS = {"→", r"\to", r"\xrightarrow"}
+_RELATIONS = {*"≈∼≃≡", *_ARROWS, *RELATIONS, r"\xlongequal"}
 _SUBEQUATIONS = r"\begin{subequations}", r"\end{subequations}"
 _MISPLACED = "Expected it on the line above the equation's start."
-_LENGTH = re.compile(r"=-?[\d.]*(pt|mm|cm|ex|em|in|mu|\\\w*(skip|width|sep|indent))")
+_LENGTH = re.compile(rf"=-?[\d.]*({UNITS}|\\\w*(skip|width|sep|indent))")
 _TAKES_LAYOUT = re.compile(r"alignat|IEEEeqnarray|empheq")
 
 
@@ -321,9 +322,9 @@ def _is_equation(formula: list[Token]) -> bool:
         if token.text in ("_", "^") and stream.peek() == "{":
             with suppress(ReadingError):
                 stream.argument(token)
-        elif token.text in _RELATIONS:
+        elif usual(token.text) in _RELATIONS:
             limit = stream.peek(int(stream.peek() == "+"))
-            if token.text not in _ARROWS or limit not in (r"\infty", "∞"):
+            if usual(token.text) not in _ARROWS or limit not in (r"\infty", "∞"):
                 return True
     return False
 
@@ -341,7 +342,7 @@ def _unknown_display(mark: Token, prose: list[Token]) -> list[Marked]:
             hiding.append(not is_formula)
         elif token.text in ("}", "]"):
             del hiding[-1:]
-        elif token.text in _RELATIONS and not any(hiding):
+        elif usual(token.text) in _RELATIONS and not any(hiding):
             if before.startswith("\\") and _LENGTH.match(spelled(prose[place : place + 12])):
                 continue
             begun = [x for x in prose[:place] if x.text[0] == "\\" and x.text not in _UNSEEN]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from asymptote.checking.latex import asides
 from asymptote.checking.latex.provisos import is_proviso
-from asymptote.checking.latex.tokens import Stream, Token, Tokens, spelled, written
+from asymptote.checking.latex.tokens import UNITS, Stream, Token, Tokens, spelled, written
 from asymptote.checking.latex.typography import (
     INEQUALITIES,
     MATRIX,
@@ -77,7 +77,7 @@ def rows(formula: Tokens) -> Iterator[Row]:
                 row.append(token)
         stream.skip("*")
         ahead = "".join(map(stream.peek, range(12)))
-        if re.match(r"\[-?[\d.]+(pt|mm|cm|ex|em|in|\\jot|\\\w*skip)\]", ahead):
+        if re.match(rf"\[-?[\d.]+({UNITS}|\\jot|\\\w*skip)\]", ahead):
             stream.option()
         row, number = asides.without_number(row)
         names |= {"tag": number} if number else {}
@@ -101,7 +101,9 @@ def _without_remark(row: list[Token]) -> Tokens:
     """The row without words that are set apart at its end, such as "by (3)"."""
     for start, token in enumerate(row):
         is_complete = start and usual(row[start - 1].text) not in (*CONTINUING, *_APART)
-        is_reason = token.text == r"\because" and not brackets_opened(row[:start])
+        is_reason = token.text == r"\because" and not (
+            brackets_opened(row[:start]) or any(usual(x.text) == r"\implies" for x in row[start:])
+        )
         if is_reason or (
             is_complete and token.text in _APART and _is_remark(row[:start], row[start:])
         ):
@@ -174,12 +176,13 @@ def columns(row: Tokens) -> Iterator[list[Token]]:
     """The equations that stand side by side in a row, without alignment marks or empty braces."""
     texts = outside_brackets(row)
     start = 0
-    for place, text in enumerate(texts):
-        if text == "&" and "=" in texts[start:place] and texts[place - 1] not in (*CONTINUING, "&"):
-            after = [x for x in texts[place:] if x != "&"]
-            if _stands_alone(row[place:]) and after[0] not in CONTINUING:
-                yield _bare(row[start:place])
-                start = place
+    for place in (k for k, text in enumerate(texts) if text == "&"):
+        cell = _bare(row[start:place])
+        is_complete = "=" in texts[start:place] and usual(cell[-1].text) not in CONTINUING
+        after = next((x for x in texts[place:] if x != "&"), "")
+        if is_complete and after not in CONTINUING and _stands_alone(row[place:]):
+            yield cell
+            start = place
     yield _bare(row[start:])
 
 

@@ -7,7 +7,7 @@ from itertools import dropwhile, pairwise, product
 from operator import is_not
 
 from asymptote.checking.latex import asides
-from asymptote.checking.latex.asides import LONGEST_ASIDE
+from asymptote.checking.latex.asides import text_ahead
 from asymptote.checking.latex.provisos import (
     is_proviso,
     qualified,
@@ -34,9 +34,10 @@ ONLY_LAST = "only d"
 # Words after an equation: those that lead to another, and those that comment on this one.
 _AND = re.compile(
     r"(and|where|with|so|hence|thus|then|or|i\.e|therefore|since|because"
-    r"|denoting|writing|defining|noting|recalling)\b.*"
+    r"|denoting|writing|defining|noting|recalling|as well as|(by|from) which)\b.*"
 )
 _COMMENT = re.compile(r"\(?(as|by|using|from|a\.s|almost|w\.p)\b.*")
+_REFERENCE = re.compile(r"\([\d.]+[a-z]?\)|\\(eq)?ref\{[^{}]*\}")
 _SIGN_OF_MEMBERSHIP = {"above": ">0", "below": "<0"}
 
 
@@ -68,7 +69,7 @@ class Statement:
     @property
     def distinct(self) -> tuple[str, ...]:
         """The two observations of the condition i ≠ j."""
-        match = asides.DISTINCT.fullmatch(_usual(self.condition))
+        match = asides.DISTINCT.fullmatch(text_ahead(self.condition))
         return match.groups() if match else ()
 
     def checked_sides(self) -> list[Tokens]:
@@ -147,7 +148,7 @@ def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
         is_outside = not depth and before not in ("_", "^")
         is_factor = text in ("n", "N", "m", "d") and bool(before)
         ahead = row[position:]
-        if is_outside and not is_factor and (length := _aside(ahead[:LONGEST_ASIDE], found)):
+        if is_outside and not is_factor and (length := _aside(ahead, found)):
             position += length
             found += [Statement()] * bool(current.signs)
             continue
@@ -157,7 +158,7 @@ def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
         ):
             position += length
             continue
-        if is_outside and current.signs and (member := asides.MEMBERSHIP.match(_usual(ahead))):
+        if is_outside and current.signs and (member := asides.MEMBERSHIP.match(text_ahead(ahead))):
             row[position : position + asides.token_count(ahead, member.end())] = [
                 token._replace(text=x) for x in _SIGN_OF_MEMBERSHIP.get(member.lastgroup or "", "")
             ]
@@ -216,7 +217,7 @@ def _premise(row: list[Token]) -> list[Token]:
         thens = (k for k in range(1, len(row)) if spelled(_words_at(row[k:])).endswith("then"))
         end = next((k + len(_words_at(row[k:])) + 2 for k in thens), 0) or next(ends, 0)
     else:
-        match = asides.PREMISE.match(_usual(row))
+        match = asides.PREMISE.match(text_ahead(row))
         end = asides.token_count(row, match.end()) if match else 0
     return row[:end] if "=" in texts[end:] else []
 
@@ -235,15 +236,19 @@ def _prose(tokens: list[Token], found: list[Statement]) -> int:
         return length
     if not is_closed or not (is_proviso(words) or _COMMENT.fullmatch(text)):
         return 0
-    goes_on = after in CONTINUING and "prob" not in text
-    said = tokens[:length] if goes_on else _up_to_next_equation(tokens)
+    cited = _REFERENCE.match(text_ahead(tokens[length:]))
+    length += asides.token_count(tokens[length:], cited.end()) if cited else 0
+    goes_on = usual(spelled(tokens[length : length + 1])) in CONTINUING and "prob" not in text
+    leads_on = text.endswith(" and") and not is_proviso(words)
+    said = tokens[:length] if goes_on or leads_on else _up_to_next_equation(tokens)
     _add_words(said, next(x for x in reversed(found) if x.signs), found)
+    found += [Statement()] * (leads_on and not found[-1].is_empty)
     return len(said)
 
 
 def _condition(tokens: list[Token], found: list[Statement]) -> int:
     """The number of tokens in a condition on a letter, such as λ > 0, that starts here."""
-    match, equations = asides.CONDITION.match(_usual(tokens)), [x for x in found if x.signs]
+    match, equations = asides.CONDITION.match(text_ahead(tokens)), [x for x in found if x.signs]
     if not (match and equations and (found[-1].is_empty or match["quantifier"])):
         return 0
     said = _up_to_next_equation(tokens)
@@ -277,10 +282,6 @@ def _has_limit(side: list[Token]) -> bool:
     return any(x.text in ("O", "o") for x in side) or "lim" in spelled(side)
 
 
-def _usual(tokens: list[Token]) -> str:
-    return "".join(usual(token.text) for token in tokens[:LONGEST_ASIDE])
-
-
 def _are_indices(letters: str, found: list[Statement]) -> bool:
     """Whether the equation that has just ended has these letters on its left, after a script."""
     if len(found) < 2 or not found[-1].is_empty:
@@ -291,7 +292,9 @@ def _are_indices(letters: str, found: list[Statement]) -> bool:
 
 def _aside(tokens: list[Token], found: list[Statement]) -> int:
     """The number of tokens in an aside that starts here, if one does."""
-    if (match := asides.LAST_ENTRY.match(_usual(tokens))) and _are_indices(match["letters"], found):
+    if (match := asides.LAST_ENTRY.match(text_ahead(tokens))) and _are_indices(
+        match["letters"], found
+    ):
         found[-2].ranges |= dict.fromkeys(match["letters"].split(","), ONLY_LAST)
         return len(match.group())
     if not (aside := asides.aside_at(tokens, stands_alone=found[-1].is_empty)):

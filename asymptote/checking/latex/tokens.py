@@ -20,9 +20,11 @@ _TOKEN = re.compile(
 # Ends a comment before the end of its line, as --> does in Markdown.
 END_OF_COMMENT = "\x1f"
 END_OF_FILE = "%end"
-MARK = re.compile(r"%+[^\S\n]*asymptote\b:?[^\S\n]*", re.IGNORECASE)
+# A slip in the name must not lose the mark.
+MARK = re.compile(r"%+(?:[^\S\n]|[@!\u200b])*as+[yi]mp?tot+e?\b:?[^\S\n]*", re.IGNORECASE)
 LET = re.compile(MARK.pattern + r"let\b[\s:,]*", re.IGNORECASE)
 _VERBS = ("check", "define", "assume", "let")
+UNITS = "pt|mu|mm|ex|em|cm|in"
 UPRIGHT = r"{\rm "
 
 

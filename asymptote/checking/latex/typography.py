@@ -7,6 +7,7 @@ from sympy.printing.latex import greek_letters_set
 from asymptote.checking.latex.keystrokes import with_commands
 from asymptote.checking.latex.provisos import is_proviso, labelled_equality, mode_of_label
 from asymptote.checking.latex.tokens import (
+    UNITS,
     UPRIGHT,
     Stream,
     Token,
@@ -28,7 +29,7 @@ _INVISIBLE = {"~", "\\ ", "$"} | commands(
     " relax xspace protect rm it bf sf cal boldmath mathstrut qedhere qed small footnotesize tiny"
     " scriptsize normalsize large noindent enskip pause onslide square blacksquare Box checkmark"
     " nonscript delimsize newline linebreak nolinebreak nobreak par centering medskip smallskip"
-    " Large LARGE huge Huge because"
+    " Large LARGE huge Huge"
 )
 _INVISIBLE_WITH_ARGUMENT = commands(
     "hspace vspace mspace phantom hphantom vphantom color textcolor cancelto intertext "
@@ -36,7 +37,7 @@ _INVISIBLE_WITH_ARGUMENT = commands(
     "require tikzmark"
 )
 _KERNS = commands("kern mkern hskip mskip")
-_DIMENSION = re.compile(r"[-+]?[\d.]+(mu|pt|em|ex|mm|cm|in)")
+_DIMENSION = re.compile(rf"[-+]?[\d.]+({UNITS})")
 _FOR_WORDS = commands(
     "operatorname mathrm text textrm textnormal textit textup textsc textsf texttt mbox hbox"
     " mathsf mathit mathtt operatornamewithlimits"
@@ -77,6 +78,7 @@ _SPELLINGS = {
     r"\log": r"\ln", r"\ne": r"\neq", r"\le": r"\leq \leqslant \preceq",
     r"\ge": r"\geq \geqslant \succeq", "<": r"\lt \prec", ">": r"\gt \succ",
     "_": r"\sb", "^": r"\sp", "argmax": r"\argmax", "argmin": r"\argmin", ":": r"\colon",
+    ",": r"\because",
 }  # fmt: skip
 _USUAL = {other: usual for usual, others in _SPELLINGS.items() for other in others.split()}
 

@@ -351,6 +351,8 @@ def _restated(
 
     False if the letter means something else without the definition, and None if it means nothing.
     """
+    if not body:  # it could not be read, which is reported where it is used
+        return None
     items = definition.left
     found: bool | None = None
     for known, _ in usual.matches(definition.symbol):
