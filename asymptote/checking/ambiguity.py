@@ -14,7 +14,7 @@ from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.reading.choices import Choices, Doubt, Picks, Question
 from asymptote.checking.reading.complaints import MisshapenError
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.meanings import PARTS, Role, meaning_of
+from asymptote.checking.symbols.meanings import DATA, PARTS, Role, meaning_of
 from asymptote.checking.verdicts import Verdict, unread, verdict_on
 from asymptote.errors import ReadingError
 
@@ -37,6 +37,12 @@ class _Outcome(NamedTuple):
 
     def answers(self) -> dict[Hashable, int]:
         return {key: self.picks.get(key, 0) for key in self.asked}
+
+    def misreads_data_of(self, other: "_Outcome") -> bool:
+        """Whether it is unreadable just for what it takes the data to be."""
+        own, theirs = self.answers(), other.answers()
+        differing = (self.asked[x] for x in own.keys() & theirs.keys() if own[x] != theirs[x])
+        return bool(self.verdict.error) and all({*x.answers} <= DATA for x in differing)
 
 
 def verdict_over_readings(chain: Chain, settings: Settings, judge: Judge = verdict_on) -> Verdict:
@@ -120,6 +126,8 @@ class _Readings:
             usual = [x for x in self._walk(1) if not x.is_misshapen]
         if not usual:
             return everything[0].verdict
+        holding = [x for x in usual if x.verdict]
+        usual = [x for x in usual if not any(x.misreads_data_of(y) for y in holding)]
         is_complete = len(self._known) < MOST_READINGS
         statuses = {x.verdict.status for x in usual}
         if "holds" not in statuses and usual[0].verdict.status != "unreadable":
@@ -157,9 +165,7 @@ def _ambiguous(outcomes: list[_Outcome], settings: Settings) -> Verdict:
         lines = tuple(_settling(question, answer) for question, answer in answers)
         readings.setdefault(lines, replace(outcome.verdict, lets=lines))
     subjects = ", ".join(dict.fromkeys(questions[key].subject for key in open_keys))
-    has_lets = any(line.startswith("%") for lines in readings for line in lines)
     advice = "Paste the lines of the reading that you mean above the mark."
-    advice = advice if has_lets else "Brackets, a subscript or a definition would settle it."
     first = next((x.verdict for x in outcomes if not x.verdict.error), outcomes[0].verdict)
     return Verdict(
         "ambiguous",
@@ -195,10 +201,10 @@ _NONE = Question("", ())
 
 
 def _settling(question: Question, answer: int) -> str:
-    """The `let` line that gives this answer. If there is none, the answer in words."""
+    """The line that gives this answer."""
     words = question.answers[answer]
     if question.doubt is Doubt.SYMBOL and words[0] == "=":
         return f"% asymptote let {question.subject} {words}"
     if question.doubt is Doubt.SYMBOL and meaning_of(words):
         return f"% asymptote let {question.subject} be {words}"
-    return f"{question.subject} {'is ' * (question.doubt is Doubt.SYMBOL)}{words}"
+    return f"% asymptote read: {question.sentence(answer)}"

@@ -13,7 +13,7 @@ from asymptote.checking.latex.manuscript import Marked
 from asymptote.checking.latex.paraphrases import plain_statement
 from asymptote.checking.latex.statements import Statement, statements
 from asymptote.checking.latex.syntax import Item
-from asymptote.checking.latex.tokens import Token, spelled, unreadable
+from asymptote.checking.latex.tokens import VERBS, Token, spelled, unreadable
 from asymptote.checking.latex.typography import is_upright, usual
 from asymptote.checking.reading.complaints import pointing_at
 from asymptote.checking.reading.glossaries import Glossary
@@ -25,8 +25,6 @@ from asymptote.checking.symbols.table import Provenance, Spelling
 from asymptote.checking.undeclared import verdict_on_claim
 from asymptote.checking.verdicts import Verdict, unread
 from asymptote.errors import ReadingError
-
-_VERBS = ("check", "define", "assume", "let")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ class Contents:
         self.settings = Settings()
         self._unread_assumption: Token | None = None
         self._definitions: list[tuple[Definition, str | None]] = []
-        self._lets: list[Declaration | Definition] = []
+        self._lets: list[Declaration | Definition | str] = []
 
     def add(self, marked: Marked) -> None:
         try:
@@ -62,6 +60,8 @@ class Contents:
                 ] * is_claim
             elif marked.verb == "let":
                 self._lets += declarations_in(marked.mark, marked.formula)
+            elif marked.verb == "read":
+                self._lets.append(marked.words[len(marked.verb) :].lstrip(" :,"))
             else:
                 self._add(marked, *re.split(r"[\s:,]+", marked.words, maxsplit=1)[1:])
         except ReadingError as error:
@@ -69,9 +69,9 @@ class Contents:
 
     def _add(self, marked: Marked, words: str = "") -> None:
         verb = marked.verb
-        if verb not in _VERBS:
+        if verb not in VERBS:
             raise unreadable(
-                [marked.mark], "Expected check, define, let or assume after asymptote."
+                [marked.mark], "Expected check, define, let, read or assume after asymptote."
             )
         if verb == "assume":
             self._unread_assumption = marked.mark
@@ -115,14 +115,15 @@ class Contents:
         for let in lets:
             if isinstance(let, Declaration):
                 declarations.append(let)
-            elif let.arguments or all(
-                Spelling.of(x.symbol) != let.entry.spelling for x in declarations
+            elif isinstance(let, Definition) and (
+                let.arguments
+                or all(Spelling.of(x.symbol) != let.entry.spelling for x in declarations)
             ):
                 formulas.append(let)
         definitions = [*formulas, *nearest, *entry.named]
         if labels := frozenset(x.symbol.name for x in declarations if x.meaning.role in PARTS):
             definitions = [replace(x, labels=labels) for x in definitions]
-        return Glossary(declarations, definitions)
+        return Glossary(declarations, definitions, [x for x in lets if isinstance(x, str)])
 
     def verdicts(self) -> Iterator[Verdict]:
         words = Glossary((), [x for x, _ in self._definitions]).words

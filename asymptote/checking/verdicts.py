@@ -31,6 +31,7 @@ from asymptote.limits import limited_to
 
 STATUSES = ("holds", "remainder", "undecided", "false", "unreadable")
 _ADVICE_ON_TERMS = "Ask for a lower order, assume more (iid, dim=1), or raise max_terms."
+_ADVICE_ON_PENALTIES = "Make it part of the model's log-density instead."
 _ADVICE_ON_CLAIMS = "A larger remainder, or stronger assumptions such as iid, would need fewer."
 _NOT_INVARIANT = (
     "It holds if the restrictions are a multiple of the first coordinates, and is not decided for "
@@ -299,7 +300,10 @@ def verdict_on(chain: Chain, settings: Settings, choices: Choices) -> Verdict:
 
 
 def _reason(error: AsymptoteError) -> str:
-    return str(error).replace(_ADVICE_ON_TERMS, _ADVICE_ON_CLAIMS)
+    text = str(error).replace(_ADVICE_ON_TERMS, _ADVICE_ON_CLAIMS)
+    return text.replace(
+        _ADVICE_ON_PENALTIES, "If its weight tends to 0, declare `a small constant`."
+    )
 
 
 def _is_special(claim: Claim) -> bool:

@@ -108,6 +108,34 @@ OWN_LETTERS = [
     (RIGHT, [r"\beta be the parameter", "F be the information", "s be the score"], r"\hat\beta - \beta = F(\beta)^{-1} s(\beta) + O_p(n^{<-1|-3/2>})"),
     (SCALAR, [r"\mathcal{I} be the information", "I be the observed information"], r"E(I) = <\mathcal{I}|I>"),
 ]  # fmt: skip
+SMALL_STEPS = [
+    (RIGHT, ["p be the density", "x be one observation", r"\delta be a small step", "F be the information of one observation"], r"E_{x \sim p_\theta}[\log p_\theta(x) - \log p_{\theta+\delta}(x)] = \frac{1}{<2|3>} \delta^T F(\theta) \delta + O(\|\delta\|^3)"),
+    (RIGHT, ["p be the density", "x be one observation", "F be the information of one observation", r"\Delta\theta be a small step", r"KL(p \| q) = E_p[\log \frac{p(x)}{q(x)}]"], r"KL(p(x|\theta) \| p(x|\theta+\Delta\theta)) \approx \frac{1}{<2|3>} \Delta\theta^T F \Delta\theta"),
+    ("iid, d = 1", ["h be a small constant"], r"\ell(\theta + h) = \ell(\theta) + h \ell'(\theta) + O(h^<2|3>)"),
+    ("iid, d = 1", ["h be a small constant"], r"\ell'(\theta) = <|2> \lim_{h \to 0} \frac{\ell(\theta+h) - \ell(\theta)}{h}"),
+    ("iid, d = 1", [r"\theta be any point"], r"\ell(\theta) = \ell(\theta_0) + <|2>\ell'(\theta_0)(\theta-\theta_0) + O((\theta-\theta_0)^2)"),
+    ("iid, d = 1", [r"\theta be any point"], r"\ell(\theta) \approx \ell(\theta_0) + <|2>\ell'(\theta_0)(\theta-\theta_0)"),
+    ("iid", [r"\theta be any point"], r"\ell(\theta) = \ell(\hat\theta) + \frac1{<2|3>}(\theta-\hat\theta)^T \nabla^2\ell(\hat\theta)(\theta-\hat\theta) + o(\|\theta-\hat\theta\|^2)"),
+    (RIGHT, ["L be the likelihood", r"\theta be any point", OBSERVED], r"L(\theta) \approx L(\hat\theta) \exp\{- <\frac12|> (\theta-\hat\theta)^T J(\hat\theta) (\theta-\hat\theta)\}"),
+    (RIGHT, ["L be the likelihood", r"\delta be a small step", "U be the score"], r"L(\theta+\delta) \approx L(\theta) \exp\{<|2>\delta^T U(\theta)\}"),
+]  # fmt: skip
+FUNCTIONS = [
+    (RIGHT, ["f be the density", ONE], r"E[\nabla \log f_{X|\theta}(X|\theta)] = <0|1>"),
+    (RIGHT, ["p be the density", UNIT, "(x,y) be one observation"], r"I(\theta) = <-|> E_{(x, y) \sim p}[\nabla^2 \log p_\theta(y|x)]"),
+    (RIGHT, ["p be the density", UNIT, "x be one observation"], r"I(\theta) = <|2> \langle \nabla \log p \nabla \log p^T \rangle"),
+    (SCALAR, [TOTAL, "g be a smooth function", r"\phi = g(\theta)"], r"E[(\frac{\partial \ell}{\partial \phi})^2] = I(\theta) (\frac{d\theta}{d\phi})^{<2|1>}"),
+    ("iid, estimating function", ["g be the estimating function of one observation", "W be a symmetric matrix", r"G = E[\nabla g(X,\theta)]", r"\Omega = E[g(X,\theta) g(X,\theta)^T]", ONE], r"\sqrt n(\hat\theta - \theta) \to N(0, <|2> (G^T W G)^{-1} G^T W \Omega W G (G^T W G)^{-1})"),
+    ("iid, estimating function", [r"\psi be the estimating function of one observation", r"\Psi_n(\theta) = \mathbb{P}_n \psi_\theta", r"\Psi(\theta) = P \psi_\theta"], r"\sqrt n(\hat\theta_n - \theta_0) = <-|> \dot\Psi_{\theta_0}^{-1} \sqrt n (\Psi_n - \Psi)(\theta_0) + o_P(1)"),
+    (RIGHT, [TOTAL, r"\widehat{se} = \sqrt{I(\hat\theta)^{-1}_{jj}}"], r"(\hat\theta_j - \theta_j)/\widehat{se} \to N(0, <1|2>)"),
+    (RIGHT, [TOTAL], r"I(\theta) = <|-> E[\nabla \ell \otimes \nabla\ell]"),
+    ("iid", [r"\ell be minus the log-likelihood of one observation", "w be the parameter", "f be the prediction function", "(x, y) be one observation"], r"\sum_i \nabla_w \ell(f(x_i; <\hat w|w_0>), y_i) = 0"),
+    ("iid", ["L be minus the log-likelihood of one observation", r"h_\theta be the prediction function", "(x, y) be one observation"], r"<\hat\theta|\theta_0> = \arg\min_\theta \frac1n \sum_i L(y_i, h_\theta(x_i))"),
+    (RIGHT, [r"p_\theta be the density", r"\theta be any point", r"I_\theta be the information of one observation", ONE], r"E_{\theta_0} \log \frac{p_{\theta_0}(X)}{p_\theta(X)} \approx \frac1{<2|3>} (\theta-\theta_0)^T I_{\theta_0} (\theta-\theta_0)"),
+    (SCALAR, ["f be the density", ONE, r"\phi be a smooth function", r"I(\theta) = -E[\frac{d^2}{d\theta^2}\log f(X|\theta)]"], r"-E[\frac{d^2 \log f(X|\phi)}{d\phi^2}] = I(\theta) \left|\frac{d\theta}{d\phi}\right|^{<2|4>}"),
+    (RIGHT, [TOTAL, "H be the Hessian"], r"I(\theta) = <-|> E[H_\ell(\theta)]"),
+    (RIGHT, [UNIT, "g be a smooth vector function", r"\tau = g(\theta)"], r"\sqrt n(\hat\tau_n - \tau_0) \to N(0, <g'(\theta) I^{-1} g'(\theta)^T|g'(\theta)^T I^{-1} g'(\theta)>)"),
+    (RIGHT, ["p be the density", "g be the information of one observation", "x be one observation"], r"g_{ij} = <|2> \sum_x \frac{1}{p(x|\theta)} \frac{\partial p(x|\theta)}{\partial\theta^i} \frac{\partial p(x|\theta)}{\partial\theta^j}"),
+]  # fmt: skip
 
 
 def judged(words, lets, latex, side):
@@ -117,7 +145,15 @@ def judged(words, lets, latex, side):
 
 @pytest.mark.parametrize(
     ("words", "lets", "latex"),
-    [*VECTORS, *DERIVATIVES_AND_INTEGRALS, *RELATIONS, *DEFINITIONS, *OWN_LETTERS],
+    [
+        *VECTORS,
+        *DERIVATIVES_AND_INTEGRALS,
+        *RELATIONS,
+        *DEFINITIONS,
+        *OWN_LETTERS,
+        *SMALL_STEPS,
+        *FUNCTIONS,
+    ],
 )
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
@@ -152,6 +188,29 @@ def test_what_needs_a_correct_model_fails_without_one(latex):
 def test_no_part_of_a_formula_is_dropped(latex, message):
     with pytest.raises(AsymptoteError, match=message):
         judged("iid", [ONE], latex, 1)
+
+
+@pytest.mark.parametrize(
+    ("latex", "line"),
+    [
+        (r"\ell(\theta + \Delta\theta) \approx \ell(\theta)", r"let \Delta\theta be a small step"),
+        (r"\nabla \ell(h(x; \theta_0), y) = \nabla \ell(\theta_0; x)", "let h be the prediction function"),
+        (r"i_{obs}(\hat\theta) \approx i(\theta)", "let i_{obs} be the information"),
+    ],
+)  # fmt: skip
+def test_the_line_that_a_message_offers_makes_the_claim_readable(latex, line):
+    with pytest.raises(AsymptoteError, match=re.escape(f"`% asymptote {line}`")):
+        check(latex, SCALAR, definitions="% asymptote let x, y be one observation")
+    lets = f"% asymptote let x, y be one observation\n% asymptote {line}"
+    assert check(latex, SCALAR, definitions=lets).status == "holds"
+
+
+def test_the_line_of_a_reading_settles_doubtful_typing():
+    latex = r"E[\ell'(\theta)]^2 = 0"
+    readings = check(latex, SCALAR).readings
+    settled = [check(latex, SCALAR, definitions="\n".join(x.lets)).status for x in readings]
+    assert settled == [x.status for x in readings]
+    assert set(settled) == {"holds", "false"}
 
 
 def test_an_approximation_gives_the_order_of_its_error():

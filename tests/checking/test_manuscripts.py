@@ -108,7 +108,7 @@ def test_an_unreadable_claim_is_pointed_at_and_the_others_are_checked(saved):
         (r"\input absent.tex ", "Expected the file absent.tex"),
         ("% asymptote check\nNo equation.", "Expected an equation after it"),
         ("% asymptote check\n\\[ n = n", r"and then \]"),
-        ("% asymptote chekc iid\n\\[ n = n \\]", "Expected check, define, let or assume"),
+        ("% asymptote chekc iid\n\\[ n = n \\]", "Expected check, define, let, read or assume"),
         ("% asymptote check 0 < delta < x\n\\[ n = n \\]", "not a word that can follow"),
         ("% asymptote define\n\\[ a + b = 1 \\]", "Expected one symbol to define"),
     ],

@@ -1,8 +1,9 @@
 """A chain of relations, read as claims about the differences of its sides."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from itertools import pairwise
 
 import sympy as sp
 
@@ -39,7 +40,7 @@ from asymptote.checking.reading.readings import Reading, alike, logarithm
 from asymptote.checking.reading.shapes import Slot
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.errors import NotationError
 from asymptote.printing.schools import Style
@@ -97,7 +98,9 @@ class Claim:
             left, right = (
                 replace(x, latex=rf"\log\left\{{{x.latex}\right\}}") for x in (left, right)
             )
-            if relation not in (EQUALS, *INEQUALITIES):
+            if context.has_fixed_size:  # then each term of an exponent counts
+                readings = [replace(x, summands=_terms_of(x.statistic)) for x in readings]
+            elif relation not in (EQUALS, *INEQUALITIES):
                 bounds = bounds or (StatedRemainder(Rate(), strict=True),)
         is_relative &= relation == EQUALS
         if (bounds and not is_relative) or has_law or any(x.root for x in readings):
@@ -146,6 +149,12 @@ class Claim:
     @property
     def is_random(self) -> bool:
         return bool(nodes.randomness(self.difference.node))
+
+
+def _terms_of(total: Statistic) -> tuple[Statistic, ...]:
+    if not isinstance(total.node, nodes.Sum):
+        return (total,)
+    return tuple(x for part in total.node.parts for x in _terms_of(replace(total, node=part)))
 
 
 def _is_a_density(side: Reading) -> bool:
@@ -223,6 +232,7 @@ class Chain:
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
         context.is_limit = all(usual(x.text) == TENDS for x in signs)
         context.known_positions, context.reach = self.positions, self.reach
+        context.may_fix_size = _is_series_in_a_step(reader, formulas, signs)
 
         readers = [reader] * len(tokens)
         if _says_only_a_size(reader, formulas):  # then all norms are alike
@@ -279,6 +289,24 @@ class Chain:
         terms = [x for x in formula if not any(reader.may_be(y, Role.REMAINDER) for y in x.items)]
         is_stated = any(reader.may_be(x, Role.REMAINDER, Role.LIMIT) for x in items_within(formula))
         return Side(written(tokens_of(tuple(terms))), reading, written(tokens), is_stated)
+
+
+def _is_series_in_a_step(
+    reader: Reader, formulas: list[Expression], signs: Sequence[Token]
+) -> bool:
+    """Whether it has ≈ or remainders such as O(‖θ - θ₀‖²), and nothing that speaks of large n."""
+    terms = (term.items for formula in formulas for term in formula)
+    orders = [b for x in terms for a, b in pairwise(x) if reader.may_be(a, Role.REMAINDER)]
+    count = sum(reader.may_be(x, Role.REMAINDER) for x in reader.context.items)
+    inside = [list(items_within(sum(x.parts, ()))) for x in orders]
+    relations = {usual(x.text) for x in signs}
+    return (
+        relations <= {EQUALS, APPROXIMATES}
+        and bool(orders or APPROXIMATES in relations)
+        and count == len(orders)
+        and all(any(reader.may_be(x, *POINTS) for x in items) for items in inside)
+        and not reader.context.roles & {Role.NORMAL, Role.CHI_SQUARE, Role.LIMIT}
+    )
 
 
 def _says_only_a_size(reader: Reader, formulas: list[Expression]) -> bool:

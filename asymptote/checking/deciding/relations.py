@@ -37,6 +37,7 @@ from asymptote.results.verbs import cumulant
 
 _HALF = Fraction(1, 2)
 _COARSEST, _FINEST = Fraction(-3), Fraction(5, 2)
+_FINEST_OF_STEPS = Fraction(10)
 _SEARCH_TERMS = 50_000
 _MOST_POSITIONS = 2
 # For two points: where Lagrange's tends to in a series of up to five terms, from either end.
@@ -167,8 +168,9 @@ def parts_of(claim: Claim) -> Iterator[Part]:
 def _tolerances(claim: Claim) -> list[tuple[StatedRemainder, ...]]:
     """o of each of the smallest terms. A lone term or an increment that is about 0 tends to 0."""
     theory, sizes = claim.theory, list[set[Rate]]()
-    gap = leading_terms(theory, claim.difference)
-    finest = -max((rate.at(PROPORTIONAL) for rate in gap.rates or gap.error), default=-_FINEST)
+    limit = _FINEST_OF_STEPS if claim.context.has_fixed_size else _FINEST
+    gap = leading_terms(theory, claim.difference, limit)
+    finest = -max((rate.at(PROPORTIONAL) for rate in gap.rates or gap.error), default=-limit)
     terms = [x for x in {y.node: y for y in claim.shown}.values() if not theory.vanishes(x)]
     is_about_zero = any(theory.vanishes(x.reading.statistic) for x in (claim.left, claim.right))
     if is_about_zero:  # the other side as a whole is then no term, even if it stands in brackets
@@ -176,7 +178,7 @@ def _tolerances(claim: Claim) -> list[tuple[StatedRemainder, ...]]:
         terms = [x for x in terms if ratio(x, claim.difference) is None] or terms
     without_logarithm = []
     for term in terms:
-        leading = leading_terms(theory, term, min(finest + 1, _FINEST))
+        leading = leading_terms(theory, term, min(finest + 1, limit))
         if leading.rates:
             sizes.append(leading.rates)
             if not logarithmic_slopes(leading.polynomial, PROPORTIONAL):

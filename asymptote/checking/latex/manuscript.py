@@ -173,7 +173,7 @@ class Manuscript:
 
     def _follow(self, mark: Token) -> None:
         scope = self.macros.formula
-        if Marked(mark).verb == "assume":
+        if Marked(mark).verb in ("assume", "read"):
             found = [Marked(mark)]
         elif self._trails_an_equation(mark):
             found = [Marked(mark, error=unreadable([mark], _MISPLACED))]
@@ -186,7 +186,7 @@ class Manuscript:
             self.macros.abandon_formula()
             found = self._after(mark)
         for each in found:
-            if not (each.formula or each.error or each.verb == "assume"):
+            if not (each.formula or each.error or each.verb in ("assume", "read")):
                 each = Marked(mark, error=unreadable([mark], "Expected a formula after it."))
             self._found.append(each)
 

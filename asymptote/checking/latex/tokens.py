@@ -23,8 +23,8 @@ END_OF_FILE = "%end"
 # A slip in the name must not lose the mark.
 MARK = re.compile(r"%+(?:[^\S\n]|[@!\u200b])*as+[yi]mp?tot+e?\b:?[^\S\n]*", re.IGNORECASE)
 LET = re.compile(MARK.pattern + r"let\b[\s:,]*", re.IGNORECASE)
-_VERBS = ("check", "define", "assume", "let")
 UNITS = "pt|mu|mm|ex|em|cm|in"
+VERBS = ("check", "define", "assume", "let", "read")
 UPRIGHT = r"{\rm "
 
 
@@ -66,9 +66,9 @@ def is_mark(comment: str) -> bool:
     if not (start := MARK.match(comment)):
         return False
     word = re.split(r"[\s:,]", comment[start.end() :], maxsplit=1)[0].lower()
-    if word in _VERBS or "asymptote" not in start.group():
-        return word in _VERBS
-    near_misses = [*_VERBS, "verify", "iid", "correct", "expect"]
+    if word in VERBS or "asymptote" not in start.group():
+        return word in VERBS
+    near_misses = [*VERBS[:-1], "verify", "iid", "correct", "expect"]
     return not word or bool(get_close_matches(word[:20], near_misses, cutoff=0.75))
 
 

@@ -1,6 +1,6 @@
 """The questions that a claim leaves open, and the answers that one reading of it gives."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import TypeAlias
@@ -12,7 +12,7 @@ class Doubt(Enum):
     """What is in doubt, which decides what settles it."""
 
     SYMBOL = "a `let` line says what the symbol means"
-    TYPING = "brackets or a subscript say it"
+    TYPING = "a `read` mark says it"
     EXISTENCE = "the claim says only that some answer makes it true"
     SHAPE = "the first answer under which the shapes fit is the one meant"
 
@@ -28,6 +28,15 @@ class Question:
     answers: tuple[str, ...]
     usual: int = 1
     doubt: Doubt = Doubt.TYPING
+
+    def sentence(self, answer: int) -> str:
+        """What follows `read` in the mark that gives this answer."""
+        return f"{self.subject} {'is ' * (self.doubt is Doubt.SYMBOL)}{self.answers[answer]}"
+
+    def settled_by(self, readings: Sequence[str]) -> int | None:
+        known = {"".join(self.sentence(k).split()): k for k in range(len(self.answers))}
+        given = ("".join(x.split()) for x in readings)
+        return next((known[x] for x in given if x in known), None)
 
 
 @dataclass

@@ -16,6 +16,7 @@ from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.exponential_families import NaturalFamily
 from asymptote.checking.reading.letters import Letters
+from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.settings import Settings
@@ -49,6 +50,7 @@ class Context:
     settings: Settings
     vocabulary: Vocabulary
     choices: Choices
+    readings: Sequence[str]
     habits: Habits
     table: SymbolTable
     usual: SymbolTable
@@ -75,6 +77,9 @@ class Context:
     known_positions: Sequence[sp.Rational] = ()
     reach: sp.Expr = 1 / sp.sqrt(n)
     has_free_point: bool = False
+    # Whether it is a series in some step, with no remainder in n; and whether n is then held fixed.
+    may_fix_size: bool = False
+    has_fixed_size: bool = False
     has_quadrature: bool = False
     vectors: dict[str, Vector] = field(default_factory=dict)
     # The symbols that stand for numbers such as Φ(x), and how those are written.
@@ -96,7 +101,9 @@ class Context:
     def choose(
         self, subject: str, *answers: str, usual: int = 1, doubt: Doubt = Doubt.TYPING
     ) -> int:
-        return self.choices.pick((subject, answers), Question(subject, answers, usual, doubt))
+        question = Question(subject, answers, usual, doubt)
+        settled = question.settled_by(self.readings) if self.readings else None
+        return self.choices.pick((subject, answers), question) if settled is None else settled
 
     def note(self, entry: Entry, item: Item, meaning: Meaning) -> None:
         if meaning.role in REPORTED and entry.source is not Provenance.ARGUMENT:
@@ -199,6 +206,13 @@ class Context:
 
     def vector(self, name: str) -> Vector:
         return self.vectors.setdefault(name, Vector(name))
+
+    def small(self, value: Reading) -> Reading:
+        """So small that n times its next power is negligible too, which is as if n were fixed."""
+        if not self.has_fixed_size:
+            self.assumed.append("a step of order 1/n^2, as if n were fixed")
+        self.has_fixed_size = True
+        return Reading(1 / n**2) * value
 
     def any_observation(self, scope: int) -> Observation:
         """An observation such as the X of f(X; θ), which is none of those that are fitted."""

@@ -53,6 +53,8 @@ class Glossary:
 
     declarations: Sequence[Declaration] = ()
     definitions: Sequence[Definition] = ()
+    # What its `read` marks say of typing that has two readings.
+    readings: Sequence[str] = ()
 
     @property
     def symbols(self) -> list[Item]:
@@ -92,6 +94,7 @@ class _Subject:
     settings: Settings
     vocabulary: Vocabulary
     choices: Choices
+    readings: Sequence[str]
 
 
 def reader_for(
@@ -103,7 +106,7 @@ def reader_for(
     choices: Choices,
 ) -> tuple[Reader, list[Expression]]:
     """The reader, and the sides as it is to read them."""
-    subject = _Subject(sample, settings, vocabulary, choices)
+    subject = _Subject(sample, settings, vocabulary, choices, glossary.readings)
     words = [*glossary.words, *vocabulary.words]
     formulas = [parsed(side, words) for side in sides]
     reached = glossary.reached_from(

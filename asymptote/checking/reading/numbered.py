@@ -10,7 +10,7 @@ from itertools import pairwise, takewhile
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.settings import FROM_ONE, Settings
-from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
+from asymptote.checking.symbols.meanings import FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, SymbolTable
 from asymptote.errors import NotationError
 
@@ -76,7 +76,7 @@ def with_listed_points_closed(
     """A function of all the coordinates, as in g(θ_1, θ_2) or ℓ(θ_1, ..., θ_p; y), is one of θ."""
     found = items[:1]
     for function, item in pairwise(items):
-        is_function = table.may_be(function, *ADDITIVE, Role.DENSITY, Role.FUNCTION)
+        is_function = table.may_be(function, *FUNCTIONS)
         is_call = is_function and item.is_bracket and item.separators and not table.parts
         found.append(_without_coordinates(table, settings, item) if is_call else item)
     return found

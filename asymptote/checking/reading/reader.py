@@ -25,7 +25,7 @@ from asymptote.checking.latex.syntax import (
     tokens_of,
 )
 from asymptote.checking.latex.tokens import Tokens, unreadable, written
-from asymptote.checking.latex.typography import DEEPEST
+from asymptote.checking.latex.typography import DEEPEST, is_name
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.complaints import (
     RepeatedIndex,
@@ -42,13 +42,13 @@ from asymptote.checking.reading.scope import ReadingScope, looked_up
 from asymptote.checking.reading.shapes import Axis, Shape, Value
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.symbols.guesses import guessed_roles, let_line
-from asymptote.checking.symbols.meanings import Meaning, Role
-from asymptote.checking.symbols.table import Spelling, Symbol
-from asymptote.errors import NotationError
+from asymptote.checking.symbols.meanings import DECLARABLE, Meaning, Role
+from asymptote.checking.symbols.table import Provenance, Spelling, Symbol
+from asymptote.errors import NotationError, ReadingError
 
 MOST_SYMBOLS = 20_000
 _NEVER_BELOW = (Role.SUM, Role.REMAINDER, Role.MEAN, Role.TRACE, Role.INTEGRAL, Role.PRODUCT)
-_SIGNS = ("/", r"\cdot")
+_SIGNS = ("/", r"\cdot", r"\otimes")
 
 Items: TypeAlias = deque[Item]
 # A rule reads the symbol and any items that belong to it. If the symbol cannot have that role
@@ -143,6 +143,11 @@ class Reader(ReadingScope):
                     replace(x, shape=Shape(x.shape.axes, x is result))
                     for x in (result, replace(factor))
                 )
+            elif sign and sign.name == r"\otimes":
+                if not all(x.shape.rank < 2 for x in (result, factor)):
+                    raise unreadable(sign.tokens, "Expected the outer product of two vectors.")
+                result = result.transposed() if result.shape.is_row else result
+                factor = factor if factor.shape.is_row else factor.transposed()
             elif sign and result.shape.is_column and factor.shape.is_column:
                 result = result.transposed()
             if factor.shape.is_row and (result.shape.is_row or result.shape.rank == 2):
@@ -207,7 +212,38 @@ class Reader(ReadingScope):
         if context.symbols_read > MOST_SYMBOLS or self.depth > DEEPEST:
             limit = f"the limit of {MOST_SYMBOLS:,} symbols, nested {DEEPEST} deep"
             raise unreadable(item.tokens, f"With its definitions, the claim is past {limit}.")
-        inner = replace(self, depth=self.depth + 1)
+        after = list(items)
+        try:
+            return self._by_its_rule(item, items)
+        except ReadingError as error:
+            # As in j_p = a = b, where the display says what no rule can read.
+            for entry, rest in self.matches(item):
+                if entry.source is Provenance.DISPLAY and entry.meanings[0].value.symbol.sub:
+                    items.clear()
+                    items.extend(after)
+                    symbol = looked_up(entry, rest, entry.meanings[0], item)
+                    if found := context.vocabulary.rules[Role.DEFINED](self, symbol, items):
+                        return found
+            is_own = type(error) is ReadingError and not getattr(error, "is_advised", False)
+            if is_own and "% asymptote" not in error.problem:
+                error.problem += self._advice(item, after)
+            error.is_advised = True  # type: ignore[attr-defined]
+            raise
+
+    def _advice(self, item: Item, after: list[Item]) -> str:
+        """The lines by which an author can say what a piece means, whatever its typing."""
+        if not self.may_be(item, *DECLARABLE, Role.DEFINED):
+            return ""
+        piece = written(term_of([item, *(x for x in after[:1] if x.is_bracket)]).tokens)
+        lines = [f"`% asymptote let {piece} = FORMULA`"]
+        for entry, rest in list(self.matches(item))[:1]:
+            if rest.sub and not rest.parts and entry.meanings[0].role in DECLARABLE:
+                name = Spelling.of(replace(item, sup=())).latex(item.letter)
+                lines.insert(0, f"`% asymptote let {name} be {entry.meanings[0]}`")
+        return f" Or say what it means, with {' or '.join(lines)}."
+
+    def _by_its_rule(self, item: Item, items: Items) -> Reading:
+        inner, context = replace(self, depth=self.depth + 1), self.context
         rules: Mapping[Role, Rule] = context.vocabulary.rules
         with pointing_at(item.tokens):
             if item.name in self.values and not (item.sub or item.accents):
@@ -229,12 +265,16 @@ class Reader(ReadingScope):
         role = guessed_roles((term_of([x]),) for x in self.context.items).get(item.letter)
         accented = Spelling(item.name, item.accents).latex(item.letter)
         name = item.letter if role else accented + f"_{{{written(item.sub)}}}" * bool(item.sub)
+        unknown = (x for x in self.context.items if is_name(x.name) and not self.table.matches(x))
+        others = list(
+            dict.fromkeys(x.letter for x in unknown if x.name != item.name and not x.parts)
+        )
         error: UnknownSymbolError = placed(
             UnknownSymbolError,
             item.tokens,
-            f"Expected a symbol of the notation {self.context.settings.notation.name}, or one that "
-            f"is declared. Say what it is, with `{let_line(name, role)}` or "
-            f"`% asymptote let {name} = FORMULA`, or mark its equation with `% asymptote define`.",
+            f"Expected a symbol that is usual or is declared. Say what it is, with "
+            f"`{let_line(name, role)}` or `% asymptote let {name} = FORMULA`, or mark its equation "
+            "with `% asymptote define`." + f" Also unknown: {', '.join(others)}." * bool(others),
         )
         error.item = item
         return error

@@ -26,7 +26,7 @@ from asymptote.results.verbs import exp, expand, log
 
 HIGHEST_DEGREE = 400
 _MOST_SHOWN = 500
-_LEADING_ORDERS = range(-8, 9)
+_LEADING_ORDERS = range(-8, 17)
 _ONLY_SQUARED = "Expected the root of a matrix only before a vector, in a norm or beside N(0, I)."
 
 

@@ -1,7 +1,6 @@
 """The arguments of a function, which are a point and some data; and a bar that gives the point."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,19 +13,23 @@ from asymptote.checking.latex.syntax import (
     Expression,
     Item,
     lone_item,
+    term_of,
     tokens_of,
 )
-from asymptote.checking.latex.tokens import spelled, unreadable
+from asymptote.checking.latex.tokens import spelled, unreadable, written
 from asymptote.checking.latex.typography import usual
+from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules.data import (
     data,
     listed_sample,
+    unpacked,
 )
 from asymptote.checking.rules.points import joined_point, point, point_in
 from asymptote.checking.rules.variations import with_value
-from asymptote.checking.symbols.meanings import DATA, POINTS, Role
+from asymptote.checking.symbols.guesses import let_line
+from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import expand
@@ -42,15 +45,44 @@ def require_factor(reader: Reader, brackets: Item) -> None:
     is_point = brackets.name == "(" and bool(
         only and not only.parts and not reader.may_be(only, Role.DEFINED)
     )
-    with suppress(AsymptoteError):
+    try:
         leading = expand(reader.sum(brackets.parts[0]).statistic, order=0).polynomial
         is_point |= any(type(kind) is Point for term, _ in leading for kind in term.kinds)
+    except UnknownSymbolError as error:
+        error.problem += advice_on_step(reader, brackets.parts[0])
+        raise
+    except AsymptoteError:
+        pass
     if is_point:
         reader.sum(brackets.parts[0])
         raise unreadable(
             brackets.tokens,
-            r"Expected a point that tends to the target; or before a factor, \cdot.",
+            r"Expected a point that tends to the target; or before a factor, \cdot."
+            + advice_on_step(reader, brackets.parts[0]),
         )
+
+
+def advice_on_step(reader: Reader, formula: Expression) -> str:
+    """θ + δ is a point only if δ is small."""
+    steps = [x for x in formula if not reader.may_be(x.items[0], *POINTS)]
+    if not steps or len(steps) == len(formula):
+        return ""
+    first, *others = steps[0].items
+    is_multiple = others and first.name not in ("d", r"\delta", r"\Delta")
+    name = written(first.tokens if is_multiple else term_of(steps[0].items).tokens)
+    role = Role.SMALL_CONSTANT if is_multiple else Role.STEP
+    return f" If {name} tends to 0, say `{let_line(name, role)}`."
+
+
+def _what_argument_needs(reader: Reader, part: Expression) -> str:
+    first, *after = part[0].items
+    advice = advice_on_step(reader, part)
+    if not advice and not part[1:] and not first.parts:
+        is_called = after and after[0].is_bracket
+        role = Role.PREDICTION if is_called else Role.OBSERVATION
+        advice = f" If it is meant so, say `{let_line(first.letter, role)}`"
+        advice += "." if is_called else ", `the sample` or `any point`."
+    return r"Expected one point, such as \hat\theta, and data such as Y_i." + advice
 
 
 class Arguments(NamedTuple):
@@ -67,7 +99,7 @@ def arguments(reader: Reader, rest: Items) -> Arguments:
     if not rest or not rest[0].is_bracket:
         return Arguments()
     brackets = rest[0]
-    parts, listed = listed_sample(reader, [x for part in brackets.parts for x in _unpacked(part)])
+    parts, listed = listed_sample(reader, [x for y in brackets.parts for x in unpacked(reader, y)])
     points = [point(reader, part) for part in parts]
     given = [part for part, found in zip(parts, points, strict=True) if found]
     if joined := joined_point(reader, given):
@@ -91,18 +123,10 @@ def arguments(reader: Reader, rest: Items) -> Arguments:
         is_same = found and rows and found.rows == rows.rows
         is_given = "|" in brackets.separators and part is not others[0]
         if not is_same and not _is_covariate(reader, lone_item(part), own, bool(found), is_given):
-            raise unreadable(
-                tokens_of(part), r"Expected one point, such as \hat\omega, and data such as Y_q."
-            )
+            raise unreadable(tokens_of(part), _what_argument_needs(reader, part))
     if len(set(filter(None, points))) > 1:
         raise unreadable(brackets.tokens, r"Expected one point, such as \hat\omega.")
     return Arguments(at, rows, rest.popleft())
-
-
-def _unpacked(part: Expression) -> tuple[Expression, ...]:
-    """A pair such as (x, y) as two arguments."""
-    pair = lone_item(part)
-    return pair.parts if pair and pair.is_bracket and pair.is_bare and pair.separators else (part,)
 
 
 def _names_model(reader: Reader, item: Item | None) -> bool:
@@ -135,19 +159,24 @@ def _is_covariate(
 def with_arguments(rule: Rule) -> Rule:
     """The rule, for a fraction or brackets whose functions share the arguments that follow.
 
-    That is how (f/g)(x) is read. Data are no factor, so such brackets can be nothing else.
+    That is how (f/g)(x) and (Ψ_n - Ψ)(θ) are read. Data are no factor, and nobody puts a factor
+    that is one point in brackets.
     """
 
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         given = map(lone_item, rest[0].parts) if rest and rest[0].is_bracket else ()
-        if not any(x and reader.may_be(x, *DATA) for x in given):
+        last = (term.items[-1] for part in symbol.parts for term in part)
+        is_open = all(reader.may_be(x, *FUNCTIONS, Role.DEFINED) for x in last)
+        roles = DATA | POINTS if is_open else DATA
+        if not any(x and not x.sup and reader.may_be(x, *roles) for x in given):
             return rule(reader, symbol, rest)
         at, rows, brackets = arguments(reader, rest)
         if at:
             reader = replace(reader, point=reader.taken_at(at), implied=True, varied=None)
-        reader = (
-            replace(reader, data=rows) if isinstance(rows, Sample) else replace(reader, one=rows)
-        )
+        if isinstance(rows, Sample):
+            reader = replace(reader, data=rows)
+        elif rows:
+            reader = replace(reader, one=rows)
         found = rule(reader, symbol, rest)
         return found and reader.decorated(found, brackets)
 

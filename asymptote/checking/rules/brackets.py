@@ -23,7 +23,7 @@ from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.lists import array_over_parameters
 from asymptote.checking.rules.moments import expected
 from asymptote.checking.rules.scalars import as_count
-from asymptote.checking.symbols.meanings import ADDITIVE, Role
+from asymptote.checking.symbols.meanings import FUNCTIONS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
@@ -32,7 +32,7 @@ _MOST_SHOWN = 12
 _RANGED = re.compile(
     r"(1\\le)?(?P<letters>[a-z](,?[a-z])?)((\\le|=1,\\dots,)(?P<last>[a-zA-Z])\^|=1\^(?P<above>[a-zA-Z]))"
 )
-_FUNCTIONS = (Role.DENSITY, Role.LIKELIHOOD, Role.LOGLIK)
+_OF_THE_MODEL = (Role.DENSITY, Role.LIKELIHOOD, Role.LOGLIK)
 
 
 def brackets(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -41,6 +41,11 @@ def brackets(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if symbol.name == ANGLES and len(symbol.parts) == 2:
         first, second = (_column(reader.sum(part)) for part in symbol.parts)
         return reader.decorated(first.transposed() * second, symbol)
+    is_average = symbol.name == ANGLES and not symbol.separators
+    if is_average and not reader.context.choose("⟨·⟩", "is a mean", "is a pair of brackets"):
+        mean = Item("E", symbol.tokens, sub=symbol.sub)
+        inside = replace(symbol.whole, name="[", sub=(), sup=(), marks="")
+        return reader.decorated(reader.factor(deque([mean, inside])), symbol)
     if symbol.separators:
         return reader.decorated(_listed(reader, symbol), symbol)
     if found := evaluated(reader, symbol):
@@ -80,7 +85,7 @@ def _is_point(term: shapes.Value) -> bool:
 def _is_differentiated(reader: Reader, symbol: Symbol) -> bool:
     """A prime on (log f) is a derivative. On a vector, or on θ̂ - θ, it is a transpose."""
     items = list(items_within(symbol.parts[0]))
-    if not any(reader.may_be(x, *ADDITIVE, Role.DENSITY, Role.FUNCTION) for x in items):
+    if not any(reader.may_be(x, *FUNCTIONS) for x in items):
         return False
     is_gradient = any(
         reader.may_be(x, Role.PARTIAL, Role.GRADIENT) for x in symbol.parts[0][0].items
@@ -88,7 +93,7 @@ def _is_differentiated(reader: Reader, symbol: Symbol) -> bool:
     if is_gradient or replace(reader, varied=None).sum(symbol.parts[0]).shape.rank:
         return False
     answers = "is a derivative", "is a transpose"
-    return any(reader.may_be(x, *_FUNCTIONS) for x in items) or not reader.context.choose(
+    return any(reader.may_be(x, *_OF_THE_MODEL) for x in items) or not reader.context.choose(
         "the prime on a scalar", *answers
     )
 

@@ -24,7 +24,7 @@ from asymptote.checking.latex.syntax import (
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.shapes import BLOCKS
-from asymptote.checking.rules.data import data, whole_sample
+from asymptote.checking.rules.data import data, unpacked, whole_sample
 from asymptote.checking.rules.points import plugged_in, point, point_in
 from asymptote.checking.symbols.meanings import DATA, DATA_OR_ROWS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -82,7 +82,7 @@ def subscript_of(reader: Reader, symbol: Symbol) -> MeanSubscript:
                 at = None
         return MeanSubscript(at, is_given=True, is_plain=reader.may_be(first, Role.PARAMETER))
     at, names = None, list[Item]()
-    parts = reader.listed(script)
+    parts = tuple(x for part in reader.listed(script) for x in unpacked(reader, part))
     ends_with_law = any(x.text == r"\sim" for x in symbol.sub)
     for part in parts:
         first = part[0].items[0]
@@ -134,9 +134,8 @@ def under_the_law(
     is_plain = all(item and reader.may_be(item, Role.DESIGN) for item in items)
     if is_moved and is_correct and not below.is_given and is_plain:
         answers = "is under the true law", "is under the model's law at the parameter"
-        # Beside the information, either is usual and the claim shows which is meant.
-        doubt = Doubt.EXISTENCE if Role.INFORMATION in context.roles else Doubt.TYPING
-        if context.choose("a mean with no subscript", *answers, doubt=doubt):
+        # Either is usual, and the claim shows which is meant.
+        if context.choose("a mean with no subscript", *answers, doubt=Doubt.EXISTENCE):
             at = reader.point or context.target
             below = below._replace(is_plain=True)
     if at and below.is_plain:  # the law moves with the parameter under a derivative
@@ -182,7 +181,7 @@ def sources_averaged(reader: Reader, below: MeanSubscript, joint: nodes.Cumulant
 def _fits_held_fixed(reader: Reader, joint: nodes.Cumulant) -> nodes.Sources:
     """The mean of log f(X; θ̂) over a new observation X may leave θ̂ as it is, or average it too."""
     context, data = reader.context, frozenset([reader.sample.rows[0].sample])
-    is_new = any(context.names.get(source) == "X" for source in joint.over)
+    is_new = any(context.names.get(source, "").partition("_")[0] == "X" for source in joint.over)
     if not (is_new and data <= joint.over):
         return frozenset()
     answers = "averages the fit too", "is over the new observation alone"

@@ -1,8 +1,7 @@
-"""Rules for a point or a constant vector as a value: the whole vector, or one component."""
+"""Rules for a point as a value: the whole vector, or one component."""
 
 from dataclasses import replace
 
-from asymptote.calculus.language.tensors import Vector
 from asymptote.checking.latex.scripts import is_letter, pieces
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
@@ -75,9 +74,3 @@ def require_index(reader: Reader, letter: str, also: str) -> None:
     is_unusual = reader.is_scalar and letter.isalpha() and letter not in "rstuv"
     if letter not in reader.letters and (letter.isupper() or is_unusual or letter in also):
         raise NotationError(f"Is {letter} a label? Expected its definition, or an index such as r.")
-
-
-def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    vector: Vector = reader.context.vector(symbol.value)
-    whole = reader.array(vector.__getitem__, 1)
-    return reader.decorated(reader.entry(whole, pieces(symbol.sub)), symbol)

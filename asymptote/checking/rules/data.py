@@ -97,6 +97,19 @@ def _defined(reader: Reader, item: Item) -> Observations | None:
     return data(inner, body) if symbol.is_bare and lone_item(body) else None
 
 
+def unpacked(reader: Reader, part: Expression) -> tuple[Expression, ...]:
+    """A pair such as (x, y) as two arguments, and so a prediction f(x; θ) or f_θ(x) too."""
+    (negative, (*before, last), _), *others = part
+    if negative or others or before[1:] or not (last.is_bracket and last.is_bare):
+        return (part,)
+    if not before:
+        return last.parts if last.separators else (part,)
+    function = reader.symbol(before[0], [Role.PREDICTION])
+    if not function or function.sup or function.marks or function.accents:
+        return (part,)
+    return (*last.parts, *([reader.formula(function.sub)] if function.sub else []))
+
+
 def listed_sample(
     reader: Reader, parts: list[Expression]
 ) -> tuple[list[Expression], Sample | None]:

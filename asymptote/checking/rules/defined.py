@@ -9,6 +9,7 @@ import sympy as sp
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import (
+    Expression,
     Item,
     items_within,
     lone_item,
@@ -27,20 +28,29 @@ from asymptote.checking.rules.data import without_size
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.functions import POINT_ACCENTS
 from asymptote.checking.rules.indices import DOTS, upper_indices
-from asymptote.checking.rules.points import accented_point, plugged_in, point_in
+from asymptote.checking.rules.points import (
+    accented_point,
+    is_function_of_point_alone,
+    plugged_in,
+    point_in,
+)
 from asymptote.checking.symbols.definitions import Definition
-from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
+from asymptote.checking.symbols.meanings import FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, Symbol, SymbolTable
 from asymptote.errors import NotationError
 
 _MOST_SHARED_INDICES = 3
-_FUNCTIONS = (*ADDITIVE, Role.DENSITY, Role.TRUE_DENSITY, Role.FUNCTION, Role.DEFINED, Role.VALUE)
+_FUNCTIONS = (*FUNCTIONS, Role.TRUE_DENSITY, Role.DEFINED, Role.VALUE)
 
 
 def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     definition: Definition = symbol.value
     is_function = _is_function_of_parameter(reader, definition)
-    accents = set(symbol.accents)
+    accents, is_estimand = set(symbol.accents), is_function_of_point_alone(reader, definition)
+    if is_estimand and not definition.arguments and (at := _point_shown(reader, symbol)):
+        inner = replace(reader, point=reader.taken_at(at), implied=True, varied=None)
+        plain = replace(symbol.whole, accents=symbol.spelling.accents, sub=definition.symbol.sub)
+        return inner.factor(deque([plain]))
     if "*" in symbol.marks or accents - ({*POINT_ACCENTS, *DOTS} if is_function else set()):
         return _other_form(reader, symbol)
     if is_function and (accents & set(DOTS) or _has_derivative_prime(reader, symbol, rest)):
@@ -89,6 +99,14 @@ def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         value = reader.decorated(reader.entry(value, below), symbol)
     value = reader.decorated(value, brackets)
     return reader.entry(value, pieces(brackets.sub)) if brackets else value
+
+
+def _point_shown(reader: Reader, symbol: Symbol) -> Estimate | None:
+    """With τ = g(θ), the τ̂ and τ₀ that are not defined are g(θ̂) and g(θ₀)."""
+    below = without_size(reader, symbol.sub)
+    if len(symbol.accents) == 1 and symbol.accents[0] in POINT_ACCENTS and not below:
+        return accented_point(reader, symbol.accents[0])
+    return reader.context.target if below == ["0"] and not symbol.accents else None
 
 
 def _other_form(reader: Reader, symbol: Symbol) -> Reading | None:
@@ -182,6 +200,9 @@ def _body(
         scope.bind_point(formals[0], at)
     has_values = any(x.may_be([Role.VALUE]) for x in scope.entries) and not definition.operand
     has_values &= not context.settings.model  # which has a rule for primes on such a function
+    has_values &= not all(
+        _is_function(*x.meanings[0].value) for x in scope.entries if x.may_be([Role.VALUE])
+    )
     if reader.varied is not None and has_values and not (has_parameter or scope.has_point):
         raise NotationError("Expected a derivative only of a function whose argument is a point.")
     given = at or scope.point
@@ -221,6 +242,12 @@ def _body(
                 **inner.letters,
             },
         )
+    # In se = √(V_jj) too, j is the coordinate that the claim is about.
+    diagonals = {x[0] for y in items_within(body) if (x := pieces(y.sub)) and x[1:] == x[:1]}
+    for letter in diagonals & {*"ijk"} & letters.free & context.letters.free - values.keys():
+        if not (context.coordinate or context.has_known_notation or letter in reader.summed):
+            context.is_coordinate_shared = True
+            raise RepeatedIndex(letter)
     value = inner.sum(body).whole()
     # In T = β̂_j, the j is one coordinate throughout the claim and its definitions.
     free = () if value.is_constant or context.coordinate else value.statistic.free
@@ -240,6 +267,10 @@ def _size(reader: Reader, given: Pieces) -> sp.Expr:
     return size
 
 
+def _is_function(formula: Expression, caller: Reader) -> bool:
+    return any(caller.may_be(x, *_FUNCTIONS) for x in items_within(formula))
+
+
 def argument(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """A definition's own argument, where it is neither data nor a point.
 
@@ -248,8 +279,7 @@ def argument(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if symbol.accents:
         return None
     formula, caller = symbol.value
-    is_function = any(caller.may_be(x, *_FUNCTIONS) for x in items_within(formula))
-    at, rows, brackets = arguments(reader, rest) if is_function else Arguments()
+    at, rows, brackets = arguments(reader, rest) if _is_function(formula, caller) else Arguments()
     at = at or (reader.point if reader.implied else None)
     moved: dict[str, Any] = {"point": at, "implied": True} if at else {}
     caller = replace(caller, one=rows or reader.one or caller.one, varied=reader.varied, **moved)

@@ -8,7 +8,7 @@ the operand has several points, as in ∂{ℓ(θ) - ℓ(θ̂)}/∂θ, is it the 
 from collections import deque
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import UNKNOWN
@@ -20,7 +20,7 @@ from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.latex.tokens import Tokens, written
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import ROW, Axis
+from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.rules import variations
 from asymptote.checking.rules.data import data
 from asymptote.checking.rules.differentiation import (
@@ -29,15 +29,21 @@ from asymptote.checking.rules.differentiation import (
     with_point_put_back,
 )
 from asymptote.checking.rules.indices import DOTS, MOST_INDICES, upper_indices, within_rank
-from asymptote.checking.rules.points import depends_on_unknown, parameter_item, point
+from asymptote.checking.rules.points import (
+    depends_on_unknown,
+    is_function_of_point_alone,
+    parameter_item,
+    point,
+)
+from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.guesses import let_line
-from asymptote.checking.symbols.meanings import ADDITIVE, DATA, POINTS, Role
+from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.limits import budget
 
 _TERMS_PER_NODE = 20
-_FUNCTIONS = (*ADDITIVE, Role.DENSITY, Role.FUNCTION, Role.DEFINED)
+_FUNCTIONS = (*FUNCTIONS, Role.DEFINED)
 
 
 def operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -163,10 +169,15 @@ def _order(reader: Reader, script: Tokens) -> int:
 def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
     """∂θ, ∂θ', ∂θ_r or ∂θ². A point such as θ̂ may stand for the parameter here."""
     symbol = reader.symbol(variable, POINTS)
+    if not symbol and is_reparametrisation(reader, variable):
+        if not reader.is_scalar:
+            raise ShapeError("Expected the word `d = 1`, for a derivative by another parameter.")
+        return [Differentiation(per=replace(variable, sup=()))] * _order(reader, variable.sup)
     if not symbol:
         raise NotationError(
             r"Expected a derivative by the parameter, as in \partial\theta or \partial\theta_r; "
-            f"or, if it is meant so, `{let_line(variable.letter, Role.PARAMETER)}`."
+            f"or `{let_line(variable.letter, Role.PARAMETER)}`, `a smooth function` of it, or "
+            "`a constant`."
         )
     lower, upper = pieces(symbol.sub), text_in(symbol.sup)
     is_row = bool(symbol.marks) or (upper == "t" and "t" not in reader.context.letters.indices)
@@ -184,6 +195,23 @@ def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
     return [step] * (1 if upper == "t" else _order(reader, symbol.sup))
 
 
+def is_reparametrisation(reader: Reader, item: Item) -> bool:
+    """Whether it is a smooth function of the parameter, such as φ = g(θ)."""
+    symbol = reader.symbol(item, [Role.FUNCTION, Role.DEFINED])
+    if not symbol or not symbol.is_declared or symbol.sub or symbol.accents:
+        return False
+    return symbol.role is Role.FUNCTION or is_function_of_point_alone(reader, symbol.value)
+
+
+def _in_first_parameter(reader: Reader, other: Item, items: Items) -> None:
+    """The f(x; φ) of a derivative by φ is the same density as f(x; θ)."""
+    own = (term_of([parameter_item(reader)]),)
+    for place, (function, after) in enumerate(pairwise(list(items)), 1):
+        if function.is_bare and reader.may_be(function, Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY):
+            parts = (own if text_of(x) == text_in(other.tokens[:1]) else x for x in after.parts)
+            items[place] = replace(after, parts=tuple(parts))
+
+
 def _leibniz(reader: Reader, fraction: Symbol) -> tuple[list[Differentiation], Items]:
     (sign, *above), below = (part[0].items for part in fraction.parts)
     steps: list[Differentiation] = []
@@ -194,7 +222,7 @@ def _leibniz(reader: Reader, fraction: Symbol) -> tuple[list[Differentiation], I
             raise NotationError(r"Expected \partial\omega_r \partial\omega_s below the line.")
         along = _steps_along(reader, variable)
         steps += along if along[1:] else along * _order(reader, mark.sup)
-    if _order(reader, sign.sup) != len(steps):
+    if (sign.sup or len(below) == 2) and _order(reader, sign.sup) != len(steps):
         raise NotationError("Expected the order of the derivative to match its coordinates.")
     return steps, deque(above)
 
@@ -241,6 +269,8 @@ def differentiated(
     """The derivative of all the items; or of as many as it takes for the parameter to appear."""
     within_rank([""] * len(steps))
     steps = _by_own_argument(reader, steps, items)
+    if other := steps[0].per:
+        _in_first_parameter(reader, other, items)
     outside = [] if whole else _scripts_of_derivative(reader, steps, items)
     is_plain = not any(x.letter or x.variable or is_leibniz for x in steps)
     found = variations.by_argument(reader, len(steps), items) if is_plain else None
@@ -278,6 +308,9 @@ def _by_parameter(
         # The product rule multiplies the size of an expression at each step.
         budget().spend(_TERMS_PER_NODE * sum(1 for _ in nodes.walk(operand.statistic.node)))
         operand = one_derivative(reader, operand.whole(), step)
+        if step.per:  # the chain rule
+            other = replace(reader, varied=[]).factor(deque([step.per]))
+            operand = reader.quotient(operand, one_derivative(reader, other, Differentiation()))
     at = reader.taken_at(points[0]) if points else reader.context.target
     if operand.log_factor is not None:
         operand = replace(operand, log_factor=with_point_put_back(operand.log_factor, at))

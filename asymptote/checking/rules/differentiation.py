@@ -13,6 +13,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic, contracted
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces
+from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
@@ -31,6 +32,8 @@ class Differentiation(NamedTuple):
     variable: Symbol | None = None
     # The interest or the nuisance parameters, if it is by those alone.
     part: Axis | None = None
+    # The function of a scalar parameter by which it is taken, as in dℓ/dφ.
+    per: Item | None = None
 
 
 def with_point_put_back(statistic: Statistic, at: Estimate) -> Statistic:

@@ -3,7 +3,7 @@ density, losses, and smooth functions of the parameter alone."""
 
 import re
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,19 +17,19 @@ from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
 from asymptote.calculus.language.tensors import Estimate, Smooth
-from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
-from asymptote.checking.latex.syntax import Item, lone_item
+from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, pieces, split, text_in
+from asymptote.checking.latex.syntax import Item, items_within, lone_item
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ShapeError
-from asymptote.checking.rules.arguments import arguments
+from asymptote.checking.rules.arguments import advice_on_step, arguments
 from asymptote.checking.rules.coordinates import require_index
 from asymptote.checking.rules.data import data, leading_selector, selected, without_size
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
 from asymptote.checking.rules.points import accented_point, point_in
-from asymptote.checking.symbols.meanings import Extent, Role
+from asymptote.checking.symbols.meanings import DATA, Extent, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
@@ -37,7 +37,16 @@ from asymptote.errors import NotationError
 TRUE_LOG_DENSITY = "logg"
 BARE_ROW = "a symbol with no subscript", "holds all observations", "is one observation"
 POINT_ACCENTS = (r"\hat", r"\tilde")
+_SCALAR_FUNCTIONS = (
+    Role.LOGLIK, Role.EXPECTED_LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.FUNCTION, Role.LOSS
+)  # fmt: skip
 _ORDINAL = re.compile(r"\(([1-9])\)")
+_NO_DERIVATIVE_BELOW = (
+    Role.INFORMATION,
+    Role.SCORE_VARIANCE,
+    Role.OBSERVED_INFORMATION,
+    Role.HESSIAN,
+)
 _RANKS = {
     Role.LOGLIK: 0,
     Role.SCORE: 1,
@@ -78,6 +87,11 @@ class Call(NamedTuple):
 def call_of(reader: Reader, symbol: Symbol, rest: Items, is_scalar: bool = True) -> Call:
     """`is_scalar` says whether the function has a meaning with no index."""
     at, rows, brackets = arguments(reader, rest)
+    symbol = _without_variables(reader, symbol, bool(at))
+    given = items_within(sum(brackets.parts, ())) if brackets else ()
+    is_derivative = "'" in symbol.marks or set(symbol.accents) & set(DOTS)
+    if is_derivative and any(reader.may_be(x, Role.PREDICTION) for x in given):
+        raise NotationError("A derivative by the prediction is not read, but one by the parameter.")
     # In ℓ_θ(x) and I_θ the point stands below. In ℓ_θ(θ; x) it is a derivative's index.
     below = None if at else point_in(reader, symbol.sub)
     if below and _is_point_below(reader, symbol, rows):
@@ -114,6 +128,22 @@ def call_of(reader: Reader, symbol: Symbol, rest: Items, is_scalar: bool = True)
         at = reader.sample.mle
     is_mean = r"\bar" in symbol.accents or symbol.meaning.extent is Extent.MEAN
     return Call(at, rows, selector, indices, is_mean, symbol, brackets)
+
+
+def _without_variables(reader: Reader, symbol: Symbol, has_point: bool) -> Symbol:
+    """The subscript of f_{Y|X}, f_{X|θ} or I_θ(θ) only says of what it is a function."""
+    groups = split([x if x not in ("|", ";", r"\rvert") else "," for x in pieces(symbol.sub)], ",")
+    names = [Item("".join(x[:1]), ()) for x in groups]
+    is_parameter = [len(x) == 1 and reader.may_be(Item(x[0], ()), Role.PARAMETER) for x in groups]
+    if is_parameter == [True]:
+        is_label = has_point and symbol.role in _NO_DERIVATIVE_BELOW
+    else:
+        is_label = symbol.role in (Role.DENSITY, Role.TRUE_DENSITY) and len(groups) > 1
+        is_label &= all(
+            (own and has_point) or reader.may_be(x, *DATA)
+            for x, own in zip(names, is_parameter, strict=True)
+        )
+    return replace(symbol, sub=()) if is_label else symbol
 
 
 def _data_below(reader: Reader, symbol: Symbol) -> Observations | None:
@@ -263,6 +293,8 @@ def tensor_of(
 def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """ℓ, the score, the Hessian, the observed information and an estimating function."""
     rank, upper = _RANKS[symbol.role], upper_indices(symbol)
+    if symbol.role is Role.HESSIAN and (found := _as_operator(reader, symbol, rest)):
+        return found
     if not rank and pieces(symbol.sub) == ["0"] and not reader.context.has_known_notation:
         raise NotationError("Is this at the target, or a null model's? Expected its definition.")
     if upper and rank == 2 and len(pieces(symbol.sub)) == 1:
@@ -283,6 +315,28 @@ def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         inverse = reader.indexed(partial(rows.inverse_hessian, at=at), upper)
         return reader.decorated(scaled(inverse, 1 / scale), call.brackets)
     return tensor_of(reader, call, rank, lambda x: scaled(rows.derivative(x, at), scale), rank != 1)
+
+
+def _as_operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """H_ℓ(θ), H(ℓ) and H_θ ℓ(θ) are the Hessian of the function that they name."""
+
+    def is_function(items: Sequence[Item]) -> bool:
+        first = next((x for x in items if not reader.may_be(x, Role.ELEMENTARY)), None)
+        return bool(first and reader.may_be(first, *_SCALAR_FUNCTIONS))
+
+    sign = Item(r"\nabla", symbol.tokens, sup=as_tokens(["2"], symbol.tokens[0]))
+    below = [Item(x, ()) for x in pieces(symbol.sub)]
+    if symbol.accents or symbol.sup or symbol.marks or symbol.meaning.extent is not Extent.ALL:
+        return None
+    after = rest[0].parts[0][0].items if rest and rest[0].is_bracket else rest
+    is_index = set(pieces(symbol.sub)) <= set("ijklpqrs,")
+    if is_function(below) and not is_index and not (own := reader.formula(symbol.sub))[1:]:
+        rest.extendleft(reversed([sign, *own[0].items]))
+    elif is_function(after) and all(reader.may_be(x, Role.PARAMETER) for x in below):
+        rest.appendleft(sign)
+    else:
+        return None
+    return reader.factor(rest)
 
 
 def _is_a_loss(reader: Reader, symbol: Symbol) -> bool:
@@ -329,9 +383,8 @@ def density(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         is_joint, symbol = True, replace(symbol, sup=())
     call = call_of(reader, symbol, rest)
     if call.indices or call.is_mean or (symbol.role is Role.TRUE_DENSITY and symbol.accents):
-        raise NotationError(
-            "Expected a density with no index or accent, or a declaration of this symbol."
-        )
+        advice = advice_on_step(reader, reader.formula(symbol.sub)) if "+" in call.indices else ""
+        raise NotationError("Expected a density with no index or accent." + advice)
     if symbol.role is Role.LIKELIHOOD:
         rows = observations_of(reader, call)
     elif is_joint:

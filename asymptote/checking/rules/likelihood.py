@@ -9,6 +9,7 @@ from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.rules import (
     arguments,
     brackets,
+    constants,
     coordinates,
     defined,
     derivatives,
@@ -62,7 +63,8 @@ MATHEMATICS: dict[Role, Rule] = {
     Role.PRODUCT: sums.product_of_rows,
     Role.REMAINDER: scalars.remainder,
     Role.SUM: sums.summation,
-    Role.VECTOR: coordinates.constant_vector,
+    Role.SMALL_CONSTANT: constants.small_constant,
+    **dict.fromkeys([Role.VECTOR, Role.STEP], constants.constant_vector),
 }
 LIKELIHOOD: dict[Role, Rule] = {
     **dict.fromkeys(_DERIVATIVES, functions.of_loglik),
@@ -71,6 +73,8 @@ LIKELIHOOD: dict[Role, Rule] = {
     **dict.fromkeys(DATA, exponential_families.given_data),
     **dict.fromkeys([Role.INFORMATION, Role.SCORE_VARIANCE], moments.information),
     **dict.fromkeys([Role.MOMENT, Role.CUMULANT], moments.expected),
+    **dict.fromkeys([Role.MATRIX, Role.SYMMETRIC], constants.constant_matrix),
+    Role.VECTOR_FUNCTION: constants.vector_function,
     Role.EXPECTED_LOGLIK: functions.expected_loglik,
     Role.FLUCTUATION: moments.fluctuation,
     Role.LEFT_OUT: nuisance.interest_inverse,

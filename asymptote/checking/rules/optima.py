@@ -24,7 +24,9 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.verbs import expand
 
-_WHOLE_SPACE = re.compile(r"(\\Theta|\\Omega|\\mathbb\{R\}(\^.)?)?")
+_WHOLE_SPACE = re.compile(
+    r"(\\Theta|\\Omega|\\mathbb\{R\}(\^.)?|((\\Theta|H)_?0\\cup)?(\\Theta|H)_?[1aA])?"
+)
 _NULL = re.compile(r"(\\Theta|\\Omega|H|\\mathcal\{H\})_?0")
 
 

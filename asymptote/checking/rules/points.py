@@ -30,7 +30,7 @@ from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.complaints import without_place
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import total
+from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import BLOCKS, ROW, Axis
 from asymptote.checking.rules.data import (
     data,
@@ -40,11 +40,16 @@ from asymptote.checking.rules.data import (
     without_size,
 )
 from asymptote.checking.settings import OMITTED
+from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import PARTS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
 from asymptote.errors import AsymptoteError, NotationError, ReadingError
 from asymptote.results.verbs import expand
 
+_FREE_OF_DATA = (
+    Role.FUNCTION, Role.VECTOR_FUNCTION, Role.CONSTANT, Role.VECTOR, Role.MATRIX, Role.BRACKETS,
+    Role.COMMAND, Role.ELEMENTARY, Role.NUMBER,
+)  # fmt: skip
 _FITS = {Role.MLE: "mle", Role.RESTRICTED: "restricted_mle"}
 
 
@@ -160,7 +165,7 @@ def _data_alone(reader: Reader, brackets: Item, surely: bool) -> Observations | 
 def _point_with_role(reader: Reader, role: Role, symbol: Symbol) -> Estimate:
     context, key = reader.context, (symbol.spelling, symbol.face)
     if role is Role.ANY_POINT:
-        found: Estimate = context.once(key, lambda: any_point(reader))
+        found: Estimate = context.once(key, lambda: _near_point(reader) or any_point(reader))
     elif role is Role.INTERMEDIATE:
         found = context.once(key, lambda: _intermediate(reader, symbol))
     else:
@@ -204,6 +209,19 @@ def any_point(reader: Reader) -> Estimate:
     step = context.vector(f"h{len(context.vectors) or ''}")
     context.has_free_point = True
     return context.sample.point(context.target["r"] + step["r"] * context.reach)
+
+
+def _near_point(reader: Reader) -> Estimate | None:
+    """A Taylor series may be meant for a fixed n, as its point tends to the one other point."""
+    context, answers = reader.context, ("is within the range of the MLE", "is closer")
+    others = context.roles & {Role.MLE, Role.TARGET}
+    if not context.may_fix_size or others == {Role.MLE, Role.TARGET}:
+        return None
+    if not context.choose("a free point", *answers, doubt=Doubt.EXISTENCE):
+        return None
+    centre = context.sample.mle if Role.MLE in others else context.target
+    step = context.small(Reading(context.vector(f"h{len(context.vectors) or ''}")["r"]))
+    return context.sample.point(centre["r"] + step.statistic)
 
 
 def _intermediate(reader: Reader, symbol: Symbol) -> Estimate:
@@ -336,6 +354,14 @@ def _given_by(reader: Reader, formula: Expression) -> Estimate | None:
             if not expand(step, order=0).polynomial:
                 return found
     return None
+
+
+def is_function_of_point_alone(reader: Reader, definition: Definition) -> bool:
+    """Whether it is like τ = g(θ): a function of the parameter, with no data and no mean."""
+    items, table = list(items_within(definition.body(reader.context.words))), reader.context.table
+    return any(table.may_be(x, Role.PARAMETER) for x in items) and all(
+        x.is_number or table.may_be(x, Role.PARAMETER, *_FREE_OF_DATA) for x in items
+    )
 
 
 def plugged_in(reader: Reader) -> nodes.Sources:

@@ -13,7 +13,7 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.scalars import scalar_value
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import delta
-from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, lone_item
+from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, lone_item
 from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.latex.typography import usual
 from asymptote.checking.rates import StatedRemainder, rates_of
@@ -21,7 +21,7 @@ from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import HIGHEST_DEGREE, Reading, logarithm, sizes, total
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.meanings import POINTS, SMALL, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.checking.symbols.usual import SPECIAL_FUNCTIONS
 from asymptote.errors import AsymptoteError, NotationError
@@ -249,17 +249,25 @@ def remainder(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     # Each term of a sum counts by itself, but a difference counts as a whole.
     terms = [inside] if any(term.negative for term in inside) else [(term,) for term in inside]
     found = [size for term in terms for size in sizes(inner.sum(term).plain("an order"))]
+    is_of_step = any(reader.may_be(x, *SMALL, *POINTS) for x in items_within(inside))
+    if is_of_step and reader.context.has_fixed_size:
+        # With n fixed, the next term's coefficient may be a total, and the last one's a mean.
+        (slack,) = rates_of(1 / sp.sqrt(n) if symbol.name == "o" else n)
+        found = [replace(size, rate=size.rate.times(slack)) for size in found]
     bounds = tuple(replace(size, strict=symbol.name == "o") for size in found)
     return Reading(sp.S.Zero, bounds=bounds, summands=())
 
 
 def limit(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """The limit as n grows differs from the sequence by o(1)."""
+    """The limit as n grows, or as a step vanishes, differs from the sequence by o(1)."""
     script = symbol.sub
     variable = tuple(takewhile(lambda token: usual(token.text) != r"\to", script))
-    if script and not (reader.is_size(variable) and spelled(script[-1:]) == r"\infty"):
+    is_small = variable and reader.may_be(reader.formula(variable)[0].items[0], *SMALL)
+    end = spelled(script[len(variable) + 1 :]).strip("^{+}")
+    if script and not (end == "0" if is_small else reader.is_size(variable) and end == r"\infty"):
         raise NotationError(
-            r"Expected a limit as the sample size grows, as in \lim_{n \to \infty}."
+            r"Expected a limit as the sample size grows, as in \lim_{n \to \infty}; or as h tends "
+            "to 0, with `% asymptote let h be a small constant`."
         )
     if not rest:
         raise NotationError("Expected something after the limit.")

@@ -67,6 +67,13 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
     names = [x for x in under[: _relation_at(under)] if x != ","]
     is_of_density = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in rest)
     is_value = len(names) == 1 and reader.may_be(Item(names[0], ()), *DATA)
+    is_of_density |= (
+        is_value
+        and any(
+            reader.may_be(x, Role.DENSITY) for x in items_within((Summand(False, tuple(rest)),))
+        )
+        and not any(reader.may_be(x, Role.ELEMENTARY) for x in rest)
+    )
     is_open = (
         (is_letter(limit) or limit == r"\infty")
         and not is_over_rows

@@ -21,7 +21,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import COLUMN, INNER, ROW, Axis, Shape, ShapeError
 from asymptote.checking.symbols.definitions import Definition
-from asymptote.checking.symbols.meanings import DATA, POINTS, Role
+from asymptote.checking.symbols.meanings import DATA, POINTS, SMALL, Role
 from asymptote.errors import NotationError
 
 # No author can type this name.
@@ -30,7 +30,7 @@ _STEP = "the step"
 
 def is_variable(reader: Reader, item: Item) -> bool:
     """Whether a derivative can be by this letter, though it is no point."""
-    is_constant = reader.may_be(item, Role.CONSTANT, Role.VECTOR)
+    is_constant = reader.may_be(item, Role.CONSTANT, Role.VECTOR, *SMALL)
     return not (item.sub or item.accents) and (item.name in reader.values or is_constant)
 
 
@@ -43,7 +43,7 @@ def by_variable(reader: Reader, variable: Item, order: int, items: Items) -> Rea
         values = {**reader.values, bare.name: total([value, step]).whole()}
         return replace(reader, values=values).product(deque(operand))
 
-    found = _derivative(reader, read, order, reader.may_be(bare, Role.VECTOR))
+    found = _derivative(reader, read, order, reader.may_be(bare, Role.VECTOR, Role.STEP))
     return found.transposed() if variable.marks and order == 1 else found
 
 

@@ -10,13 +10,15 @@ from asymptote.checking.latex.syntax import Item, compound, parsed
 from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, written
 from asymptote.checking.latex.typography import MATRIX, usual, visible
 from asymptote.checking.symbols.decompositions import factors_declared
-from asymptote.checking.symbols.definitions import Definition, word_of
+from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
 from asymptote.checking.symbols.meanings import (
     ADDITIVE,
     DATA,
     DECLARABLE,
+    FUNCTIONS,
     PARTS,
     POINTS,
+    SMALL,
     Extent,
     Meaning,
     Role,
@@ -25,7 +27,11 @@ from asymptote.checking.symbols.meanings import (
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 
 _PLACEHOLDER = re.compile("[ijkt]|ii|i,?j")
-_NAMED_ROLES = (Role.FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX, Role.SYMMETRIC)
+_NAMED_ROLES = (
+    Role.FUNCTION, Role.VECTOR_FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX,
+    Role.SYMMETRIC, *SMALL,
+)  # fmt: skip
+_OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
 # What a matrix may be too, in a claim that fails as it is declared.
 _NARROWER = {
     Role.MATRIX: (Role.SYMMETRIC, Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE),
@@ -117,14 +123,10 @@ def _symbols(tokens: Tokens) -> Iterator[tuple[Item, Item | None]]:
             part, start = tokens[start:place], place + 1
             if part and usual(spelled(part)) != r"\dots":
                 (negative, (symbol, *after), _), *others = parsed(part, [word_of(part)])
-                if (
-                    negative
-                    or others
-                    or symbol.parts
-                    or after[1:]
-                    or not all(x.parts for x in after)
-                ):
+                if negative or others:
                     raise unreadable(part, "Expected one symbol before `be`.")
+                if symbol.parts or after[1:] or not all(x.parts for x in after):  # such as Δθ
+                    symbol, after = parsed(as_phrase(part))[0].items[0], []
                 yield symbol, next(iter(after), None)
 
 
@@ -134,6 +136,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
     parameters = {x.symbol.name for x in declarations if x.meaning.role is Role.PARAMETER}
     parts = {Spelling.of(x.symbol): x.meaning.role for x in declarations if x.meaning.role in PARTS}
     parameters |= coefficients | {spelling.name for spelling in parts}
+    wholes = {*parameters, r"\omega"} - {x.name for x in parts}
     for number, declaration in enumerate(declarations):
         spelling, meaning = Spelling.of(declaration.symbol), declaration.meaning
         if meaning.role in PARTS:
@@ -148,6 +151,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             meaning = replace(
                 meaning, value=engine_name(name) + f"{number + 1}" * bool(spelling.detail)
             )
+        if role in _OF_A_POINT and "".join(spelling.below) in wholes:
+            spelling = spelling._replace(below=())  # p_θ is declared for any point
         if role not in POINTS and _PLACEHOLDER.fullmatch("".join(spelling.below)):
             yield from _row_forms(spelling._replace(below=()), meaning)
             continue

@@ -1,6 +1,7 @@
 """The symbols that a manuscript defines by a formula, and how to tell where they are used."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import takewhile
@@ -37,6 +38,17 @@ def word_of(left: Tokens) -> str:
     return word
 
 
+def as_phrase(tokens: Tokens) -> Tokens:
+    """One token for them all."""
+    return (tokens[0]._replace(text=phrase_of(tokens), dress=written(tokens)),)
+
+
+def _is_sum(tokens: Tokens) -> bool:
+    with suppress(ReadingError):
+        return len(parsed(tokens)) > 1
+    return False
+
+
 @dataclass(frozen=True, eq=False)
 class Definition:
     """`symbol`, with any `arguments` in brackets after it, stands for the formula `right`.
@@ -57,16 +69,15 @@ class Definition:
     def of(cls, left: Tokens, right: Tokens, is_declared: bool = False) -> "Definition":
         """What is no symbol with arguments is a phrase, which is matched as it stands.
 
-        That is any one term after `let`. In a display it must have words, as in "total τ-bias".
+        That is anything but a sum after `let`. In a display it must have words, as in "total bias".
         """
         try:
             return cls._of_symbol(left, right, is_declared)
         except ReadingError:
             has_words = any(map(is_upright, left)) and all(x.text != "(" for x in left)
-            if not (has_words or (is_declared and len(parsed(left)) == 1)) or not left[1:]:
+            if not (has_words or (is_declared and not _is_sum(left))) or not left[1:]:
                 raise
-        name = left[0]._replace(text=phrase_of(left), dress=written(left))
-        return cls._of_symbol((name,), right, is_declared)
+        return cls._of_symbol(as_phrase(left), right, is_declared)
 
     @classmethod
     def _of_symbol(cls, left: Tokens, right: Tokens, is_declared: bool) -> "Definition":

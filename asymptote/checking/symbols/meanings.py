@@ -52,9 +52,13 @@ class Role(StrEnum):
     CUMULANT = "a cumulant"
     FLUCTUATION = "a centred derivative"
     FUNCTION = "a smooth function"
+    VECTOR_FUNCTION = "a smooth vector function"
     LOSS = "a loss"
+    PREDICTION = "the prediction function"
     CONSTANT = "a constant"
     VECTOR = "a constant vector"
+    SMALL_CONSTANT = "a small constant"
+    STEP = "a small step"
     IDENTITY = "the identity"
     KRONECKER = "the Kronecker delta"
     INDICATOR = "an indicator"
@@ -129,6 +133,7 @@ POINTS = frozenset(
     [Role.PARAMETER, Role.TARGET, Role.MLE, Role.RESTRICTED, Role.ADJUSTED, Role.ANY_POINT,
      Role.INTERMEDIATE, Role.POINT]
 )  # fmt: skip
+SMALL = (Role.SMALL_CONSTANT, Role.STEP)
 PARTS = (Role.INTEREST, Role.NUISANCE)
 DATA = frozenset([Role.SAMPLE, Role.OBSERVATION, Role.COPY, Role.NEW_OBSERVATION, Role.DATA])
 # What can stand as the data among a function's arguments.
@@ -139,6 +144,8 @@ ADDITIVE = frozenset(
      Role.OBSERVED_INFORMATION, Role.SCORE_VARIANCE, Role.ESTIMATING, Role.MOMENT, Role.CUMULANT,
      Role.LOSS, Role.EXPECTED_LOGLIK]
 )  # fmt: skip
+# What takes a point as its argument.
+FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.FUNCTION, Role.VECTOR_FUNCTION}
 _ROLES = list(Role)
 DECLARABLE = [x for x in _ROLES[: _ROLES.index(Role.NUMBER)] if x is not Role.SPECIAL]
 # A verdict says how it read these. Of an operator there is nothing to say.
@@ -202,6 +209,8 @@ _OTHER_WORDS = {
     Role.DESIGN: ["design matrix", "covariates"],
     Role.RESPONSE: ["responses"],
     Role.FUNCTION: ["function"],
+    Role.VECTOR_FUNCTION: ["vector function"],
+    Role.STEP: ["small vector"],
     Role.LINK: ["link function"],
     Role.MATRIX: ["matrix", "fixed matrix"],
     Role.SYMMETRIC: ["constant symmetric matrix", "positive definite matrix"],

@@ -113,6 +113,7 @@ _LIKELIHOOD = [
     (r"J_1 \mathcal{J}_1 j_1", "the mean observed information; the mean information", ""),
     ("f p", "the density", ""),
     ("Y y", "the sample", "one observation"),
+    (r"\mathrm{data} \mathrm{Data} \mathcal{D}", "the sample", ""),
     ("X x", "the sample; one observation", ""),
     ("Z z", "a new sample", "a new observation; one observation; the sample"),
     ("w", "the count in a resample", ""),

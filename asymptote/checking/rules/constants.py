@@ -1,0 +1,60 @@
+"""Rules for what the data do not touch: constant arrays, small steps and vector functions.
+
+The language has constant vectors and smooth scalar functions. Any symmetric matrix is the Hessian
+of such a function, and any square matrix is a product of two symmetric ones.
+"""
+
+from functools import partial
+
+import sympy as sp
+
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.tensors import Smooth, letters_of
+from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.readings import Reading
+from asymptote.checking.rules.functions import call_of, tensor_of
+from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.table import Symbol
+from asymptote.errors import NotationError
+
+
+def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    whole = reader.array(reader.context.vector(symbol.value).__getitem__, 1)
+    whole = reader.context.small(whole) if symbol.role is Role.STEP else whole
+    return reader.decorated(reader.entry(whole, pieces(symbol.sub)), symbol)
+
+
+def small_constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    if symbol.sub or symbol.accents:
+        return None
+    return reader.decorated(reader.context.small(Reading(sp.Symbol(symbol.value))), symbol)
+
+
+def _symmetric(reader: Reader, name: str) -> Reading:
+    return reader.array(partial(Smooth(name).derivative, at=reader.context.target), 2)
+
+
+def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """A square one, over the parameters."""
+    if symbol.accents:
+        return None
+    value = _symmetric(reader, symbol.value)
+    if symbol.role is Role.MATRIX:
+        value = (_symmetric(reader, symbol.value + "left") * value).whole()
+    return reader.entry(reader.decorated(value, symbol), pieces(symbol.sub))
+
+
+def vector_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """A symmetric matrix times a gradient, so that its Jacobian is any square matrix."""
+    call, left = call_of(reader, symbol, rest, is_scalar=False), Smooth(symbol.value + "left")
+    if call.rows or call.is_mean:
+        raise NotationError("Expected a point alone as the argument of a smooth function.")
+    at, target = reader.taken_at(call.at), reader.context.target
+
+    def build(letters: str) -> Statistic:
+        component, *along = letters_of(letters)
+        slope = Smooth(symbol.value).derivative("".join(["r77", *along]), at)
+        return (left.derivative(component + "r77", target) * slope) ** 1
+
+    return tensor_of(reader, call, 1, build)
