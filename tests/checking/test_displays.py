@@ -56,6 +56,7 @@ MARGINAL = [r"M = \log \int e^{\ell(\theta)} d\theta - \ell(\hat\theta)"]
 LOGARITHMS = [
     ("", MARGINAL, r"M = -<\frac{d}{2}|\frac{d}{3}> \log \frac{n}{2\pi} + O_p(1)"),
     ("", MARGINAL, r"M = -<\frac{d}{2}|\frac12> \log n \{1 + o_p(1)\}"),
+    ("", MARGINAL, r"M/\log n \to -<d/2|d>"),
     ("", MARGINAL, r"M = <O|o>_p(\log n)"),
     ("", MARGINAL, r"M^2 = O_p((\log n)^{<2|3/2>})"),
     ("d = 1", [], r"\log j(\hat\theta) = <|2>\log n + O_p(1)"),

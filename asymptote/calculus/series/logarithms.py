@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import reduce
 from math import ceil
 
 import sympy as sp
 
 from asymptote.algebra import powers
-from asymptote.algebra.coefficients import from_sympy
+from asymptote.algebra.coefficients import ONE, from_sympy
 from asymptote.algebra.growth import orders
 from asymptote.algebra.matrices import LogDeterminant
 from asymptote.algebra.orders import GrowthRates, Order
@@ -52,6 +53,17 @@ def highest_power_of_log(polynomial: Polynomial) -> Fraction | None:
             return None
         found.append(sum(factors.values(), Fraction()))
     return max(found)
+
+
+def logarithmic_divisor(polynomial: Polynomial) -> Polynomial | None:
+    """The product of the powers of log n, or of functions of it, by which some terms divide."""
+    divisors: dict[Kind, Fraction] = {}
+    for term, _ in polynomial.samples():
+        for kind, exponent in term.scalars:
+            if exponent < 0 and _logs_in(kind):
+                divisors[kind] = max(divisors.get(kind, Fraction()), -exponent)
+    factors = [powers.scalar(kind, power) for kind, power in divisors.items()]
+    return Polynomial.collect([(reduce(Term.times, factors), ONE)]) if factors else None
 
 
 def orders_with_logs(polynomial: Polynomial) -> set[Order]:

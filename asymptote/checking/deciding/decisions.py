@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 from asymptote.algebra.dominance import PROPORTIONAL, admits, points_within, telling_points
 from asymptote.algebra.orders import GrowthRates, Rate
+from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.sizes import polynomial_orders
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.series.logarithms import (
     highest_power_of_log,
+    logarithmic_divisor,
     logarithmic_slopes,
     orders_with_logs,
 )
@@ -31,6 +33,7 @@ _CHEAP_ORDER = Fraction(3, 2)
 _HIGHEST_ORDER = Fraction(12)
 # No order would prove an exact claim, so the search for a difference stops at this many terms.
 _SEARCH_TERMS = 20_000
+_FUNCTION_OF_LOG = "The difference has a function of log n that may pass the remainder."
 
 
 @dataclass(frozen=True)
@@ -205,6 +208,8 @@ def _refuted_in_numbers(claim: Claim) -> Decision | None:
 def _decided_by(comparison: Comparison | None, claim: Claim) -> Decision:
     if comparison is None:
         return Decision("holds", reason=claim.theory.grounds_for_zero(claim.difference))
+    if claim.bounds and (divisor := logarithmic_divisor(comparison.terms.polynomial)):
+        return _decided_with_divisor(comparison, divisor)
     if comparison.holds:
         excess = excess_logarithm(comparison)
         return _decided_by_logarithm(*excess) if excess else Decision("holds", comparison)
@@ -234,6 +239,19 @@ def _decided_by(comparison: Comparison | None, claim: Claim) -> Decision:
     return _witnessed("false" if grave else "remainder", comparison, comparison.terms, point)
 
 
+def _decided_with_divisor(comparison: Comparison, divisor: Polynomial) -> Decision:
+    """A claim that divides by log n is multiplied through, remainder and all."""
+    claim, logs = comparison.claim, highest_power_of_log(divisor)
+    if logs is not None:
+        factor = comparison.terms.with_polynomial(divisor).expansion.formula
+        bounds = tuple(x.times(StatedRemainder(Rate(), logs=logs)) for x in claim.bounds)
+        cleared = compared(replace(claim, difference=claim.difference**1 * factor, bounds=bounds))
+        if not logarithmic_divisor(cleared.terms.polynomial):
+            decision = _decided_by(cleared, cleared.claim)
+            return replace(decision, comparison=comparison)
+    return Decision("undecided", comparison, reason=_FUNCTION_OF_LOG)
+
+
 def _may_be_of_remainder(claim: Claim) -> bool:
     """Only an equality can be right in its terms and wrong in its remainder."""
     is_placed = claim.context.positions or claim.context.has_quadrature
@@ -244,8 +262,7 @@ def _decided_by_logarithm(
     comparison: Comparison, point: GrowthRates, multiple: ExpandedDifference | None
 ) -> Decision:
     if multiple is None:
-        reason = "The difference has a function of log n that may pass the remainder."
-        return Decision("undecided", comparison, reason=reason)
+        return Decision("undecided", comparison, reason=_FUNCTION_OF_LOG)
     is_small = _may_be_of_remainder(comparison.claim) and all(
         is_covered(multiple.rates, [StatedRemainder(x, True) for x in size], point)
         for size in _sizes_shown(comparison)
