@@ -1,8 +1,9 @@
 """Sums of terms, in normal form."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import fmpq
@@ -17,6 +18,7 @@ Monomial: TypeAlias = tuple[Term, Coefficient]
 # The first partition of each orbit, with a nonzero number; and a factor that they all share.
 Orbits: TypeAlias = Sequence[tuple[Partition, int | fmpq]]
 Members: TypeAlias = tuple[Orbits, Coefficient]
+_QUICK_TO_NORMALISE = 1000
 
 
 def _counted(monomials: Iterable[Monomial]) -> Iterator[Monomial]:
@@ -164,6 +166,10 @@ class Polynomial:
         """An equal polynomial to evaluate, which need not be in normal form."""
         return self
 
+    def form_to_print(self, long: int) -> "Polynomial":
+        """An equal polynomial, which is in normal form unless that is both `long` and costly."""
+        return self
+
     def apart_from_families(self) -> tuple["Polynomial", "Polynomial"]:
         """The labelled terms, and the rest."""
         return Polynomial(self._labelled), Polynomial(None, self._families)
@@ -265,3 +271,16 @@ class PendingPolynomial(Polynomial):
 
     def quickest_form(self) -> Polynomial:
         return self._shorter
+
+    def form_to_print(self, long: int) -> Polynomial:
+        if len(self._shorter) <= _QUICK_TO_NORMALISE:
+            return self
+        # Terms cancel only if they have the same tensors of high rank, so a few groups may tell.
+        groups: dict[tuple[int, ...], dict[Term, Coefficient]] = defaultdict(dict)
+        for term, value in self._shorter.as_dict().items():
+            ranks: Counter[int] = Counter()
+            for block, rank in zip(term.blocks, term.ranks(), strict=True):
+                ranks[block] += rank
+            groups[tuple(sorted(x for x in ranks.values() if x > 2))][term] = value
+        lengths = (len(self._normalise(Polynomial(x))) for x in sorted(groups.values(), key=len))
+        return self._shorter if any(x > long for x in accumulate(lengths)) else self

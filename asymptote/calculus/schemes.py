@@ -102,6 +102,7 @@ class Resample:
     has_indicators: ClassVar[bool] = False
     is_subset: ClassVar[bool] = False
     has_equal_folds: ClassVar[bool] = False
+    fold_count: ClassVar[sp.Expr] = sp.S.One
     first_cell: ClassVar[int] = 1
     letter: ClassVar[str] = "w"
     usual_size: ClassVar[sp.Expr] = n

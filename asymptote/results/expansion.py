@@ -11,12 +11,9 @@ from typing import Any, Protocol, TypeVar
 import sympy as sp
 
 from asymptote.algebra.coefficients import (
-    Coefficient,
     as_fraction,
     d_interest,
-    from_sympy,
     m,
-    to_sympy,
 )
 from asymptote.algebra.orders import Order
 from asymptote.algebra.polynomials import Polynomial
@@ -56,9 +53,9 @@ from asymptote.results.conditions import (
 )
 from asymptote.results.derivation import Derivation
 from asymptote.results.naming import NameDefinitions, ResultName, require_unused
-from asymptote.results.partial_sums import atoms_in, terms_with_series
+from asymptote.results.partial_sums import terms_with_series
 from asymptote.results.proofs.plan import proof_of
-from asymptote.results.substitution import ScalarChange
+from asymptote.results.substitution import common_root, with_interest
 from asymptote.results.truncated import TruncatedResult
 
 Form = TypeVar("Form", covariant=True)
@@ -209,9 +206,10 @@ class Expansion(TruncatedResult):
 
     @cached_property
     def _in_names(self) -> Polynomial:
-        names = [name.abbreviation for name in self._names]
+        if not (names := [name.abbreviation for name in self._names]):
+            return self.polynomial.form_to_print(MOST_TERMS_TO_SHORTEN)
         named = in_names(self.polynomial, names, likelihood_algebra(self.assumptions))
-        if not names or len(self.polynomial) > MOST_TERMS_TO_SHORTEN:
+        if len(self.polynomial) > MOST_TERMS_TO_SHORTEN:
             return named
         # A name may break up a sum that the short form would have kept together.
         return min(named, self.polynomial, key=self._presentation(Style()).length)
@@ -232,19 +230,7 @@ class Expansion(TruncatedResult):
 
     def solve(self, unknown: sp.Symbol | str) -> sp.Expr:
         """The value of a symbol in the definition for which every term vanishes."""
-        equations = {to_sympy(value) for _, value in self.polynomial.samples()}
-        symbols = {str(symbol): symbol for each in equations for symbol in each.free_symbols}
-        if str(unknown) not in symbols:
-            raise ExpansionError(f"No term of the expansion depends on {unknown}, at this order.")
-        unknown = symbols[str(unknown)]
-        common = sp.gcd_list([sp.numer(equation) for equation in equations])
-        roots = [
-            x for x in sp.solve(common, unknown) if all(y.subs(unknown, x) == 0 for y in equations)
-        ]
-        if len(roots) != 1:
-            found = f"it could be any of {roots}" if roots else "its terms need different values"
-            raise ExpansionError(f"No single value of {unknown} cancels the expansion: {found}.")
-        return sp.factor(roots[0])
+        return common_root(self.polynomial, unknown)
 
     def specialize(
         self, family: FormMaker[Form], functions: Mapping[str, sp.Expr] | None = None
@@ -339,7 +325,7 @@ class Expansion(TruncatedResult):
             alike = self._as_operand(other)
             counts = {count for x in (self, alike) if (count := interest_count(x.source))}
             first, second = (
-                _with_interest(x.polynomial, min(counts, default=None), x.assumptions)
+                with_interest(x.polynomial, min(counts, default=None), x.assumptions)
                 for x in (self, alike)
             )
             return len(counts) < 2 and first == second
@@ -370,7 +356,7 @@ def from_terms(
     polynomial: Polynomial, dropped: Iterable[Order], source: Statistic, request: Request
 ) -> Expansion:
     stochastic = bool(nodes.randomness(source.node) - {request.held})
-    polynomial = _with_interest(polynomial, interest_count(source), source.assumptions)
+    polynomial = with_interest(polynomial, interest_count(source), source.assumptions)
     return Expansion(polynomial, request.remainder(dropped, stochastic), source, request)
 
 
@@ -380,17 +366,6 @@ def _with_values(given: object, values: Mapping[sp.Symbol | str, object]) -> Sta
         return as_statistic(given).subs(values)
     known = {*given._symbols, d_interest.name}
     return given.subs({symbol: x for symbol, x in values.items() if str(symbol) in known})
-
-
-def _with_interest(terms: Polynomial, count: int | None, assumptions: Assumptions) -> Polynomial:
-    """The rules bring in the symbol `d_interest`, whatever was put for it in the definition."""
-    if count is None or d_interest not in atoms_in(terms.quickest_form()):
-        return terms
-
-    def scalar(value: Coefficient) -> Coefficient:
-        return from_sympy(scalar_value(to_sympy(value).subs(d_interest, count)))
-
-    return ScalarChange(likelihood_algebra(assumptions), scalar)(terms)
 
 
 def function_of(expansion: Expansion, name: str) -> Expansion:

@@ -13,10 +13,8 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import Ratio
 from asymptote.algebra.orders import Order
 from asymptote.algebra.polynomials import Polynomial
-from asymptote.algebra.powers import polynomials_in
 from asymptote.calculus import nodes
 from asymptote.calculus.language.remainders import Remainder
 from asymptote.calculus.language.scalars import scalar_node
@@ -25,6 +23,7 @@ from asymptote.calculus.nodes import Node
 from asymptote.calculus.series.requests import Request
 from asymptote.errors import ExpansionError
 from asymptote.results.derivation import Step
+from asymptote.results.substitution import atoms_in
 
 
 @dataclass(frozen=True)
@@ -93,8 +92,3 @@ def _with_replaced(statistic: Statistic, changes: Mapping[PartialSum, Node]) -> 
         return changes[node] if isinstance(node, PartialSum) else node.with_children(replaced)
 
     return replace(statistic, node=replaced(statistic.node))
-
-
-def atoms_in(polynomial: Polynomial) -> set[sp.Expr]:
-    values = (value for part in polynomials_in(polynomial) for _, value in part.samples())
-    return {atom for value in values if isinstance(value, Ratio) for atom in value.atoms}

@@ -50,7 +50,7 @@ def test_reference_cumulants(truth, where, name):
     statistic, values, case, options = defined(truth, where, name)
     for rank, value in enumerate(values[:3], 1):
         order = R(3, 2) if (name, rank, where) == ("signed_root", 1, "at_the_target") else 1
-        if name == "profile_score":  # as far, for its size, as the others
+        if name == "profile_score" and rank > 1:  # as far, for its size, as the others
             order -= R(rank, 2)
         found = cumulant(*[statistic] * rank, order=order).evaluate(case, **options)
         assert abs(found - value) * case.n**order < 0.01
@@ -61,6 +61,28 @@ def test_the_variance_of_the_profile_score_in_a_wrong_model():
     score, values, case, options = defined("wrong", "at_the_target", "profile_score")
     variance = cumulant(score, score, order=1)
     assert abs(variance.evaluate(case, **options) - values[1]) * case.n < 0.01
+
+
+def test_the_variance_of_the_profile_score_at_a_nearby_null():
+    """Its term of order n^-3/2 is 0.013/n at the reference's n. Quadrature finds the same term."""
+    score, values, case, options = defined("correct", "at_a_nearby_null", "profile_score")
+    variance, larger = cumulant(score, score, order=1), case.resized(10**16)
+    shift = {"h": options["h"]}
+    true = true_value(variance.source, larger, order=1.5, interest=[a], values=shift).value
+    first, second = (
+        float((value - variance.evaluate(at, **options)) * at.n ** R(3, 2))
+        for value, at in [(values[1], case), (true, larger)]
+    )
+    assert first == pytest.approx(second, rel=1e-4)
+
+
+def test_a_costly_normal_form_is_not_needed_to_print(monkeypatch):
+    monkeypatch.setattr("asymptote.algebra.polynomials._QUICK_TO_NORMALISE", 0)
+    monkeypatch.setattr("asymptote.results.expansion.MOST_TERMS_TO_SHORTEN", 3)
+    Y = Sample(iid=True, correct=True, dim_interest=1)
+    square = E(catalogue.profile_score(Y) ** 2, order=1)
+    assert repr(square).endswith("more terms] + O(1/n^2)")
+    assert "_labelled" not in vars(square.polynomial)
 
 
 def test_a_long_result_has_the_same_terms_once_they_are_asked_for():

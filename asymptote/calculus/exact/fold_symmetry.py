@@ -58,7 +58,7 @@ def _without_fold_sums(node: Node) -> Node:
 def _with_cumulants_reduced(node: Node) -> Node:
     node = node.with_children(_with_cumulants_reduced)
     for scheme in nodes.schemes_among(node.over) if isinstance(node, Cumulant) else ():
-        if isinstance(scheme, Split) and scheme.has_equal_folds:
+        if scheme.has_equal_folds:
             try:
                 return _with_cumulants_reduced(_reduced(node, scheme))
             except _NoSymmetry:
@@ -66,7 +66,7 @@ def _with_cumulants_reduced(node: Node) -> Node:
     return node
 
 
-def _reduced(node: Node, scheme: Split) -> Node:
+def _reduced(node: Node, scheme: Scheme) -> Node:
     assert isinstance(node, Cumulant)
     gathered = {part: _with_sums_gathered(part, scheme) for part in set(node.parts)}
     parts = tuple(gathered[part] for part in node.parts)
@@ -95,7 +95,7 @@ def _folds_named(part: Any, scheme: Scheme) -> set[int]:
     return found
 
 
-def _with_sums_gathered(node: Node, scheme: Split) -> Node:
+def _with_sums_gathered(node: Node, scheme: Scheme) -> Node:
     """Each sum that has a like summand for every fold, as one `FoldSum`."""
     if scheme not in nodes.sources(node):
         return node
@@ -108,7 +108,7 @@ def _with_sums_gathered(node: Node, scheme: Split) -> Node:
     return node
 
 
-def _gathered_sum(parts: Sequence[Node], scheme: Split) -> Node:
+def _gathered_sum(parts: Sequence[Node], scheme: Scheme) -> Node:
     bodies: list[Node] = []
     others: list[Node] = []
     free_of_folds: Counter[Node] = Counter()
@@ -136,7 +136,7 @@ def _gathered_sum(parts: Sequence[Node], scheme: Split) -> Node:
     return Sum((total, *others)) if others else total
 
 
-def _choices(parts: Sequence[Node], scheme: Split, named: int) -> list[_FoldChoice]:
+def _choices(parts: Sequence[Node], scheme: Scheme, named: int) -> list[_FoldChoice]:
     """For the factors of a product, or the parts of a cumulant."""
     found = [_FoldChoice(sp.S.One, (), named)]
     for part in parts:
@@ -149,7 +149,7 @@ def _choices(parts: Sequence[Node], scheme: Split, named: int) -> list[_FoldChoi
     return found
 
 
-def _choices_of_one(node: Node, scheme: Split, named: int) -> Iterator[_FoldChoice]:
+def _choices_of_one(node: Node, scheme: Scheme, named: int) -> Iterator[_FoldChoice]:
     if not _has_fold_sum(node, scheme):
         yield _FoldChoice(sp.S.One, (node,), named)
         return
@@ -197,7 +197,7 @@ def _distinct(choices: list[_FoldChoice], scheme: Scheme) -> list[_FoldChoice]:
     return list(found.values())
 
 
-def _coarse_split(scheme: Split, count: int) -> Split:
+def _coarse_split(scheme: Scheme, count: int) -> Split:
     """The first folds, and all the others as one cell."""
     rest = sp.expand(n - count * scheme.sizes[0])
     # Users' schemes have positive serials, and no two coarse splits share this one.
@@ -205,7 +205,7 @@ def _coarse_split(scheme: Split, count: int) -> Split:
     return Split(serial, (scheme.sizes[0],) * count + (rest,) * (rest != 0))
 
 
-def _in_coarse_split(part: Any, scheme: Split, coarse: Split) -> Any:
+def _in_coarse_split(part: Any, scheme: Scheme, coarse: Split) -> Any:
     if isinstance(part, Scheme):
         return coarse if part == scheme else part
     part = nodes.with_members(part, lambda member: _in_coarse_split(member, scheme, coarse))

@@ -11,7 +11,7 @@ from asymptote.algebra.coefficients import as_fraction, d, exact, from_sympy, m,
 from asymptote.arguments import flag
 from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
-from asymptote.calculus.kinds import Split
+from asymptote.calculus.kinds import Scheme
 from asymptote.calculus.nodes import Node
 from asymptote.errors import NotationError, RegimeError
 from asymptote.limits import remembered
@@ -114,7 +114,7 @@ def substituted(part: Any, values: Mapping[str, sp.Expr]) -> Any:
     """A definition, or any part of one, with values for symbols wherever they stand."""
     if isinstance(part, nodes.Scalar):
         return scalar_node(substituted(part.value, values))
-    if isinstance(part, Split):
+    if isinstance(part, Scheme) and part.has_indicators:
         first, *others = substituted(part.sizes, values)
         if part.has_equal_folds:
             fold_count(n / first)
