@@ -7,7 +7,7 @@ from scipy import optimize, special, stats
 from sympy import stats as st
 
 from asymptote import Model
-from asymptote.errors import BoundaryError, SingularError
+from asymptote.errors import BoundaryError, SeparationError, SingularError
 
 y, x, a, b, c = sp.symbols("y x a b c", real=True)
 s, k, p, w = sp.symbols("s k p w", positive=True)
@@ -264,3 +264,26 @@ def test_a_concentration_that_runs_to_a_pole_is_no_boundary():
 
     assert fit.loglik == pytest.approx(highest(logpdf, fit.mle), abs=1e-3)
     assert fit.loglik > highest(logpdf, [0.3, 1, 100, 2, 1]) - 1e-3
+
+
+@pytest.mark.parametrize("large", [1e6, 1e12])
+def test_a_group_of_huge_counts_beside_one_of_few_or_none(large):
+    model, groups = Model(st.Poisson("y", RATE), params=[a, b]), [0, 0, 1, 1]
+    fit = model.fit({x: groups, y: [0, 1, large, large]})
+    assert fit.mle == pytest.approx(np.log([0.5, 2 * large]))
+    with pytest.raises(BoundaryError):
+        model.fit({x: groups, y: [0, 0, large, large]})
+
+
+def test_a_narrow_line_beside_a_broad_and_faint_one():
+    times = np.linspace(0, 100, 2000)
+    values = 6 * np.exp(-100 * (times - 63) ** 2) + 0.8 * np.exp(-((times - 20) ** 2))
+    fit = PEAK.fit({x: times, y: np.random.default_rng(0).normal(values)})
+    assert fit.params[b] == pytest.approx(63, abs=0.05)
+
+
+def test_separation_is_named_in_any_units():
+    model = Model(st.Bernoulli("y", 1 / (1 + sp.exp(-a - b * x - c * s))), params=[a, b, c])
+    data = {x: np.arange(7) * 1e-8, s: [0, 0, 0, 0, 0, 1, 1], y: [0, 1, 0, 1, 1, 1, 1]}
+    with pytest.raises(SeparationError, match="along c to"):
+        model.fit(data)

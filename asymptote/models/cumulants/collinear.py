@@ -5,10 +5,8 @@ from functools import lru_cache
 import numpy as np
 import sympy as sp
 
-from asymptote.errors import SingularError
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.backends.bases import (
-    WELL_CONDITIONED,
     accurate_product,
     condition_number,
     orthonormal_basis,
@@ -28,14 +26,8 @@ _ROWS_PER_PARAMETER = 20
 def root_of(equations: Equations, start: Array | None) -> Cumulants:
     """The solution, which is sought for orthonormal columns if the design's own will not do."""
     function = equations.function
-    point = _root_for_orthonormal_columns(equations, start, _STALLS)
-    try:
-        at = equations.solution(start) if point is None else Cumulants(equations.rows, point)
-    except SingularError:
-        # Ill-conditioned columns can make a rise without end look like a level ridge.
-        if (point := _root_for_orthonormal_columns(equations, start, WELL_CONDITIONED)) is None:
-            raise
-        at = Cumulants(equations.rows, point)
+    point = _root_for_orthonormal_columns(equations, start)
+    at = equations.solution(start) if point is None else Cumulants(equations.rows, point)
     at.solves = function
     if is_blurred(at, function):
         at = refined_peak(at, function, equations.params)
@@ -45,10 +37,8 @@ def root_of(equations: Equations, start: Array | None) -> Cumulants:
     return at
 
 
-def _root_for_orthonormal_columns(
-    equations: Equations, start: Array | None, condition: float
-) -> Array | None:
-    """None if X'X is within that `condition`."""
+def _root_for_orthonormal_columns(equations: Equations, start: Array | None) -> Array | None:
+    """None if X'X is well enough conditioned."""
     rows, function, params = equations.rows, equations.function, tuple(equations.params)
     if function.is_vector or (slopes := rows.slopes(function)) is None:
         return None
@@ -57,7 +47,7 @@ def _root_for_orthonormal_columns(
     step = max(1, len(slopes) // (_ROWS_PER_PARAMETER * len(params)))
     for some in slopes[::step], slopes:
         design = some.reshape(-1, len(params))[:, mixed]
-        if condition_number(design.T @ design) < condition:
+        if condition_number(design.T @ design) < _STALLS:
             return None
     _, change, dependent = orthonormal_basis(design)
     if dependent:

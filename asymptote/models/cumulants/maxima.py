@@ -17,6 +17,7 @@ from asymptote.errors import (
     UndefinedError,
 )
 from asymptote.models.backends.arithmetic import Array
+from asymptote.models.backends.bases import condition_number
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.precise_peaks import (
     fits_exactly,
@@ -68,6 +69,9 @@ class NewtonAscent:
             return self._newton_iterations(climb, known, most_steps)
         except FAILURES as error:
             climb.error = error
+            if isinstance(error, SingularError) and self._is_identified(start):
+                moved = np.where(self._positive, 0, climb.at.point - start)
+                climb.error = self._boundary_along(climb.at.point, moved)
             # A climb that was lost in rounding must not seem to have passed a true peak.
             with suppress(UndefinedError, DivergenceError):
                 climb.height -= 4 * self._rounding_error(climb.at)
@@ -110,8 +114,8 @@ class NewtonAscent:
                 # Neither slope nor curvature: this is a level ridge, which the inverse names.
                 self._inverse(-at.total(DerivativeOf(self._function, 2)))
             # With large counts the height is huge, and a gain small beside it may be real.
-            is_small = self._function.has_one_peak or score @ step < 1e-3 * self._size
-            has_died_away = gain < (1e-9 if is_small else 1e-13)
+            is_small = score @ step < 1e-7 * self._size
+            has_died_away = gain < (1e-9 if is_small else 1e-13 * (not self._function.has_one_peak))
             drifting = drifting + 1 if has_died_away and not settled else 0
             if drifting > 6:
                 raise self._boundary_along(at.point, step)
@@ -130,6 +134,13 @@ class NewtonAscent:
             f"The search for the maximum did not converge in {most_steps} steps. The likelihood "
             "may be unbounded, or highest on the boundary; if not, give start= nearer to its peak."
         )
+
+    def _is_identified(self, point: Array) -> bool:
+        """A concave likelihood that is curved here can only be level on the way to infinity."""
+        if not self._function.has_one_peak:
+            return False
+        hessian = Cumulants(self._rows, point).total(DerivativeOf(self._function, 2))
+        return condition_number(hessian) < 1e11
 
     def is_higher(self, climb: Climb, other: Climb) -> bool:
         """By more than rounding, so that the first of several equal peaks is kept."""
@@ -262,9 +273,11 @@ class NewtonAscent:
         moving = np.abs(step) > 1e-3 * np.abs(step).max()
         if (shrinking := moving & self._positive & (step < 0)).any():
             return _boundary(names_of(self._params, shrinking))
-        names = names_of(self._params, moving)
-        if np.abs(step).max() < 1e-3 * max(1, np.abs(np.where(self._positive, 0, point)).max()):
-            return _boundary(names)
+        # Each step is set beside its own parameter, whatever the units of the others.
+        growing = step * np.sign(point) > 1e-3 * np.where(self._positive, 1, np.abs(point))
+        if not (growing := growing & (np.abs(step) > 1e-12 * np.abs(step).max())).any():
+            return _boundary(names_of(self._params, moving))
+        names = names_of(self._params, growing)
         return SeparationError(
             f"There is no finite maximum: the likelihood keeps rising along {names} to the "
             "boundary at infinity, as when covariates separate the responses. Drop a covariate or "

@@ -50,11 +50,18 @@ def variations(
     """
     few, size = sample_for_search(peak.rows, sample_size(params)), len(params)
     count, generator = _count(few, function, params, _MANY_STARTS), np.random.default_rng(seed)
-    is_drawn = generator.random((count, size)) < generator.uniform(0, 0.7, (count, 1))
+    is_drawn = generator.random((count, size)) < generator.uniform(0, 0.8, (count, 1))
     moved = np.arange(count) % size
     is_drawn[np.arange(count), moved] = True
     kept = np.where(is_drawn, np.nan, peak.point)
-    points = drawn_starts(function.formula, params, few.columns, kept, seed)
+    # The rows that the peak fits worst may hold a narrow feature, which few other draws would meet.
+    worst = np.argsort(peak.row_values(function, function.graph)[0])
+    tables = [few, peak.rows.selected(worst[:3]), peak.rows.selected(worst[:12])]
+    shares = np.split(kept, [count - 2 * (some := min(count // 4, 256)), count - some])
+    points = np.vstack([
+        drawn_starts(function.formula, params, table.columns, share, seed)
+        for table, share in zip(tables, shares, strict=True)
+    ])  # fmt: skip
     information = -peak.total(DerivativeOf(function, 2)).diagonal()
     # A part of a mixture that has no use may serve beside another, which stands for two.
     copies, other = np.arange(count // 4), generator.integers(size, size=count // 4)
