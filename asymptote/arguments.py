@@ -85,7 +85,18 @@ def real_array(name: str, given: Any, shape: tuple[int, ...] | None = None) -> N
         raise ModelError(f"{name} must have the shape {shape}, not {array.shape}.")
     if not np.isfinite(array).all():
         raise ModelError(f"{name} has missing or infinite values. Leave out any rows with NaN.")
+    if np.asarray(given).dtype.kind in "iu" and np.abs(array).max(initial=0) > 2**53:
+        _require_spread_kept(name, np.asarray(given), array)
     return array
+
+
+def _require_spread_kept(name: str, integers: NDArray[Any], floats: NDArray[Any]) -> None:
+    """Floats round such integers as times in nanoseconds, which matters if they are close."""
+    errors = np.abs(np.vectorize(int, [object])(floats) - integers.astype(object)).astype(float)
+    for axis in range(floats.ndim):
+        spread = np.ptp(integers, axis=axis).astype(float)
+        if ((spread > 0) & (spread < 1e9 * errors.max(axis))).any():
+            raise ModelError(f"{name} has integers too long for floats. Subtract a constant.")
 
 
 def real_number(name: str, given: Any) -> float:

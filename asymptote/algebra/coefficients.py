@@ -160,14 +160,17 @@ def exact(number: object) -> sp.Expr:
 
 
 def _fraction_shown(number: sp.Float) -> sp.Rational:
-    """1 / 3 is a third and 0.1 + 0.2 is 3/10, but a float near no short fraction is its decimal."""
+    """1 / 3 is a third and 0.1 + 0.2 is 3/10, but a float near no short fraction is its decimal.
+
+    One of over 15 digits was computed and not typed, and is the binary number that it is.
+    """
     value = float(number)
     if number._prec > 53 or not 1e-300 < abs(value) < 1e300:
         return sp.Rational(str(number))
     short = Fraction(value).limit_denominator(10**4)
     if short.denominator > 1 and abs(short.numerator) < 10**8 and abs(short - value) <= ulp(value):
         return sp.Rational(short)
-    return sp.Rational(repr(value))
+    return sp.Rational(repr(value) if float(f"{value:.15g}") == value else Fraction(value))
 
 
 @remembered

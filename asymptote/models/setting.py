@@ -144,10 +144,14 @@ class TargetProblem:
                 if at.solves and self.given is None:
                     # The target was solved for elsewhere, and holds only where this mean exists.
                     at.total(DerivativeOf(equations.function, 1))
-            if self.given is not None and not (
-                self.is_own_law or self.free_symbols or equations.function.is_vector
-            ):
-                checks.require_maximum(at, equations.function)
+            if not (self.given is None or self.is_own_law or equations.function.is_vector):
+                if not self.free_symbols:
+                    checks.require_maximum(at, equations.function)
+                elif isinstance(arithmetic, ClosedFormArithmetic):
+                    hessian = at.total(DerivativeOf(equations.function, 2))
+                    matrix = -sp.Matrix(each(arithmetic.to_sympy, hessian))
+                    minors = (matrix[:k, :k].det("berkowitz") for k in range(1, len(hessian) + 1))
+                    arithmetic.assume("positive", *minors)
         if not isinstance(arithmetic, MeteredExact):
             self._cumulants[arithmetic] = at
         return at

@@ -61,8 +61,11 @@ def _arguments(statistic: Statistic) -> Iterator[tuple[Requirement, nodes.Node]]
         match node:
             case nodes.Function("log", body):
                 yield "positive", body
-            case nodes.Power(body, exponent) if exponent < 0 or exponent % 1:
+            case nodes.Power(body, exponent) if exponent < 0:
                 yield "positive" if exponent % 1 else "not zero", body
+            # The root of a constant is not expanded, and may be 0.
+            case nodes.Power(body, exponent) if exponent % 1 and nodes.randomness(body):
+                yield "positive", body
 
 
 @lru_cache(maxsize=2**8)

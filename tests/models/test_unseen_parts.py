@@ -144,3 +144,15 @@ def test_a_large_job_does_not_take_the_effect_of_a_tiny_input_for_zero():
         # The intercept's bias is odd in the intercept, and so linear near zero.
         assert route(1e-15)[0] == six_digits(route(2e-4)[0] / 2e11)
         assert route(0.0)[0] == 0
+
+
+def test_a_large_job_does_not_take_a_tiny_factor_of_the_truth_for_zero():
+    rows, free = np.linspace(1, 2, 21), Sample()
+    case = LOCATION.under(Z + sp.exp(-35 * x) * Z**2, design={x: rows})
+    third = cumulant(*[free.mle[0]] * 3, order=2).evaluate(case)
+    assert third == six_digits(6 * np.exp(-35 * rows).sum() / 21**3)
+
+
+def test_a_computed_float_is_the_binary_number_that_it_is():
+    case = LOCATION.under(st.Geometric("G", 1 - 2.0**-40), n=1)
+    assert VARIANCE.evaluate(case) == six_digits(2.0**-40)

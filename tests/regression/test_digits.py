@@ -10,7 +10,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asymptote import E, LeastSquares, Sample, compare, d, derive, expand, families
+from asymptote import E, LeastSquares, Sample, compare, cumulant, d, derive, expand, families
 from asymptote.errors import CriterionWarning, ModelError, SingularError
 
 Y = Sample()
@@ -218,3 +218,15 @@ def test_small_residuals_beside_a_huge_one_keep_their_digits():
     design = np.column_stack([np.ones(3000), group])
     residuals = (LINEAR.response - LINEAR.fit).evaluate(design, response=response)
     assert residuals[1::2] == pytest.approx(response[1::2] - response[1::2].mean(), rel=1e-6)
+
+
+def test_least_squares_refuses_inputs_that_mean_nothing():
+    design, squares = np.ones((4, 1)), (LINEAR.response - LINEAR.fit).squared_norm()
+    steps = np.arange(4)
+    assert squares.evaluate(design, response=2**60 + 1 + 10**12 * steps) == pytest.approx(5e24)
+    with pytest.raises(ModelError, match="too long for floats"):
+        squares.evaluate(design, response=2**60 + steps)
+    variance, rest = cumulant(squares, squares), {"mean": np.zeros(4), "sigma": 1, "kappa_3": 0}
+    assert variance.evaluate(design, kappa_4=-2, **rest) == pytest.approx(1.5)
+    with pytest.raises(ModelError, match="No errors have"):
+        variance.evaluate(design, kappa_4=-3, **rest)

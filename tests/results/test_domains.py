@@ -5,7 +5,7 @@ import sympy as sp
 from sympy.stats import Normal
 
 from asymptote import E, Model, Sample, Smooth, cumulant, expand, families, log, sqrt
-from asymptote.errors import AssumptionError, RegimeError, UndefinedError
+from asymptote.errors import AssumptionError, ModelError, RegimeError, UndefinedError
 
 y, x, a, b, c = sp.symbols("y x a b c", real=True)
 Y, G, g = Sample(iid=True), Sample(), Smooth("g")
@@ -71,3 +71,21 @@ def test_nothing_is_expanded_at_a_kink():
     ):
         with pytest.raises(AssumptionError, match="changes form"):
             mistake()
+
+
+def test_a_compiled_target_must_be_a_maximum():
+    case = Model(Normal("y", a**2, 1), params=[a]).under(Normal("Y", c, 1), target=[0], n=10)
+    variance = cumulant(Y.mle[0], Y.mle[0], order=1).to_numpy(case)
+    assert variance(-1) == 0
+    with pytest.raises(ModelError, match="no maximum"):
+        variance(1)
+
+
+def test_a_closed_form_keeps_the_value_that_a_dispersion_was_given():
+    bias = E(G.mle[0] - G.target[0], order=1).specialize(families.glm("gamma", "log"))
+    fixed = bias.subs({"phi": 2})
+    assert fixed.evaluate(DESIGN, beta=[0, 0], phi=2) == pytest.approx(-1)
+    with pytest.raises(ModelError, match="holds where phi is 2"):
+        fixed.evaluate(DESIGN, beta=[0, 0], phi=3)
+    with pytest.raises(RegimeError, match="other sign"):
+        bias.subs({"phi": -2})

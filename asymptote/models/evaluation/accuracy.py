@@ -221,9 +221,9 @@ class NumericalEvaluation:
         exact = MeteredExact(len(polynomial))
         try:
             total = self._total(self.quantities(exact), polynomial, letters)
+            closed_forms = each(exact.to_sympy, total.coefficients)
         except ModelError:
             return None
-        closed_forms = each(exact.to_sympy, total.coefficients)
         values = each(lambda x: significant_value(x, max(digits, 17)), closed_forms)
         return replace(total, coefficients=values)
 

@@ -141,7 +141,14 @@ class Quantities:
         return extreme_decades(self._inputs())
 
     def has_tiny_input(self) -> bool:
-        return any(map(has_tiny_part, self._inputs()))
+        """Or a tiny factor in the truth, such as exp(-40 x)."""
+        rows = self.cumulants.rows
+        values = sp.Tuple(*rows.truth.values.values())
+        parts = (
+            x for x in values.atoms(sp.Function, sp.Pow) if x.free_symbols <= set(rows.columns)
+        )
+        factors = (np.abs(self.arithmetic.apply(x, rows.columns)).max() for x in parts)
+        return any(map(has_tiny_part, [*self._inputs(), *factors]))
 
     def positions(self, nuisance: bool) -> list[int]:
         """Those of the nuisance parameters, or of all."""

@@ -193,7 +193,10 @@ class ClosedForm(TruncatedResult):
             dropped.add(orders(change.scalar(square))[0].sqrt()._replace(logs=order.logs))
         remainder = self.request.remainder(dropped, self.remainder.stochastic)
         domain = tuple((requirement, change.polynomial(x)) for requirement, x in conditions.domain)
-        conditions = replace(conditions.changed(change.expression), domain=domain)
+        shared = self._family_algebra.family.estimated
+        true = {x.symbol.name: change.expression(x.true) for x in shared}
+        fixed = conditions.fixed | {(name, float(x)) for name, x in true.items() if x.is_number}
+        conditions = replace(conditions.changed(change.expression), domain=domain, fixed=fixed)
         Substitution(conditions.dimensions, self._family_algebra)  # they must still be dimensions
         names = {name: form._with_terms_changed(values) for name, form in self._names.items()}
         changed = replace(self, _components=components, _names=names)

@@ -30,6 +30,7 @@ class Conditions:
     `vectors` are the names of the constant vectors in it, which `evaluate` takes.
     `ranges` are those of the user's own symbols.
     `domain` is where the definition's logarithms, roots and quotients are smooth.
+    `fixed` are the numbers that were put in for shared parameters, by name.
 
     While d is symbolic, `Y.mle[k]` can only be read as a regression coefficient, and `component`
     is the highest such k. The bias of a line's `mle[2]` would otherwise pass for that of σ².
@@ -41,6 +42,7 @@ class Conditions:
     vectors: frozenset[str] = frozenset()
     ranges: SymbolRanges = field(default_factory=SymbolRanges)
     domain: tuple[tuple[Requirement, Polynomial], ...] = ()
+    fixed: frozenset[tuple[str, float]] = frozenset()
 
     @classmethod
     def of(cls, polynomial: Polynomial, source: Statistic) -> Conditions:
@@ -63,7 +65,9 @@ class Conditions:
         subsets, vectors = self.subsets | other.subsets, self.vectors | other.vectors
         sizes = {**other.sizes, **self.sizes}
         domain = (*self.domain, *(x for x in other.domain if x not in self.domain))
-        return Conditions(sizes, component, subsets, vectors, self.ranges | other.ranges, domain)
+        # A form for one value may be compared with the form for any.
+        ranges, fixed = self.ranges | other.ranges, self.fixed & other.fixed
+        return Conditions(sizes, component, subsets, vectors, ranges, domain, fixed)
 
     @property
     def dimensions(self) -> dict[sp.Symbol, sp.Expr]:
@@ -81,6 +85,9 @@ class Conditions:
     def require_values(self, values: Mapping[str, Any]) -> None:
         """`values` are those of n and of other symbols, by name."""
         self.ranges.require({name: x for name, x in values.items() if is_scalar(x)})
+        for name, value in self.fixed:
+            if name in values and not np.allclose(values[name], value, 1e-9, 0):
+                raise ModelError(f"This form holds where {name} is {value:g}, not {values[name]}.")
         for size in self.subsets:
             if all(np.ndim(values.get(x.name, ())) == 0 for x in size.free_symbols):
                 count = size.subs({x: values[x.name] for x in size.free_symbols})
@@ -92,7 +99,7 @@ class Conditions:
 
     def with_sizes(self, sizes: Mapping[sp.Symbol, sp.Expr], shared: int) -> Conditions:
         """After a substitution, in a family with so many `shared` parameters."""
-        both = self & Conditions(sizes)
+        both = self & Conditions(sizes, fixed=self.fixed)
         if both.sizes.get(d, d).is_number:
             both.require_columns(int(both.sizes[d]) - shared)
         return both

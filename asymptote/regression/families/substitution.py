@@ -16,6 +16,7 @@ from asymptote.algebra.coefficients import (
 )
 from asymptote.algebra.growth import degree
 from asymptote.algebra.polynomials import Polynomial
+from asymptote.calculus.language.scalars import require_declared_signs
 from asymptote.errors import ModelError
 from asymptote.regression.design.kinds import (
     Leverage,
@@ -59,6 +60,8 @@ class Substitution:
             is_count = new.is_Integer and new >= 1
             if old == d_interest and (new.is_number or new.has(n, m)) and not is_count:
                 raise ModelError(f"d_interest is a whole number of at least 1, not {new}.")
+            if old.is_Symbol:
+                require_declared_signs([old], {old.name: new})
             self.values[old] = new
 
     def require_same_orders(self, exempt: Collection[str]) -> None:

@@ -224,6 +224,12 @@ def _symbols(
             raise ModelError(f"The design gives {name} = {named[name]:.0f}, not {value:g}.")
     if named.get("sigma", 0) < 0:
         raise ModelError("sigma is the errors' standard deviation, and cannot be negative.")
+    if (sigma := named.get("sigma")) and "kappa_4" in named:
+        skewness, kurtosis = (named.get(f"kappa_{r}", 0) / np.float64(sigma) ** r for r in (3, 4))
+        if kurtosis + 2 < skewness**2 - 1e-6 * (2 + abs(kurtosis)):
+            raise ModelError(
+                "No errors have these cumulants: kappa_4 is at least kappa_3²/sigma² - 2 sigma⁴."
+            )
     needed = scalars_within([polynomial]).free_symbols - {LEVERAGE}
     if missing := sorted(set(map(str, needed)) - named.keys()):
         raise ModelError(f"Give a value for {', '.join(missing)}, as in {missing[0]}=1.0.")
