@@ -43,6 +43,7 @@ class FormulaModel(FamilyModel):
         renamed = {x: sp.Symbol(f"({x})", **x.assumptions0) for x in (*EXTRAS, *clashing)}
         renamed[y] = sp.Symbol(self._formula.response.text, real=True)
         terms = {sp.Symbol(x): sp.Symbol(f"[{x}]", real=True) for x in self._names}
+        self._computed_columns = frozenset(x for b, x in terms.items() if b.name not in data)
         super().__init__(self._family, terms, columns, renamed)
 
     def __repr__(self) -> str:

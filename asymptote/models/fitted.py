@@ -37,7 +37,7 @@ from asymptote.models.evaluation.plug_in import PlugIn
 from asymptote.models.evaluation.totals import Evaluation
 from asymptote.models.influence import Influence, influence_at
 from asymptote.models.laws.columns import column_of, length_of
-from asymptote.models.maximisation import fit_of, regular_point
+from asymptote.models.maximisation import fit_of, refuse_rounded_columns, regular_point
 from asymptote.results.domains import require_domain, unseen_arguments
 
 if TYPE_CHECKING:
@@ -104,6 +104,7 @@ class Fitted:
             self.data = equations.rows.copied_columns(definition.derivatives)
             try:
                 self._observed = fit_of(equations, start, model.covariates)
+                refuse_rounded_columns(self._observed, model._computed_columns)
                 self._maximum: Array = self._observed.point.copy()
             except (FitError, SingularError) as error:
                 regular = None if estimator is None else regular_point(equations, start)

@@ -1,8 +1,9 @@
 """The MLE of some data; or why there is none, and where another estimator can start."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
+import numpy as np
 import sympy as sp
 
 from asymptote.errors import FitError, ModelError, SeparationError, SingularError, UndefinedError
@@ -30,6 +31,23 @@ def fit_of(equations: Equations, start: Array | None, covariates: Sequence[sp.Sy
                 "model.fit(data, estimator=catalogue.bias_reduced_mle)."
             ) from None
         raise
+
+
+def refuse_rounded_columns(at: Cumulants, computed: Collection[sp.Symbol]) -> None:
+    """A column such as x² is rounded before the fit sees it, and so are those that are `computed`.
+    No basis restores what that loses if its term dwarfs the residuals."""
+    function = at.solves
+    if function is None or function.is_vector or (slopes := at.rows.slopes(function)) is None:
+        return
+    information = np.abs(at.total(DerivativeOf(function, 2)).diagonal())
+    for k in np.flatnonzero(information * np.spacing(at.point) ** 2 > 1e-12 * len(slopes)):
+        is_data = all(x[k].is_Atom and x[k] not in computed for x in function.slopes or ())
+        is_whole = np.abs(column := slopes[..., k]).max() <= 2**53 and not (column % 1).any()
+        if not (is_data or is_whole):
+            raise SingularError(
+                "The terms of the predictor are so nearly collinear, beside its precision, that "
+                "rounding error would decide the fit. Centre the covariates before taking powers."
+            )
 
 
 def _refuse_far_origins(equations: Equations, covariates: Sequence[sp.Symbol]) -> None:

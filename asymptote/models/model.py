@@ -76,6 +76,8 @@ class Model:
     _needs_search = True
     # Whether the log-density is normalised by construction, and so needs no check.
     _is_normalised = False
+    # The covariates that were worked out from the user's own, and so hold rounding error.
+    _computed_columns: frozenset[sp.Symbol] = frozenset()
 
     def __init__(
         self, loglik: Any, response: Any = None, params: Any = None, support: Any = None
@@ -243,7 +245,7 @@ class Model:
             None if self._distribution is None else [*map(changed, listed(self._distribution))]
         )
         model._supports = self._supports and [*map(changed, self._supports)]
-        model._is_normalised = self._is_normalised
+        model._is_normalised, model._computed_columns = self._is_normalised, self._computed_columns
         # Holding a function of several parameters, as in a b = 1, can split one peak in two.
         model._needs_search = self._needs_search or len(formula.free_symbols) > 1
         params = tuple(new if x == old else x for x in own.params)

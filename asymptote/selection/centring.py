@@ -23,9 +23,10 @@ _FAR = 3
 def spanning_design(
     formula: Formula, data: pd.DataFrame, design: RegressionData, weights: Array | None
 ) -> tuple[RegressionData, Basis]:
-    """The design and its basis; or, if rounding spoils that, a centred one with the same span."""
+    """The design and its basis; or, if its columns cancel, a centred one with the same span."""
     with suppress(SingularError):
-        if not (basis := orthonormal_basis(design.matrix, weights)).dependent:
+        basis = orthonormal_basis(design.matrix, weights)
+        if not (basis.dependent or columns_cancel(design.matrix, basis)):
             return design, basis
     numbers = data[list(dict.fromkeys(formula.columns))].select_dtypes("number").astype(float)
     far = numbers.loc[:, (numbers.mean().abs() > _FAR * numbers.std()) & (numbers.std() > 0)]
@@ -51,6 +52,13 @@ def spanning_design(
                 "Centre them, or give the formula all the lower powers."
             )
     return design, orthonormal_basis(design.matrix, weights)
+
+
+def columns_cancel(matrix: Array, basis: Basis) -> bool:
+    """Whether their rounding error, times a strong signal, could show in the residuals."""
+    few = slice(None, None, 1 + len(matrix) // 200)
+    terms = np.abs(matrix[few]) @ np.abs(basis.change)
+    return bool(terms.max(initial=0) > 1e3 * np.abs(basis.vectors[few]).max(initial=0))
 
 
 def _is_negligible(errors: Array, vectors: Array) -> bool:

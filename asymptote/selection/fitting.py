@@ -23,14 +23,11 @@ from asymptote.models.backends.bases import Basis
 from asymptote.models.cumulants.multistart import UncertainPeak
 from asymptote.models.model import Model
 from asymptote.regression.design.spans import is_spanned, leverages, with_fit_removed
-from asymptote.regression.families.likelihood import (
-    design_columns,
-    family_model,
-)
+from asymptote.regression.families.likelihood import design_columns, family_model
 from asymptote.regression.families.links import eta
 from asymptote.regression.families.specification import Specification
 from asymptote.selection.candidates import Candidate
-from asymptote.selection.centring import spanning_design
+from asymptote.selection.centring import columns_cancel, spanning_design
 from asymptote.selection.criteria import FitSummary
 from asymptote.selection.formulas import Formula, RegressionData
 from asymptote.selection.least_squares import LinearFit
@@ -204,10 +201,9 @@ def _fit_by_least_squares(
     given = design.response - design.offset
     response, vectors = with_fit_removed(design.matrix, basis, given, weights), basis.vectors
     try:
-        # Only a response that its fit nearly cancels can be fitted perfectly.
-        is_perfect = (
-            response is not given and not entry.variance and is_spanned(design.matrix, given)
-        )
+        # Only terms that cancel can leave no residuals, or ones that are lost in rounding.
+        cancels = response is not given or columns_cancel(design.matrix, basis)
+        is_perfect = cancels and not entry.variance and is_spanned(design.matrix, given)
     except SingularError:
         entry.notes.append(
             "no fit: the residuals are so small beside the response that its rounding error would "

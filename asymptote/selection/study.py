@@ -13,12 +13,13 @@ from sympy.stats import Normal
 from asymptote.arguments import rows_left_out, some_of, whole
 from asymptote.errors import DataError, OptionError
 from asymptote.models.backends.arithmetic import Array
-from asymptote.models.backends.bases import Basis, orthonormal_basis
+from asymptote.models.backends.bases import Basis
 from asymptote.models.case import Case
-from asymptote.regression.design.spans import is_nearly_spanned, leverages
+from asymptote.regression.design.spans import full_rank_basis, is_nearly_spanned, leverages
 from asymptote.regression.families.family import specification_of
 from asymptote.regression.families.likelihood import design_columns, family_model
 from asymptote.regression.families.standard import glm
+from asymptote.selection.centring import spanning_design
 from asymptote.selection.criteria import (
     OF_LEAST_SQUARES,
     OF_LIKELIHOOD,
@@ -78,10 +79,11 @@ class Study:
         self._truth = _formula(truth, data)
         _complete(data, self._truth)
         self._extended = _extended(data, self.n, self._seed)
-        design = self._truth.design(_complete(self._extended, self._truth))
+        rows = _complete(self._extended, self._truth)
         # The further rows get no weight, but their place in the basis.
-        is_observed = np.arange(len(design.matrix)) < len(data)
-        basis = orthonormal_basis(design.matrix, is_observed.astype(float))
+        is_observed = np.arange(len(rows)) < len(data)
+        design = self._truth.design(rows)
+        design, basis = spanning_design(self._truth, rows, design, is_observed.astype(float))
         response = design.response[is_observed]
         if basis.dependent or is_nearly_spanned(design.matrix[is_observed], response):
             raise DataError(f"The truth {truth!r} is collinear on these data, or fits perfectly.")
@@ -102,13 +104,14 @@ class Study:
         return self._design(candidate)[1].vectors
 
     def _design(self, candidate: str) -> tuple[Array, Basis]:
-        """The candidate's columns, and their basis."""
+        """The candidate's own columns, and a basis of their span."""
         formula = _formula(candidate, self._extended)
         if formula.response.key != self._truth.response.key:
             raise DataError(f"{candidate!r} must have the response {self._truth.response.text}.")
-        design = formula.design(_complete(self._extended, formula))
-        matrix = design.matrix[: self.n]
-        basis = orthonormal_basis(matrix)
+        rows = _complete(self._extended, formula)
+        design, is_used = formula.design(rows), np.arange(len(rows)) < self.n
+        basis = spanning_design(formula, rows, design, is_used.astype(float))[1]
+        matrix, basis = design.matrix[is_used], basis._replace(vectors=basis.vectors[is_used])
         if basis.dependent or matrix.shape[1] >= self.n:
             raise DataError(f"{candidate!r} is collinear on {self.n} rows, or fits them perfectly.")
         return matrix, basis
@@ -118,7 +121,8 @@ class Study:
 
         Its parameters are the coefficients of the formula's columns, and then the variance.
         """
-        matrix, basis = self._design(candidate)
+        matrix = self._design(candidate)[0]
+        basis = full_rank_basis(matrix)
         best, mean = LinearFit(basis.vectors, self.means), sp.Symbol("mean", real=True)
         coefficients = basis.change @ best.coefficients
         return family_model(specification_of(glm("gaussian")), best.p).under(

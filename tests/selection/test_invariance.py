@@ -147,3 +147,13 @@ def test_a_model_whose_residuals_are_rounded_away_has_no_criteria():
     cauchy = Model(-sp.log(sp.pi * s * (1 + ((y - a) / s) ** 2)), y, [a, s])
     with pytest.warns(CriterionWarning, match="Centre the response"):
         assert np.isnan(criteria(DATA + 1e12, cauchy, ["CVm"]))
+
+
+def test_a_strong_signal_magnifies_the_rounding_of_a_square():
+    far = DATA.assign(x=T * 0.3 + 2e4, y=DATA.y + 1e4 * T**2)
+    near = far.assign(x=far.x - 2e4)
+    found, expected = (criteria(x, QUADRATIC, ["AIC", "CVm"]) for x in (far, near))
+    assert found == pytest.approx(expected, rel=1e-7)
+    assert Study(far, QUADRATIC).variance == pytest.approx(Study(near, QUADRATIC).variance)
+    with pytest.raises(SingularError, match="Centre"):
+        Model.from_formula(QUADRATIC, far).fit(far)
