@@ -167,6 +167,10 @@ def test_a_header_may_have_tabs_and_bring_macros_from_markdown(tmp_path):
         ("", [], r"<|2>\ell(\theta) = \sum_{i \le n} \log f(Y_i; \theta)"),
         ("", [], r"<|2>\ell(\theta) = \log f(Y_1; \theta) + ... \log f(Y_n; \theta)"),
         ("", [], r"<|->\nabla\ell = (\partial\ell/\partial\theta_1, \dots \partial\ell/\partial\theta_p)^T"),
+        ("", [], r"<|2>\ell(\theta) = \sum_{\text{all } i} \log f(Y_i; \theta)"),
+        ("", [], r"<|2>\ell(\theta) = \log f(Y_1; \theta) \dots + \log f(Y_{n-1}; \theta) + \log f(Y_n; \theta)"),
+        ("", [], r"<|2>\ell(\theta) = \log \{f_\theta(Y_1) \cdots f_\theta(Y_{n-1}) f_\theta(Y_n)\}"),
+        ("model = least squares", [], r"\sum_{1 \le i \ne j \le n} y_i y_j = (\sum_{i=1..n} y_i)^2 <-|+> y'y"),
         ("", [], r"U^T U = <|2> \sum_{r=0}^{d-1} U_r U_r"),
         (SCALAR, [TOTAL], r"\mathrm{Var}(\hat\theta) * I = <1|2> \quad \text{for large } n"),
         (RIGHT, [], r"\hat\theta \to <\theta|2\theta> \quad \text{with probability one}"),
@@ -175,3 +179,16 @@ def test_a_header_may_have_tabs_and_bring_macros_from_markdown(tmp_path):
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
+
+
+@pytest.mark.parametrize(
+    "total",
+    [
+        r"\sum_{\text{train}} \log f(Y_i; \theta)",
+        r"\log f(Y_1; \theta) - \dots + \log f(Y_n; \theta)",
+        r"\log f(Y_1; \theta) + \dots + \log f(Y_{n-2}; \theta) + \log f(Y_n; \theta)",
+    ],
+)
+def test_another_sum_is_not_taken_for_that_over_all(total):
+    with pytest.raises(ReadingError):
+        judged("", [], rf"\ell(\theta) = {total}", 1)

@@ -13,7 +13,7 @@ _LAST = r"(?P<last>d-1|[a-zA-Z](?:\+\w)?)"
 RANGES = tuple(
     re.compile(rf"{before}(?P<letters>{_LETTERS}){after}")
     for before, after in (
-        ("", rf"(?:=|\\in(?:\\\{{)?)1(?:(?:,2(?:,3)?)?,?\\dots,?|:){_LAST}(?:\\\}})?"),
+        ("", rf"(?:=|\\in(?:\\\{{)?)1(?:(?:,2(?:,3)?)?,?\\dots,?|:|\.\.){_LAST}(?:\\\}})?"),
         ("", rf"\\in\[{_LAST}\]"),
         (r"1\\le", rf"\\le{_LAST}(?![_^(a-z])"),
     )

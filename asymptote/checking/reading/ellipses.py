@@ -6,6 +6,7 @@ be that term with 1 or 2 for the index. So a_1 + a_2 + ... + a_n becomes Σ_i a_
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from asymptote.checking.latex.scripts import as_tokens, pieces
 from asymptote.checking.latex.syntax import (
@@ -21,13 +22,14 @@ from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import SymbolTable
 
 _DOTS = r"\dots"
+_MOST_SHOWN = 4
 # No author has these letters.
 _ROW, _INDEX = "i77", "r77"
 
 
 def _with_index(formula: Expression, old: str, new: str) -> Expression:
     def changed(item: Item) -> Item:
-        script = [new if piece == old else piece for piece in pieces(item.sub)]
+        script = [y for x in pieces(item.sub) for y in (new.split() if x == old else [x])]
         sub = as_tokens(script, item.tokens[0]) if script != pieces(item.sub) else item.sub
         return replace(item, sub=sub, parts=tuple(_with_index(x, old, new) for x in item.parts))
 
@@ -57,6 +59,16 @@ def _last_index(last: Expression, earlier: Sequence[Expression]) -> str | None:
         numbered = (_with_index(last, letter, str(k)) for k in range(1, len(earlier) + 1))
         if earlier and [*map(_outline, numbered)] == [*map(_outline, earlier)]:
             return letter
+    return None
+
+
+def _closed(earlier: Sequence[Expression], later: Sequence[Expression]) -> tuple[int, str] | None:
+    """How many terms stand after the dots, and the last one's letter. The last but one may show."""
+    if letter := _last_index(later[0], earlier):
+        return 1, letter
+    if later[1:] and (letter := _last_index(later[1], earlier)):
+        before = _with_index(later[1], letter, f"{letter} - 1")
+        return (2, letter) if _outline(later[0]) == _outline(before) else None
     return None
 
 
@@ -98,7 +110,7 @@ def _with_dots_apart(term: Summand) -> list[Summand]:
     if term.items[1:] and first.name == _DOTS:
         return [term_of(x)._replace(negative=term.negative) for x in ([first], term.items[1:])]
     if term.items[1:] and last.name == _DOTS:
-        return [term_of(term.items[:-1])._replace(negative=term.negative), term_of([last])]
+        return [term_of(x)._replace(negative=term.negative) for x in (term.items[:-1], [last])]
     return [term]
 
 
@@ -113,15 +125,17 @@ def with_commas_beside_dots(bracket: Item) -> Item:
 
 
 def with_dotted_sum_closed(table: SymbolTable, given: Expression) -> Expression:
-    formula = (*given[:1], *(x for term in given[1:] for x in _with_dots_apart(term)))
+    formula = tuple(x for term in given for x in _with_dots_apart(term))
     for place, term in enumerate(formula[:-1]):
-        if [x.name for x in term.items] != [_DOTS]:
+        # With another sign before the dots than after them, the signs alternate.
+        if not is_dots((term,)) or term.negative != formula[place + 1].negative:
             continue
-        last = formula[place + 1 : place + 2]
-        for start in range(max(place - 3, 0), place):
-            if letter := _last_index(last, [(x,) for x in formula[start:place]]):
-                whole = term_of(_over(table, r"\sum", last, letter))
-                return (*formula[:start], whole, *formula[place + 2 :])
+        terms = [(x,) for x in formula]
+        for start in range(max(place - _MOST_SHOWN, 0), place):
+            if closed := _closed(terms[start:place], terms[place + 1 :]):
+                end = place + closed[0]
+                whole = term_of(_over(table, r"\sum", terms[end], closed[1]))
+                return (*formula[:start], whole, *with_dotted_sum_closed(table, formula[end + 1 :]))
     return given
 
 
@@ -130,12 +144,16 @@ def with_dotted_product_closed(table: SymbolTable, items: list[Item]) -> list[It
         return items
     factors = [x for x in items if x.name != r"\cdot"]
     place = [x.name for x in factors].index(_DOTS)
-    last = factors[place + 1 :]
-    for count in 3, 2, 1:
-        starts = range(place - count * len(last), place, len(last))
-        earlier = [(term_of(factors[k : k + len(last)]),) for k in starts]
-        if starts[0] >= 0 and (letter := _last_index((term_of(last),), earlier)):
-            return [*factors[: starts[0]], *_over(table, r"\prod", (term_of(last),), letter)]
+    after = len(factors) - place - 1
+
+    def runs(start: int, end: int, size: int) -> list[Expression]:
+        return [(term_of(factors[k : k + size]),) for k in range(start, end, size)]
+
+    for size, count in product({after, after // 2} - {0}, range(_MOST_SHOWN, 0, -1)):
+        start, later = place - count * size, runs(place + 1, len(factors), size)
+        closed = _closed(runs(start, place, size), later) if start >= 0 else None
+        if closed and closed[0] == len(later):
+            return [*factors[:start], *_over(table, r"\prod", later[-1], closed[1])]
     return items
 
 

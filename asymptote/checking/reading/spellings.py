@@ -142,7 +142,9 @@ def _with_plain_range(item: Item) -> Item:
     if item.name not in (r"\sum", r"\prod"):
         return item
     typed = below, above = text_in(item.sub), text_in(item.sup)
-    below = re.sub(r"^\\forall|^([a-z]):(?=\1)", "", below).replace("\\\\", ",")
+    below = re.sub(r"^(\\forall|(for)?all)|^([a-z]):(?=\3)", "", below).replace("\\\\", ",")
+    if not above and (pairs := re.fullmatch(r"1\\le([a-z]\\ne[a-z])\\le(\w)", below)):
+        below, above = pairs.groups()
     above = above.removeprefix(below[:1] + "=")
     listed = below if below.startswith("1") or r"\le" not in below else r"1\le" + below
     if not above and (found := next(filter(None, (x.fullmatch(listed) for x in RANGES)), None)):

@@ -65,6 +65,9 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
         under = letters[:1] or ["i"] * is_over_rows
         is_over_rows = bool(under)
     names = [x for x in under[: _relation_at(under)] if x != ","]
+    is_word = len(names) > 1 and "".join(under[: _relation_at(under)]).isalpha()
+    if is_word and any(_mentions((Summand(False, tuple(rest)),), x) is False for x in names):
+        raise NotationError("Expected letters that the terms use, and no word, under the sum.")
     is_of_density = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in rest)
     is_value = len(names) == 1 and reader.may_be(Item(names[0], ()), *DATA)
     is_of_density |= (
