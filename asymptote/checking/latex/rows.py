@@ -26,6 +26,8 @@ SIGNS = (*RELATIONS, *INEQUALITIES, r"\propto")
 CONTINUING = (*SIGNS, "+", "-", r"\cdot", "/")
 _LABELLED = (r"\xrightarrow", r"\overset", r"\stackrel")
 _APART = ("&", r"\quad", r"\qquad")
+# Any other tag is only a name.
+_CONDITIONAL_TAG = re.compile(r"(?i)(if|when|unless|under|provided|assuming) ")
 _REMARK = re.compile(
     r"(&|\\q?quad)+([(\[]?\\(text|mbox)\{([^{}=<>$]|\{[^{}]*\})*\}[)\]]?"
     r"|\\text(rm)?\{\((?!.*\)\}.*\\text).*\)\})[.,]?"
@@ -66,7 +68,9 @@ def rows(formula: Tokens) -> Iterator[Row]:
                 stream.skip("*")
                 name = stream.argument(token)
                 names[token.text[1:]] = written(name)
-                tagged += name * (token.text == r"\tag" and is_proviso(name))
+                tagged += name * (
+                    token.text == r"\tag" and bool(_CONDITIONAL_TAG.match(written(name)))
+                )
             elif (gap := asides.gap_at(token, stream)) is not None:
                 row += gap
             elif token.text in (r"\eqno", r"\leqno"):
