@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
+from scipy.special import gammaln, xlogy
 
 from asymptote.algebra.terms import Label
 from asymptote.calculus.kinds import Cell, Resample
@@ -80,11 +80,15 @@ def _hypergeometric(
     )
 
 
-def _binomial(tree: _CountTree, trials: Numbers, p: Numbers) -> tuple[Numbers, Numbers]:
+def _binomial(
+    tree: _CountTree, trials: Numbers, here: Numbers, later: Numbers
+) -> tuple[Numbers, Numbers]:
+    """How many trials fall to the weight `here`. 1 - p would lose a tiny `later` to rounding."""
+    p, q = np.nan_to_num(here / (here + later), nan=1), np.nan_to_num(later / (here + later))
     return tree.grow(
-        (trials * (p >= 1), trials * (p > 0)),
+        (trials * (q == 0), trials * (p > 0)),
         trials * p,
-        lambda i, x: _log_choose(trials[i], x) + xlogy(x, p[i]) + xlog1py(trials[i] - x, -p[i]),
+        lambda i, x: _log_choose(trials[i], x) + xlogy(x, p[i]) + xlogy(trials[i] - x, q[i]),
     )
 
 
@@ -157,12 +161,11 @@ def splits(batch: StateBatch, cells: Sequence[Cell | Label], limit: float) -> Br
 def resamples(batch: StateBatch, scheme: Resample, limit: float) -> Branches:
     """Multinomial counts of the draws from each pattern, which its members share equally."""
     cell = Cell(scheme, 1)
-    shares = _shares_of_rest(batch.count)
 
     def fill(tree: _CountTree) -> None:
         left = np.full(len(tree.origin), batch.case.size(cell))
-        for share in shares.T:
-            leaf, value = _binomial(tree, left, share[tree.origin])
+        for here, later in _with_later(batch.count.T):
+            leaf, value = _binomial(tree, left, here[tree.origin], later[tree.origin])
             left = left[leaf] - value
 
     for origin, chance, rows, total_states in _batches(batch, fill, limit):
@@ -171,10 +174,10 @@ def resamples(batch: StateBatch, scheme: Resample, limit: float) -> Branches:
         yield child, origin, chance
 
 
-def _shares_of_rest(weights: Numbers) -> Numbers:
-    """The probability of each column, given that it is none of those before."""
-    tails = np.cumsum(weights[:, ::-1], axis=1)[:, ::-1]
-    return np.asarray(np.nan_to_num(weights / tails, nan=1))
+def _with_later(weights: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
+    """Each along the first axis, and the sum of those after it."""
+    tails = np.cumsum(weights[::-1], axis=0)[::-1]
+    return zip(weights, [*tails[1:], 0 * tails[0]], strict=True)
 
 
 def _single_observations(
@@ -207,13 +210,12 @@ def responses(batch: StateBatch, sample: int, needed: Numbers, limit: float) -> 
     truth = batch.case.truth
     if not truth.is_discrete:
         raise TooManyStates
-    shares = _shares_of_rest(truth.weights)
 
     def fill(tree: _CountTree) -> None:
         for pattern in np.flatnonzero(needed):
             left = batch.count[tree.origin, pattern]
-            for share in shares[batch.row[pattern]]:
-                leaf, value = _binomial(tree, left, np.full(len(left), share))
+            for pair in _with_later(truth.weights[batch.row[pattern]]):
+                leaf, value = _binomial(tree, left, *(np.full(len(left), x) for x in pair))
                 left = left[leaf] - value
 
     for origin, chance, rows, total_states in _batches(batch, fill, limit):

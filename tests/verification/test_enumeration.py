@@ -179,3 +179,9 @@ def test_a_shifted_covariate_changes_no_true_value_or_is_refused():
     assert mean_slope(2000) == pytest.approx(mean_slope(0))
     with pytest.raises(ModelError, match="Centre the covariates"):
         mean_slope(300_000)
+
+
+def test_a_rare_value_keeps_its_probability():
+    a, y = sp.symbols("a y", real=True)
+    case = Model(-((y - a) ** 2), y, [a]).under(Bernoulli("Y", 1e-14), n=10)
+    assert true_value(Sample().mle[0], case).value == pytest.approx(1e-14, rel=1e-6, abs=0)
