@@ -15,6 +15,8 @@ from asymptote.results.edgeworth_values import floats, probabilities, rising_ran
 
 # A noncentral series is searched for its quantiles at so many points, between these of its limit.
 _GRID, _TAIL = 2000, 1e-14
+# The weights add up to 1, so their sizes say how many digits a mixture loses.
+_MOST_CANCELLED = 1e8
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +36,13 @@ class ChiSquareApproximation:
     def _weights(self) -> Any:
         """Of G_k, G_{k+2} and so on."""
         in_differences = RealPolynomial([24, *self.coefficients]) / 24
-        return in_differences(RealPolynomial([-1, 1])).coef
+        weights = in_differences(RealPolynomial([-1, 1])).coef
+        if np.abs(weights).sum() > _MOST_CANCELLED:
+            raise ModelError(
+                f"The terms of the series, with {self._named_coefficients()}, cancel to fewer than "
+                "six digits. It needs a larger n, or a nearer null."
+            )
+        return weights
 
     def _mixture(self, method: str, at: Any) -> Any:
         freedom = self.degrees_of_freedom + 2 * np.arange(len(self._weights))

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import Ratio
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.powers import Applied, Base, power
 from asymptote.calculus import nodes
@@ -76,7 +77,8 @@ def _leading_term(
     with suppress(AsymptoteError):
         first, _ = leading_and_rest(Expander(assumptions, about).normal_series(node), "It", None)
         constant = first.as_constant()
-        return first if constant is None or getattr(constant, "atoms", ()) else None
+        if constant is None or (isinstance(constant, Ratio) and constant.atoms):
+            return first
     return None
 
 

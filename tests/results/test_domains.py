@@ -2,9 +2,21 @@
 
 import pytest
 import sympy as sp
-from sympy.stats import Normal
+from sympy.stats import Exponential, Normal
 
-from asymptote import E, Model, Sample, Smooth, cumulant, expand, families, log, sqrt
+from asymptote import (
+    E,
+    Model,
+    Sample,
+    Smooth,
+    catalogue,
+    cumulant,
+    edgeworth,
+    expand,
+    families,
+    log,
+    sqrt,
+)
 from asymptote.errors import AssumptionError, ModelError, RegimeError, UndefinedError
 
 y, x, a, b, c = sp.symbols("y x a b c", real=True)
@@ -89,3 +101,12 @@ def test_a_closed_form_keeps_the_value_that_a_dispersion_was_given():
         fixed.evaluate(DESIGN, beta=[0, 0], phi=3)
     with pytest.raises(RegimeError, match="other sign"):
         bias.subs({"phi": -2})
+
+
+def test_a_power_that_would_be_rounding_error_is_refused():
+    X, rate = Sample(correct=True, iid=True, dim=1), sp.Symbol("rate", positive=True)
+    series = edgeworth(catalogue.score_test(X, catalogue.nearby_null(X)), order=1)
+    case = Model(Exponential("Y", rate), params=[rate]).at([1.0], n=10**4)
+    assert series.evaluate(case, h=[10]).power() == pytest.approx(1)
+    with pytest.raises(ModelError, match="cancel"):
+        series.evaluate(case, h=[1000]).power()

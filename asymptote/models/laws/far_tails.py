@@ -192,7 +192,7 @@ def _log_size(expression: sp.Expr, columns: Columns) -> Array:
     elif isinstance(expression, sp.log):
         size = np.log(np.abs(_log_size(expression.args[0], columns)))
     else:
-        size = np.nan
+        size = np.array(np.nan)
     return np.where(direct < np.inf, direct, size)
 
 
