@@ -112,7 +112,8 @@ def _words_on_covariates(context: Context) -> list[str]:
     if has_blocks(context) and len(coefficient_letters(context.table)) == 2:
         return _chosen(context, "the second block", [[], [_ONE_COLUMN]], Doubt.SHAPE)
     is_from_zero = any(pieces(x.sub)[1:] == ["=", "0"] for x in _with_role(context, Role.SUM))
-    if has_sum and (0 in numbers or is_from_zero):  # as in β_0 + Σ_j β_j x_ij
+    has_intercept = any(pieces(x.sub)[:1] == ["0"] and not _is_turned(x) for x in points)
+    if has_sum and (has_intercept or is_from_zero):  # as in β_0 + Σ_j β_j x_ij
         return _chosen(context, "the model", [[FROM_ZERO], [SEPARATE_INTERCEPT], []], Doubt.SHAPE)
     if has_sum:
         return []
