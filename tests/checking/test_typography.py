@@ -70,6 +70,7 @@ ROWS = [
     (r"a &= b \\ \text{in-sample error} &= c", r"a = b, \text{in-sample error} = c"),
 ]  # fmt: skip
 ASIDES = [
+    (r"a &= b \quad \text{(since } M X = 0) \\ &= c", "a = b = c"),
     (r"a = b \text{ by } (3) = c", "a = b = c"),
     (r"a = b \text{ almost surely and } c = d \text{ as well as } e = f", "a = b, c = d, e = f"),
     (r"a = b \because c = d \therefore e = f", "a = b, c = d, e = f"),

@@ -146,7 +146,8 @@ def _is_remark(before: list[Token], end: list[Token]) -> bool:
     """Words alone; or after an equation, round brackets that hold words or a second equation."""
     if _REMARK.fullmatch(spelled(end)):
         return True
-    shown = tuple(x for x in end if x.text not in (*_APART, r"\left", r"\right"))
+    unseen = (*_APART, *"{}", r"\left", r"\right", r"\text", r"\mbox")
+    shown = tuple(x for x in end if x.text not in unseen)
     outside = "".join(outside_brackets(shown)).rstrip(".,")
     signs = (r"\text", r"\mbox", r"\forall", r"\because", *["="] * (end[0].text == "&"))
     has_words = any(x.text in signs for x in end)
