@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from math import comb, prod
+from math import comb, factorial, prod
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
@@ -15,7 +15,7 @@ from asymptote.algebra.coefficients import ONE, from_sympy, to_sympy
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.language.remainders import Remainder
-from asymptote.calculus.language.statistic import Evaluator, Statistic, enclosed
+from asymptote.calculus.language.statistic import Evaluator, Statistic, as_statistic, enclosed
 from asymptote.calculus.series.chi_square import QuadraticLimit
 from asymptote.calculus.series.requests import Request
 from asymptote.errors import ExpansionError
@@ -38,7 +38,7 @@ from asymptote.printing.display import LabelledFormula, PageLimits
 from asymptote.printing.formulas import definition_of
 from asymptote.printing.scalars import SCALARS
 from asymptote.printing.schools import Style
-from asymptote.results.derivation import Step
+from asymptote.results.derivation import Derivation, Step
 from asymptote.results.expansion import Expansion, expansion_box, from_terms
 from asymptote.results.limit_series import (
     LimitSeries,
@@ -182,6 +182,28 @@ class ChiSquareSeries(LimitSeries["ChiSquareApproximation"]):
     def _proof(self, formula: str, point: sp.Expr) -> list[Step]:
         stochastic = expand(self.standardised, order=sp.Rational(self._steps, 2))
         return chi_square_steps(self, stochastic, formula, point)
+
+    def steps(self) -> Derivation:
+        """Its proof, from the statistic's own series."""
+        return self.operator.steps()
+
+    def _moment(self) -> tuple[int, Statistic]:
+        power, shift = len(self.coefficients), sp.Dummy()
+
+        def mean(freedom: sp.Expr) -> sp.Expr:
+            """Of (1 + χ²)^power."""
+            ranks = range(1, power + 1)
+            cumulants = [2 ** (j - 1) * factorial(j - 1) * (freedom + j * shift) for j in ranks]
+            cumulants[0] += 1
+            return sum(sp.bell(power, j, cumulants) for j in ranks)
+
+        means = [mean(self.degrees_of_freedom + 2 * j) for j in range(power + 1)]
+        total = as_statistic(0)
+        for j, multiple in ({0: as_statistic(1)} | self._by_power("operator")).items():
+            difference = sum((-1) ** (j - i) * comb(j, i) * means[i] for i in range(j + 1))
+            for (degree,), value in sp.Poly(difference, shift).terms():
+                total += value * multiple * self.noncentrality.formula**degree
+        return power, total
 
     def legend(self, notation: str = "vidoni") -> str:
         """What the symbols of a notation stand for, one to a line."""

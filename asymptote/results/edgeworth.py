@@ -29,7 +29,7 @@ from asymptote.printing.boxes import BracketBox, NameBox, call, plus, row, sum_o
 from asymptote.printing.display import LabelledFormula, PageLimits
 from asymptote.printing.schools import Style
 from asymptote.results.chi_square import ChiSquareSeries, chi_square_series
-from asymptote.results.derivation import Step
+from asymptote.results.derivation import Derivation, Step
 from asymptote.results.edgeworth_values import Approximation
 from asymptote.results.expansion import Expansion, expansion_box
 from asymptote.results.limit_series import LimitSeries, PartProducts, numbers_for, real_polynomial
@@ -167,6 +167,24 @@ class Edgeworth(LimitSeries[Approximation]):
 
     def _proof(self, formula: str, point: sp.Expr) -> list[Step]:
         return edgeworth_steps(self, formula, point)
+
+    def steps(self) -> Derivation:
+        """Its proof, from the statistic's cumulants."""
+        return self.correction.steps()
+
+    def _moment(self) -> tuple[int, Statistic]:
+        """By parts, the mean of f is that of f - f' c under the normal law."""
+        power, point = self._steps + 2, sp.Dummy()
+
+        def mean(polynomial: sp.Expr) -> sp.Expr:
+            terms = sp.Poly(polynomial, point).terms()
+            return sum(value * sp.factorial2(k - 1) for (k,), value in terms if k % 2 == 0)
+
+        function = (1 + point) ** power
+        total = as_statistic(mean(function))
+        for degree, multiple in self._by_power("correction").items():
+            total -= mean(function.diff(point) * point**degree) * multiple
+        return power, total
 
     def legend(self, notation: str = "vidoni") -> str:
         """What the symbols of a notation stand for, one to a line."""

@@ -34,12 +34,12 @@ from asymptote.calculus.language.statistic import (
 from asymptote.calculus.series.requests import Request
 from asymptote.errors import ModelError, NotationError, RegimeError
 from asymptote.results.conditions import covers_m, derived_for_options, symbols_in, with_values
-from asymptote.results.derivation import Step
+from asymptote.results.derivation import Derivation, Step
 from asymptote.results.expansion import Expansion, from_terms
 from asymptote.results.partial_sums import PartialSum
 from asymptote.results.proofs.worksheet import ZERO, part_symbol, times
 from asymptote.results.truncated import Result
-from asymptote.results.verbs import expand
+from asymptote.results.verbs import E, expand
 
 x, z = sp.symbols("x z", real=True)
 # Monomials: a multiple, a power of the point, and a power of each part.
@@ -90,6 +90,14 @@ class LimitSeries(Result, Generic[Numeric]):
     def _proof(self, formula: str, point: sp.Expr) -> list[Step]: ...
 
     @abstractmethod
+    def _moment(self) -> tuple[int, Statistic]:
+        """A power k that every part enters, and the mean of (1 + standardised)^k by the series."""
+
+    @abstractmethod
+    def steps(self) -> Derivation:
+        """Its proof, from the statistic's own series."""
+
+    @abstractmethod
     def _approximation(self, case: Evaluator, options: Mapping[str, Any]) -> Numeric: ...
 
     @property
@@ -106,6 +114,12 @@ class LimitSeries(Result, Generic[Numeric]):
     def quantile(self) -> Expansion:
         """The Cornish-Fisher expansion: a polynomial in z, the quantile of the limit."""
         return self._polynomial_in(z, "quantile")
+
+    def _telling_moment(self) -> Expansion:
+        """What `verify` compares, since the distribution function of counts has no series."""
+        power, value = self._moment()
+        terms, true = expand(value), E((1 + self.standardised) ** power)
+        return from_terms(terms.polynomial, self._dropped, true, Request(Fraction(self._steps, 2)))
 
     def _polynomial_in(self, variable: sp.Symbol, formula: str) -> Expansion:
         if variable.name in symbols_in(self._statistic.node):

@@ -33,7 +33,8 @@ def verify(*arguments: Any, n: Any = None, m: Any = None, **options: Any) -> Rep
     The true value comes from the statistic's definition, by a route that shares no code with the
     engine. A formula, as a statistic or a SymPy expression in n and m, may stand for the expansion.
     If the expansion is random, the size of its error is found: the root mean square, without the
-    largest 1% of values, since O_p says nothing of the far tails.
+    largest 1% of values, since O_p says nothing of the far tails. Of a series from `edgeworth`,
+    the moment E (1 + standardised)^k is compared, with k so high that every term enters.
 
     n: the sample sizes; by default the case's own, or for quadrature three near 10^12.
     m: the subset's size, as a number or an expression in n, which is rounded.
@@ -46,6 +47,8 @@ def verify(*arguments: Any, n: Any = None, m: Any = None, **options: Any) -> Rep
     >>> verify(derive("mle-bias"), odds.at([1]), n=[100, 200, 400]).agrees
     True
     """
+    if len(arguments) == 2 and hasattr(arguments[0], "_telling_moment"):
+        arguments = arguments[0]._telling_moment(), arguments[1]
     if len(arguments) not in (2, 3) or (
         len(arguments) == 2 and not hasattr(arguments[0], "source")
     ):
@@ -54,6 +57,13 @@ def verify(*arguments: Any, n: Any = None, m: Any = None, **options: Any) -> Rep
             "by name. For a statistic's value alone, use true_value(statistic, case)."
         )
     source, claim, case = statistic_of(arguments[0]), *arguments[-2:]
+    if isinstance(source.node, nodes.Sum) and all(
+        hasattr(x, "left_out") for x in source.node.parts
+    ):
+        raise NotationError(
+            "A quantile or a coefficient of a series has no true value apart from the series. "
+            "Verify the whole of it, as in verify(edgeworth(statistic), case)."
+        )
     remainder, claimed = getattr(claim, "remainder", None), statistic_of(claim)
     shared_population([source, claimed])
     if source.free != claimed.free and claimed.node != nodes.Scalar(sp.S.Zero):

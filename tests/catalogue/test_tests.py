@@ -1,5 +1,6 @@
 """Tests and bias reduction, against values that were found with no expansion."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -18,7 +19,9 @@ from asymptote import (
     families,
     n,
     true_value,
+    verify,
 )
+from asymptote.errors import NotationError
 from tests.data.counts import a, b, counts_reference
 
 x, rate = sp.Symbol("x", real=True), sp.Symbol("rate", positive=True)
@@ -150,6 +153,20 @@ def assert_agrees(expansion, **options):
 )
 def test_unequal_rows(name):
     assert_agrees(derive(name), interest=[b])
+
+
+@pytest.mark.parametrize("name", ["signed_root", "gradient_test"])
+def test_a_series_is_verified_by_a_moment(name):
+    statistic, _, case, options = defined("wrong", "at_a_nearby_null", name)
+    options = {"interest": [a], "values": {"h": options["h"]}, "n": [10**12, 10**14]}
+    series = edgeworth(statistic)
+    doubled = series._parts | {(key := max(series._parts)): 2 * series._parts[key]}
+    assert verify(series, case, **options).agrees
+    assert not verify(replace(series, _parts=doubled), case, **options).agrees
+    polynomial = series.correction if name == "signed_root" else series.operator
+    assert str(series.steps()) == str(polynomial.steps())
+    with pytest.raises(NotationError, match="Verify the whole"):
+        verify(polynomial, case, **options)
 
 
 def test_the_parametric_bootstrap():
