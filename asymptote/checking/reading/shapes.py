@@ -85,6 +85,8 @@ class Shape(NamedTuple):
 
 
 BLOCKS = (Axis.INTEREST, Axis.NUISANCE)
+# Beside a separate intercept they are the block that can be inverted, though the whole is singular.
+SLOPES = Axis.NUISANCE
 NUISANCE_PROJECTION = nodes.MatrixInverse(nodes.Identity(("r", "s")), ("r", "s"), ("r", "s"), True)
 # The function of a row that is 1 up to the number of instruments.
 IS_INSTRUMENT = "given instruments"

@@ -266,6 +266,7 @@ def _cumulant(table: SymbolTable, items: list[Item]) -> _Found:
 
 def _with_left_out_below(table: SymbolTable, item: Item) -> Item:
     """A fit with (-i) above it has (i) below it."""
+    is_labelled = any(x.spelling.below for x, _ in table.matches(replace(item, sup=()))[:1])
     is_own = any(x.spelling.above for x, _ in table.matches(item)) or table.may_be(
         item, Role.DEFINED
     )
@@ -275,7 +276,7 @@ def _with_left_out_below(table: SymbolTable, item: Item) -> Item:
         and (left_out := _LEFT_OUT.fullmatch(text_in(item.sup)))
     ):
         rows = as_tokens(["(", left_out[1] or left_out[2], ")"], item.tokens[0])
-        return replace(item, sub=rows + item.sub, sup=())
+        return replace(item, sub=item.sub + rows if is_labelled else rows + item.sub, sup=())
     return item
 
 

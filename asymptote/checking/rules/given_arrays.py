@@ -6,10 +6,12 @@ a series. Only a matrix with two axes over the rows needs a node of its own.
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from typing import cast
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import n
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
@@ -20,17 +22,29 @@ from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import COLUMN, INNER, ROW, Axis, Shape, Slot
+from asymptote.checking.reading.shapes import (
+    COLUMN,
+    INNER,
+    ROW,
+    SLOPES,
+    Axis,
+    Shape,
+    ShapeError,
+    Slot,
+)
 from asymptote.checking.rules.invariance import to_restrictions
 from asymptote.checking.rules.regression_scripts import (
+    BAR,
     VECTOR,
     Script,
     is_new_point_declared,
+    one_row,
     rows_of_model,
+    unnamed_row,
     vector_of,
     without_deleted,
 )
-from asymptote.checking.settings import HETEROSKEDASTIC, NULL
+from asymptote.checking.settings import HETEROSKEDASTIC, NULL, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -48,7 +62,7 @@ _AXES = {"q": Axis.INTEREST, "d": Axis.PARAMETERS, "n": Axis.OBSERVATIONS, "l": 
 _SIZES = {
     Role.MATRIX: ("qd", "dd", "nn", "dn", "nl", "nd", "dq", "ll"),
     Role.SYMMETRIC: ("dd", "nn", "ll", "qq"),
-    Role.INSTRUMENTS: ("nl", "nd"),
+    Role.INSTRUMENTS: ("nl", "nd", "n"),
     Role.VECTOR: ("d", "n", "q"),
     **dict.fromkeys(RESTRICTIONS, ("qd", "dq")),
 }
@@ -136,6 +150,10 @@ def row_matrix(name: str, axes: tuple[Axis, ...], is_symmetric: bool = False) ->
 
 def _size_of(reader: Reader, symbol: Symbol) -> str:
     sizes = _SIZES[symbol.role]
+    if symbol.role is Role.INSTRUMENTS and (
+        reader.is_scalar or reader.context.settings.covariates == 1
+    ):
+        sizes = sizes[::-1]
     answers = (f"is {' by '.join(size)}" for size in sizes)
     size = sizes[reader.context.choose(symbol.name, *answers, doubt=Doubt.SHAPE)]
     if (
@@ -185,23 +203,48 @@ def _whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = Fal
 
 
 def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """With one index it is a row, as a column; and like the design, it may have a deleted case."""
-    if symbol.accents:
-        return None
-    if reader.is_scalar:
-        raise NotationError("With d = 1, expected a constant or a constant vector.")
+    """One with a row for each observation has the design's forms, such as z_i, z̄ and Z_(i)."""
     name = symbol.value or symbol.name.lstrip("\\").upper()
-    whole = replace(symbol, name=symbol.name.upper()) if symbol.role is Role.INSTRUMENTS else symbol
-    matrix = _whole_matrix(reader, name, _size_of(reader, whole), symbol.role is Role.SYMMETRIC)
-    if matrix.shape.axes[0] is not Axis.OBSERVATIONS:
+    whole = replace(symbol, name=name) if symbol.role is Role.INSTRUMENTS else symbol
+    if (size := _size_of(reader, whole)) == "n":
+        return _over_observations(reader, symbol, rest, name)
+    if set(symbol.accents) - ({BAR} if size[0] == "n" else set()):
+        return None
+    if reader.is_scalar and "d" in size:
+        raise ShapeError("With d = 1, expected a constant or a constant vector.")
+    matrix = _whole_matrix(reader, name, size, symbol.role is Role.SYMMETRIC)
+    if size[0] != "n":
         return reader.decorated(reader.entry(matrix, pieces(symbol.sub)), symbol)
+    if size == "nd" and SEPARATE_INTERCEPT in reader.context.settings.regression:
+        matrix = reader.block(matrix, [None, SLOPES])
     script, rows = Script.of(reader, symbol), rows_of_model(reader)
     kept = without_deleted(reader, script, lambda _: matrix.statistic)(rows.row(ROW.label))
-    matrix = replace(matrix, value=kept**1)
-    if len(script.letters) != 1:
-        return reader.decorated(reader.entry(matrix, script.letters), script.symbol)
-    unit = Statistic(nodes.Membership(ROW.label, reader.label(script.letters[0])))
-    return reader.decorated((matrix.transposed() * Reading(unit, VECTOR)).whole(), script.symbol)
+    matrix, letters = replace(matrix, value=kept**1), script.letters
+    is_bare = symbol.role is Role.INSTRUMENTS and not (letters or script.deleted)
+    if symbol.accents:
+        shares = as_statistic(1 / n)
+    elif (
+        one := one_row(reader, letters)
+        if len(letters) == 1
+        else is_bare and unnamed_row(reader, symbol)
+    ):
+        if size == "nd" and rows.is_random:  # it may be a row of another sample
+            row = reader.array(partial(_row_constant, reader, GIVEN + name, one), 1)
+            return reader.decorated(
+                reader.block(row, [SLOPES if matrix.shape.axes[1] is SLOPES else None]),
+                script.symbol,
+            )
+        shares = Statistic(nodes.Membership(ROW.label, one.rows[0].selector))
+    else:
+        return reader.decorated(reader.entry(matrix, letters), script.symbol)
+    return reader.decorated((matrix.transposed() * Reading(shares, VECTOR)).whole(), script.symbol)
+
+
+def _over_observations(reader: Reader, symbol: Symbol, rest: Items, name: str) -> Reading | None:
+    if set(symbol.accents) - {BAR}:
+        return None
+    entry = partial(_row_constant, reader, GIVEN + name)
+    return vector_of(reader, Script.of(reader, symbol), rest, entry)
 
 
 def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -212,13 +255,10 @@ def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
         return design(reader, replace(symbol, marks=symbol.marks + "*"), rest)
     is_of_rows = any(reader.selects(x) or x in context.letters.observed for x in letters)
     size = "n" if is_of_rows or symbol.role is Role.CONSTANT else _size_of(reader, symbol)
-    if set(symbol.accents) - ({r"\bar"} if size == "n" else set()):
-        return None
     if size == "n":
-        name = GIVEN + symbol.value
-        return vector_of(
-            reader, Script.of(reader, symbol), rest, lambda x: _row_constant(reader, name, x)
-        )
+        return _over_observations(reader, symbol, rest, symbol.value)
+    if symbol.accents:
+        return None
     rows, given = rows_of_model(reader), context.vector(symbol.value)
     vector = reader.array(lambda letter: rows.of_coefficients(given[letter], letter), 1)
     if size == "q":

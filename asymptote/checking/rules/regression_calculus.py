@@ -31,7 +31,7 @@ from asymptote.errors import NotationError
 
 _UNCONSTRAINED = re.compile(
     r"\(?((?P<first>\\[a-z]+?|[a-zA-Z])\d?(,[^=:<]*?)?)?\)?"
-    r"(\\in(\\mathbb\{R\}|R|\\Re)\^?[^:=<]*)?"
+    r"(\\in(\\math[a-z]+\{R\}|R|\\Re)\^?[^:=<]*)?"
 )
 _OF_A_ROW = (
     Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,

@@ -14,7 +14,7 @@ from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, piece
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
+from asymptote.checking.reading.shapes import COLUMN, ROW, SLOPES, Axis, Shape, ShapeError
 from asymptote.checking.rules.partitioned import unit_vector
 from asymptote.checking.rules.regression_layouts import has_blocks
 from asymptote.checking.rules.regression_scripts import (
@@ -38,8 +38,6 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
 _BLOCKS = {"1": Axis.NUISANCE, "2": Axis.INTEREST}
-# Beside a separate intercept they are the block that can be inverted, though the whole is singular.
-SLOPES = Axis.NUISANCE
 
 
 def block_named(reader: Reader, script: Pieces) -> Axis | None:

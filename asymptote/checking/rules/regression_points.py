@@ -8,9 +8,9 @@ from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.numbered import ALL_COEFFICIENTS, coefficient_letters
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.reading.shapes import SLOPES, Axis
 from asymptote.checking.rules import coordinates
-from asymptote.checking.rules.regression_designs import SLOPES, block_named, fit_on_block
+from asymptote.checking.rules.regression_designs import block_named, fit_on_block
 from asymptote.checking.rules.regression_scripts import (
     TILDE,
     one_row,
