@@ -18,11 +18,13 @@ class InverseMatrix(OfPolynomial):
     """The inverse of a matrix polynomial; or of its nuisance block, padded with zeros.
 
     It is an edge if the matrix is symmetric. Otherwise its two ends must be told apart.
+    If it `is_opaque`, it does not cancel against its matrix.
     """
 
     is_matrix = True
     polynomial: Polynomial
     nuisance: bool
+    is_opaque: bool
 
     @cached_property
     def is_symmetric(self) -> bool:

@@ -103,6 +103,22 @@ OTHERS = [
     ("", "", r"E(\hat\beta_1 \mid x_1, \dots, x_n) = \beta_1 + 0 \beta_0", "+ 0", "+ 2"),
     ("", "", r"E(y \mid X = x) = X\beta", r"X\beta", r"X\hat\beta"),
 ]
+_Z = "Z be the instruments | P = Z (Z'Z)^{-1} Z'"
+INSTRUMENTS = [
+    ("", _Z, r"(Z'X)^{-1} Z'y = \beta + (\sum_i z_i x_i')^{-1} \sum_i z_i \varepsilon_i", "+", "-"),
+    ("", _Z, r"\frac{\sum_i (z_i - \bar z) (y_i - \varepsilon_i)}{\sum_i (z_i - \bar z) x_i} = \beta_1", r"\beta_1", r"2 \beta_1"),
+    ("iid", _Z, r"\beta_1 = \mathrm{Cov}(z, y) / \mathrm{Cov}(z, x)", "z, x", "x, x"),
+    ("iid", _Z, r"(X'PX)^{-1} X'Py \to \beta", "X'Py", "X'y"),
+    ("iid", _Z, r"\sqrt n \{(Z'X)^{-1} Z'y - \beta\} \to N(0, \sigma^2 E(z_i x_i')^{-1} E(z_i z_i') E(x_i z_i')^{-1})", "E(x_i z_i')", "E(z_i x_i')"),
+    # There are more instruments than coefficients.
+    ("iid", _Z, r"X'PX/n \to E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i x_i')"),
+    ("iid", _Z, r"E(\varepsilon'P\varepsilon) \to \sigma^2 \mathrm{tr}(P)", r"\mathrm{tr}(P)", "d"),
+]
+WEIGHTED_LIMITS = [
+    ("heteroskedastic", r"Q = \lim X'X/n | S = \lim \frac1n \sum_i \sigma_i^2 x_i x_i'", r"\sqrt n (\hat\beta - \beta) \to N(0, Q^{-1} S Q^{-1})", "S Q^{-1}", "S"),
+    ("weighted fit, heteroskedastic", r"V be the covariance of the errors", r"\sqrt n (\hat\beta - \beta) \to N(0, \lim n (X'V^{-1}X)^{-1})", "V^{-1}", "V"),
+    ("iid", r"b = (\sum_i x_i x_i'/\sigma_i^2)^{-1} \sum_i x_i y_i/\sigma_i^2", r"\sqrt n (b - \beta) \to N(0, E(x_i x_i'/\sigma_i^2)^{-1})", r"/\sigma_i^2", r"/\sigma_i"),
+]
 # fmt: on
 
 
@@ -114,7 +130,18 @@ def verdict(claim, words="", lets=""):
 
 @pytest.mark.parametrize(
     ("words", "lets", "claim", "piece", "fault"),
-    [*BLOCKS, *SIMPLE, *LAWS, *CONSTANTS, *SLOPES, *ARRAYS, *COVARIANCES, *OTHERS],
+    [
+        *BLOCKS,
+        *SIMPLE,
+        *LAWS,
+        *CONSTANTS,
+        *SLOPES,
+        *ARRAYS,
+        *COVARIANCES,
+        *OTHERS,
+        *INSTRUMENTS,
+        *WEIGHTED_LIMITS,
+    ],
 )
 def test_a_true_claim_holds_and_its_fault_is_found(words, lets, claim, piece, fault):
     assert verdict(claim, words, lets).status == "holds"
@@ -178,8 +205,8 @@ def test_a_mean_given_some_of_the_random_covariates_is_refused():
         verdict(r"E(y_i \mid x_{1i}) = x_{1i}'\beta_1 + x_{2i}'\beta_2", "iid")
 
 
-def test_a_series_does_not_invert_a_matrix_that_has_zeros_for_the_variance():
-    claim = r"(\hat\beta - \beta)'C' \{C (X'X)^{-1} C'\}^{-1} C \nabla\ell(\beta) = O_p(n)"
-    found = verdict(claim, "model = gaussian", "C be a constant matrix")
-    assert found.status == "undecided"
-    assert "least squares, normal" in found.reason
+def test_an_inverse_with_zeros_for_the_variance_counts_the_coefficients_alone():
+    form = r"\nabla\ell(\beta)' \{C X'X C\}^{-1} C X'X C (\hat\beta - \beta)"
+    claim, lets = rf"E[{form}] = d - 1 + o(1)", "C be a symmetric matrix"
+    assert verdict(claim, "model = gaussian", lets).status == "holds"
+    assert not verdict(claim.replace("d - 1", "d"), "model = gaussian", lets)

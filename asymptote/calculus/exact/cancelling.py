@@ -108,7 +108,7 @@ def _rewritten(term: Term, relations: list[Relation]) -> list[Monomial] | None:
 
 @remembered
 def _of_kind(kind: InverseMatrix, dimension: Coefficient) -> list[Relation]:
-    return _relations(kind, None, kind.polynomial, dimension)
+    return [] if kind.is_opaque else _relations(kind, None, kind.polynomial, dimension)
 
 
 def _relations(

@@ -54,7 +54,9 @@ class MatrixFunctions:
     def __init__(self, algebra: Algebra, mentioned: Iterable[Rows]) -> None:
         self._algebra, self._mentioned = algebra, list(dict.fromkeys(mentioned))
 
-    def inverse(self, matrix: Polynomial, nuisance: bool) -> Polynomial:
+    def inverse(self, matrix: Polynomial, nuisance: bool, is_opaque: bool = False) -> Polynomial:
+        if is_opaque and self._algebra.dimension != ONE:
+            return self._new_edge(matrix, nuisance, is_opaque=True)
         inverses = [self._inverse_of_factor(x, nuisance) for x in self._factors(matrix, nuisance)]
         return matrices.matrix_product(self._algebra, *reversed(inverses))
 
@@ -104,10 +106,13 @@ class MatrixFunctions:
                     return turn(edge).scaled(ONE / ratio)
         if not nuisance and (scalar := matrices.scalar_multiple(algebra, matrix)):
             return self._times_identity(algebra.collect([powers.power(scalar, Fraction(-1))]))
-        # One edge must serve all multiples of the matrix and of its transpose.
+        return self._new_edge(matrix, nuisance)
+
+    def _new_edge(self, matrix: Polynomial, nuisance: bool, is_opaque: bool = False) -> Polynomial:
+        """One edge must serve all multiples of the matrix and of its transpose."""
         turn = min(Polynomial.__pos__, transposed, key=lambda turn: repr(_monic(turn(matrix))))
         size = _signed_size(turn(matrix))
-        kind = InverseMatrix(turn(matrix).scaled(ONE / size), nuisance)
+        kind = InverseMatrix(turn(matrix).scaled(ONE / size), nuisance, is_opaque)
         return turn(self._edge(kind, None)).scaled(ONE / size)
 
     def _logdet_of_factor(self, matrix: Polynomial, nuisance: bool) -> Polynomial:

@@ -13,7 +13,8 @@ def by_factors(node: nodes.MatrixInverse | nodes.LogDet) -> Node | None:
 
     This comes before the product is multiplied out, after which sums could not be told apart.
     """
-    if node.nuisance or (found := _chain(node.body, *node.axes)) is None:
+    is_whole = node.nuisance or isinstance(node, nodes.OpaqueInverse)
+    if is_whole or (found := _chain(node.body, *node.axes)) is None:
         return None
     links, scalars = found
     if isinstance(node, nodes.LogDet):

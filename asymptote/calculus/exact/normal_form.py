@@ -212,7 +212,8 @@ class _ExactForms:
         if isinstance(node, nodes.LogDet):
             return functions.logdet(matrix, node.nuisance)
         letters = dict(zip((ROW, COLUMN), node.letters, strict=True))
-        return self._algebra.collect(functions.inverse(matrix, node.nuisance).renamed(letters))
+        inverse = functions.inverse(matrix, node.nuisance, isinstance(node, nodes.OpaqueInverse))
+        return self._algebra.collect(inverse.renamed(letters))
 
     def _model_mean(self, body: Node, sample: int, at: Fit | None) -> Polynomial:
         if at is None or sample not in nodes.sources(body):

@@ -11,7 +11,7 @@ from asymptote.algebra.polynomials import Monomial
 from asymptote.algebra.rewriting import Algebra
 from asymptote.algebra.terms import DIRECT, JUNCTION, Term
 
-PROJECTION = InverseMatrix(matrices.identity(Algebra((), from_sympy(d))), True)
+PROJECTION = InverseMatrix(matrices.identity(Algebra((), from_sympy(d))), True, False)
 
 
 def without_idle_projection(term: Term) -> list[Monomial] | None:

@@ -101,6 +101,14 @@ class MatrixInverse(OfBody):
 
 
 @dataclass(frozen=True)
+class OpaqueInverse(MatrixInverse):
+    """One that is neither split into factors nor cancelled against its matrix.
+
+    So its series is right even if the factors are not square, or the matrix is padded with zeros.
+    """
+
+
+@dataclass(frozen=True)
 class InverseNear(MatrixInverse):
     """The inverse information of the rows at a point, which has a symbol of its own."""
 

@@ -231,7 +231,7 @@ class Expander:
         name = "The log-determinant" if isinstance(node, nodes.LogDet) else "The inverse"
         first, rest = functions.leading_and_rest(matrix, name, self.held)
         exact = self.matrix_functions(node)
-        inverse = exact.inverse(first, node.nuisance)
+        inverse = exact.inverse(first, node.nuisance, isinstance(node, nodes.OpaqueInverse))
         if isinstance(node, nodes.MatrixInverse):
             return self._with_letters(matrices.inverse(self._working, inverse, rest), node.letters)
         beyond = matrices.logdet_beyond_leading(self._working, inverse, rest)

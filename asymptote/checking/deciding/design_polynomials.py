@@ -18,7 +18,7 @@ from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.linear_models import (
     LAW,
 )
-from asymptote.checking.deciding.row_sums import unwrapped
+from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.regression.design.kinds import LEVERAGE, DesignRow
 
 

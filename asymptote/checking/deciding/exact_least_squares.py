@@ -43,7 +43,7 @@ from asymptote.checking.deciding.linear_models import (
     label_within,
     sample_of_label,
 )
-from asymptote.checking.deciding.row_sums import unwrapped, without_renamings
+from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.errors import ExpansionError, LimitError, NotationError
 from asymptote.regression.design.kinds import HAT, Gram, scalar_at
 from asymptote.regression.families.specification import RHO_OVER_N

@@ -32,11 +32,11 @@ from asymptote.checking.deciding.linear_models import (
 )
 from asymptote.checking.deciding.numerical.regressions import DesignAssumptions
 from asymptote.checking.deciding.numerical.theory import RegressionTheory
-from asymptote.checking.deciding.row_sums import without_renamings
 from asymptote.checking.deciding.specialised import SpecialisedDifference, with_known_inverses
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import has_test_law
 from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
@@ -185,9 +185,9 @@ class _LeastSquares(RegressionTheory):
         """To speak of β is to speak of y = Xβ + ε, and σ is the one spread of ε."""
         super().note_symbols(context)
         declared = (x.meanings[0] for x in context.table if x.source is Provenance.LET)
-        has_coefficients = bool(context.roles & {Role.PARAMETER, Role.TARGET}) or any(
-            meaning.is_coefficient for meaning in declared
-        )
+        has_coefficients = bool(
+            context.roles & {Role.PARAMETER, Role.TARGET, Role.INSTRUMENTS}
+        ) or any(meaning.is_coefficient for meaning in declared)
         has_coefficients |= bool(self.settings.is_numbered or self.settings.regression & set(NULLS))
         has_coefficients |= has_test_law(context)
         is_open = not (self._model.correct or OMITTED in self.settings.regression)

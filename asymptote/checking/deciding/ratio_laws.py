@@ -14,8 +14,8 @@ import sympy as sp
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic, product
 from asymptote.checking.deciding.claims import IS_DISTRIBUTED, Claim, Side
-from asymptote.checking.deciding.row_sums import unwrapped
 from asymptote.checking.reading.readings import Reading, total
+from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.errors import ExpansionError
 from asymptote.results.verbs import cumulant
 

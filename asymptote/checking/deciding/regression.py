@@ -27,13 +27,13 @@ from asymptote.checking.deciding.numerical.regressions import DesignAssumptions
 from asymptote.checking.deciding.numerical.theory import RegressionTheory
 from asymptote.checking.deciding.predictors import predictors_in_functions, predictors_in_terms
 from asymptote.checking.deciding.regression_examples import RegressionExample, regression_examples
-from asymptote.checking.deciding.row_sums import without_renamings
 from asymptote.checking.deciding.specialised import SpecialisedDifference, with_known_inverses
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.given_arrays import MATRICES
 from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import has_variance_block
@@ -251,17 +251,13 @@ class _Regression(RegressionTheory):
 
     def _require_whole_inverses(self, node: nodes.Node) -> None:
         """A series takes A A⁻¹ for the identity. If A has zeros for the variance, as C(X'X)⁻¹C'
-        does, that counts one dimension too many."""
+        does, that counts one dimension too many. Such an inverse must be left to numbers."""
         model = self._design_assumptions(for_series=True)
         for part in nodes.walk(node):
-            if isinstance(part, nodes.MatrixInverse):
+            if type(part) is nodes.MatrixInverse:
                 edge = nodes.Product((part.body, self._rows.variance_axis(part.axes[0]).node))
                 if has_values(edge, model) and not differing_regression(edge, model):
-                    raise ExpansionError(
-                        "Beside the likelihood of an estimated variance, a limit that inverts a "
-                        "matrix of your own is not decided. Use `known variance`, or `model = "
-                        "least squares, normal`."
-                    )
+                    raise ExpansionError("This inverse has no closed form beside the variance.")
 
     def _design_assumptions(self, for_series: bool) -> DesignAssumptions:
         family, settings, has_variance = self._family, self.settings, bool(self._family.estimated)

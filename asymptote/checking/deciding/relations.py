@@ -257,18 +257,21 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
         yield part("The mean", r"\text{bias}", _cumulant(centred, 1), Reading(sp.S.Zero), small(1))
     else:
         yield part("The mean", f"E{shown}", _cumulant(left.whole(), 1), mean, small(1))
-    yield part(
-        "The variance", rf"\operatorname{{var}}{shown}", _cumulant(centred, 2), variance, small(2)
-    )
-    is_special = claim.theory.settings.model or nodes.posteriors_in(centred.statistic.node)
-    if not (law.reading.bounds or is_special or claim.mentions_m):
-        # The variance is right, so smaller terms cannot matter. They would be costly.
+    is_special = is_exact or nodes.posteriors_in(centred.statistic.node)
+
+    def leading() -> Reading:
+        """Terms that are small beside the law cannot matter to it. They would be costly."""
+        if law.reading.bounds or is_special or claim.mentions_m:
+            return centred
         order = -max(rate.at(PROPORTIONAL) for rate in size) / 2
-        leading = claim.theory.terms(centred.statistic, order).expansion.formula
-        centred = replace(centred, value=replace(centred.statistic, node=leading.node))
+        return replace(centred, value=claim.theory.truncated(centred.statistic, order))
+
+    # Without a model they stay in the variance, whose correction may need them.
+    spread = _cumulant(leading() if claim.theory.settings.model else centred, 2)
+    yield part("The variance", rf"\operatorname{{var}}{shown}", spread, variance, small(2))
     for rank, name in (3, "The skewness"), (4, "The kurtosis"):
         wanted = higher[rank - 3] if higher else Reading(sp.S.Zero)
-        yield part(name, rf"\kappa_{rank}{shown}", _cumulant(centred, rank), wanted, small(rank))
+        yield part(name, rf"\kappa_{rank}{shown}", _cumulant(leading(), rank), wanted, small(rank))
 
 
 def _require_size(claim: Claim, shape: Shape, size: sp.Expr | None) -> None:

@@ -97,7 +97,7 @@ def with_known_inverses(
     `known` is given a matrix, its letters and those of its inverse.
     """
     node = node.with_children(lambda child: with_known_inverses(child, known))
-    if type(node) is not nodes.MatrixInverse or node.nuisance:
+    if type(node) not in (nodes.MatrixInverse, nodes.OpaqueInverse) or node.nuisance:
         return node
     matrix = Statistic(node.body, None, frozenset(node.axes))
     inverse = known(matrix, "".join(node.axes), "".join(node.letters))

@@ -107,6 +107,10 @@ class Theory:
             statistic.node, statistic.free, self.sample.assumptions, order, observed, max_terms
         )
 
+    def truncated(self, statistic: Statistic, order: Fraction) -> Statistic:
+        """The statistic, which may be without its terms beyond the order."""
+        return replace(statistic, node=self.terms(statistic, order).expansion.formula.node)
+
     def is_finite(self, statistic: Statistic) -> bool:
         """Whether `terms` can give all of the statistic's terms, with no order."""
         return is_polynomial(statistic.node)

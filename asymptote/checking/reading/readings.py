@@ -19,6 +19,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.series.logarithms import highest_power_of_log
 from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import shapes
+from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
 from asymptote.errors import NotationError
 from asymptote.limits import budget
@@ -265,6 +266,7 @@ def sizes(value: Value) -> list[StatedRemainder]:
     """The size of a constant, or of a statistic's leading terms."""
     if not isinstance(value, Statistic):
         return list(map(StatedRemainder, rates_of(value)))
+    value = replace(value, node=without_renamings(value.node))
     node = value.node
     while isinstance(node, nodes.Sum) and len(node.parts) == 1:
         node = node.parts[0]

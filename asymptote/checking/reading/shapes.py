@@ -36,6 +36,8 @@ class Axis(Enum):
     ANY = "any"
     # The columns of a second design. They may be more than the parameters, so they count as rows.
     INSTRUMENTS = "instruments"
+    # The same in a series, which needs an index. Only numbers know that it runs beyond d.
+    INDEXED_INSTRUMENTS = "columns of the instruments"
     # That of an array which is written by blocks of any sizes. Only numbers know its length.
     STACK = "stacked blocks"
 
@@ -106,6 +108,8 @@ def identity(axis: Axis, first: Slot = ROW, second: Slot = COLUMN) -> Statistic:
     whole = kronecker(axis, first, second)
     if axis is Axis.STACK:
         raise ShapeError("Beside an array of blocks, expected the identity in blocks too.")
+    if axis is Axis.INDEXED_INSTRUMENTS:
+        raise NotationError("In a limit, expected no identity matrix over the instruments.")
     if axis is Axis.INSTRUMENTS:
         return whole * Statistic(nodes.Derivative(rows_of(0, first.label), (), None, IS_INSTRUMENT))
     if axis not in BLOCKS:

@@ -44,7 +44,7 @@ from asymptote.checking.rules.regression_scripts import (
     vector_of,
     without_deleted,
 )
-from asymptote.checking.settings import HETEROSKEDASTIC, NULL, SEPARATE_INTERCEPT
+from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, NULL, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -53,6 +53,8 @@ from asymptote.regression.least_squares.linear_model import SIGMA
 # What the name of each such array begins with.
 GIVEN = "given"
 GIVEN_WEIGHTS = GIVEN + "weights"
+# What the name has in it if the array's indices run over the instruments.
+OF_INSTRUMENTS = "Wide"
 COVARIANCES = (Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE)
 RESTRICTIONS = (Role.RESTRICTION_MATRIX, Role.CONTRASTS)
 MATRICES = (Role.MATRIX, Role.SYMMETRIC, Role.INSTRUMENTS, *RESTRICTIONS)
@@ -129,13 +131,16 @@ def at_coordinate(node: nodes.Node, position: int, coordinate: int) -> nodes.Nod
     return node.with_children(lambda child: at_coordinate(child, position, coordinate))
 
 
+def name_of(node: nodes.Node) -> str:
+    return str(getattr(node, "function", None) or getattr(node, "name", ""))
+
+
 def has_given_arrays(node: nodes.Node) -> bool:
     """Whether it holds what the exact rules of a design do not know."""
     for part in nodes.every_node(node):
-        name = getattr(part, "function", None) or getattr(part, "name", "")
         is_block = getattr(part, "nuisance", False) and not isinstance(part, nodes.Inverse)
         if (
-            name.startswith(GIVEN)
+            name_of(part).startswith(GIVEN)
             or is_block
             or isinstance(part, RowMatrixFunction | CoordinateSum | Embedding)
         ):
@@ -184,10 +189,20 @@ def _over_coefficients(reader: Reader, name: str, is_symmetric: bool) -> Reading
     return Reading(value, Shape((Axis.PARAMETERS,) * 2))
 
 
+def _has_series(reader: Reader) -> bool:
+    context = reader.context
+    is_limit = context.is_approximate or Role.REMAINDER in context.roles
+    return is_limit and not (rows_of_model(reader).family or reader.is_scalar)
+
+
 def _whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = False) -> Reading:
     if size in ("dn", "dq"):
         return _whole_matrix(reader, name, size[::-1]).transposed()
     axes = tuple(_AXES[x] for x in size)
+    if "l" in size and _has_series(reader):
+        matrix = _whole_matrix(reader, name + OF_INSTRUMENTS, size.replace("l", "d"), is_symmetric)
+        indexed = (Axis.INDEXED_INSTRUMENTS if x is Axis.INSTRUMENTS else x for x in axes)
+        return replace(matrix, shape=Shape(tuple(indexed)))
     if size == "nd":
         one = rows_of_model(reader).row(ROW.label)
         return Reading(_row_constant(reader, GIVEN + name, one, COLUMN.letter), Shape(axes))
@@ -228,12 +243,6 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
         if len(letters) == 1
         else is_bare and unnamed_row(reader, symbol)
     ):
-        if size == "nd" and rows.is_random:  # it may be a row of another sample
-            row = reader.array(partial(_row_constant, reader, GIVEN + name, one), 1)
-            return reader.decorated(
-                reader.block(row, [SLOPES if matrix.shape.axes[1] is SLOPES else None]),
-                script.symbol,
-            )
         shares = Statistic(nodes.Membership(ROW.label, one.rows[0].selector))
     else:
         return reader.decorated(reader.entry(matrix, letters), script.symbol)
@@ -280,10 +289,9 @@ def _under_the_null(reader: Reader) -> Reading | None:
 def covariance_of_errors(reader: Reader, first: Label, second: Label) -> Statistic:
     """Given the design."""
     rows = rows_of_model(reader)
-    errors = tuple(rows.error(rows.row(label)).node for label in (first, second))
-    cumulant = nodes.Cumulant(errors, frozenset([0]))
-    node = reader.context.vocabulary.given_design(cumulant, frozenset([0]))
-    return Statistic(node, reader.sample.population)
+    if first == second or CORRELATED in reader.context.settings.regression:
+        return rows.covariance(rows.row(first), rows.row(second))
+    return rows.covariance(*[rows.row(first)] * 2) * Statistic(nodes.Membership(first, second))
 
 
 def error_covariance(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

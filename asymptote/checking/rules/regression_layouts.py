@@ -105,7 +105,9 @@ def _words_on_covariates(context: Context) -> list[str]:
     designs, points = _with_role(context, Role.DESIGN), _with_role(context, *POINTS)
     scripts = [pieces(x.sub)[:1] for x in points]
     numbers = {int(x[0]) for x in scripts if x and x[0].isdigit()}
-    has_vectors = context.roles & set(MATRICES) or any(map(_is_turned, designs + points))
+    has_vectors = context.roles & (set(MATRICES) - {Role.INSTRUMENTS}) or any(
+        map(_is_turned, designs + points + _with_role(context, Role.INSTRUMENTS))
+    )
     has_sum = Role.SUM in context.roles and any(x and is_letter(x[0]) for x in scripts)
     if context.roles & {Role.INTERCEPT, Role.SLOPE}:
         return [SEPARATE_INTERCEPT if has_vectors or has_sum else SIMPLE]

@@ -76,6 +76,12 @@ class RegressionRows:
         mean = one.loss(name="mean") if self.is_random else self.true_mean(one)
         return one.loss(name="response") - mean
 
+    def covariance(self, first: Observations, second: Observations) -> Statistic:
+        """That of two errors, given the design."""
+        errors, data = (self.error(first).node, self.error(second).node), frozenset([0])
+        node = GivenDesign(errors, data, data) if self.is_random else nodes.Cumulant(errors, data)
+        return Statistic(node, self.sample.population)
+
     def covariate(self, one: Observations, letter: str, at: Estimate | None = None) -> Statistic:
         """x_ir is the derivative of the linear predictor."""
         if self.has_general_link:

@@ -28,7 +28,7 @@ def factors_declared(product: Tokens, phrase: Tokens) -> list[Definition]:
     for end in range(len(phrase)):
         for names, formulas in _FACTORS.items():
             if re.fullmatch(_PHRASE.format(names), spelled(phrase[:end]).lower()):
-                return _definitions(product, formulas, phrase[end:])
+                return _definitions(product, formulas, visible(phrase[end:]))
     return []
 
 

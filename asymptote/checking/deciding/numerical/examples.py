@@ -26,7 +26,7 @@ from asymptote.checking.deciding.numerical.regressions import (
 )
 from asymptote.checking.deciding.numerical.row_values import given_in
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
-from asymptote.checking.rules.given_arrays import GIVEN
+from asymptote.checking.rules.given_arrays import GIVEN, OF_INSTRUMENTS
 from asymptote.checking.settings import CORRELATED
 
 _AGREEING_DESIGNS = 3
@@ -54,7 +54,7 @@ def _outcome(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | s
             if regression.n in agreeing:
                 continue
             try:
-                if not ValuesInRegression(regression, node).of(node).is_zero:
+                if not ValuesInRegression(regression, node).shown(node).is_zero:
                     return regression
             except UndefinedHereError as error:
                 problem = str(error)
@@ -72,7 +72,7 @@ class NumericalExample(Example):
     """Its case is the regression in which a difference shows."""
 
     def value(self, node: nodes.Node) -> NamedArray:
-        return ValuesInRegression(self.case, node).of(node)
+        return ValuesInRegression(self.case, node).shown(node)
 
     def sides(
         self, left: nodes.Node, right: nodes.Node, names: Mapping[Hashable, str]
@@ -95,7 +95,8 @@ def example_of(node: nodes.Node, model: DesignAssumptions) -> NumericalExample |
 
 def _in_words(regression: RandomRegression, node: nodes.Node) -> str:
     """The regression, with the constants that the node holds."""
-    values, parts = ValuesInRegression(regression, node), list(nodes.every_node(node))
+    values = ValuesInRegression(regression, node)
+    parts = list(nodes.every_node(values.whole))
     found = {"design rows": regression.design[:, : regression.columns]}
     found |= {"β": regression.target[: regression.columns], "μ": values.functions.true_means}
     found |= {"y" + "*" * k: values.responses(x, False) for k, x in enumerate(values.samples)}
@@ -105,7 +106,10 @@ def _in_words(regression: RandomRegression, node: nodes.Node) -> str:
         found["var(ε)"] = covariance if is_full else np.diagonal(covariance)
     found |= {"chances of the rows": regression.chances} if regression.model.linear.random else {}
     given = filter(None, (given_in(regression, x) for x in parts))
-    found |= {name.removeprefix(GIVEN).strip(): entries for name, entries in given}
+    found |= {
+        name.removeprefix(GIVEN).replace(OF_INSTRUMENTS, "").strip(): entries
+        for name, entries in given
+    }
     symbols = {x for y in parts if isinstance(y, nodes.Scalar) for x in y.value.free_symbols}
     found |= {str(x): regression.constant(x) for x in sorted(symbols, key=str)}
     words = [f"{name} = {_listed(entries)}" for name, entries in found.items()]

@@ -1,6 +1,6 @@
 """Small regressions with random entries, which have no more structure than a claim assumes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import comb, factorial
@@ -12,6 +12,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mat
 
 from asymptote.algebra.coefficients import d, d_interest, n
+from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import NoValueError, inverse
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
@@ -50,6 +51,8 @@ class DesignAssumptions:
     """The `words` are those of the claim. `coefficients` is their number, if that is fixed.
 
     Where a normal model has no `variance_axis`, its indices run over the coefficients alone.
+    `row_functions` are what some names stand for, and `has_wide_indices` if an index may run over
+    the instruments. Other arrays then have zeros beyond the coefficients.
     """
 
     linear: LinearAssumptions
@@ -57,6 +60,8 @@ class DesignAssumptions:
     words: frozenset[str]
     coefficients: int | None
     variance_axis: bool = False
+    has_wide_indices: bool = False
+    row_functions: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,8 @@ class RandomRegression:
 
     @property
     def dimension(self) -> int:
+        if self.model.has_wide_indices:
+            return self.instruments
         return self.columns + self.model.variance_axis
 
     @property
@@ -199,7 +206,13 @@ class RandomRegression:
         values = self.drawn(name, self.dimension) / (1 if self.is_linear else 17)
         if name == NEW_POINT and self.model.linear.intercept:
             values[0] = fmpq(1)
-        return values
+        return self.within_parameters(values, [0])
+
+    def within_parameters(self, entries: Any, axes: Iterable[int]) -> Any:
+        """With zeros where only the instruments have entries."""
+        for axis in axes if self.model.has_wide_indices else ():
+            np.moveaxis(entries, axis, 0)[self.columns :] = fmpq(0)
+        return entries
 
     def constant(self, symbol: sp.Symbol) -> fmpq:
         known: dict[sp.Symbol, Any] = {

@@ -17,7 +17,12 @@ from asymptote.checking.deciding.numerical import arrays
 from asymptote.checking.deciding.numerical.arrays import NamedArray, NoValueError, product, scalar
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
-from asymptote.checking.rules.given_arrays import GIVEN, GIVEN_WEIGHTS, RowMatrixEntry
+from asymptote.checking.rules.given_arrays import (
+    GIVEN,
+    GIVEN_WEIGHTS,
+    OF_INSTRUMENTS,
+    RowMatrixEntry,
+)
 from asymptote.checking.rules.row_functions import PREDICTOR, functions_of
 from asymptote.regression.families.links import Link, LinkDerivative, eta, mu
 from asymptote.regression.families.specification import y
@@ -134,6 +139,8 @@ def given_array(
     shape = [regression.n if axis.is_of_rows else regression.dimension for axis in axes]
     found = regression.drawn(name, *shape, positive=name == GIVEN_WEIGHTS)
     found = (found @ found.T + np.eye(len(found), dtype=int)) / 16 if is_symmetric else found
+    if OF_INSTRUMENTS not in name:
+        regression.within_parameters(found, (k for k, x in enumerate(axes) if not x.is_of_rows))
     if axes[0] is Axis.INSTRUMENTS:
         found = found * is_instrument[:, None]
     return found * is_instrument if axes[-1] is Axis.INSTRUMENTS else found
@@ -142,6 +149,8 @@ def given_array(
 def given_in(regression: RandomRegression, node: Node) -> tuple[str, Any] | None:
     """The name and the entries of a node that is a constant array."""
     match node:
+        case nodes.Derivative(function=name) if name in dict(regression.model.row_functions):
+            return None
         case RowMatrixEntry(name, axes, is_symmetric):
             return name, given_array(regression, name, axes, is_symmetric)
         case nodes.SmoothDerivative(name, (_, _), None) if name.startswith(GIVEN):

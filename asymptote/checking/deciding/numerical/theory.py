@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -25,13 +25,21 @@ from asymptote.checking.deciding.numerical.regressions import (
     ONE_OF_INTEREST,
     DesignAssumptions,
 )
+from asymptote.checking.deciding.numerical.series import (
+    OpaqueRows,
+    has_wide_indices,
+    with_opaque_inverses,
+    with_weighted_fit,
+)
 from asymptote.checking.deciding.specialised import SpecialisedDifference
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.given_arrays import has_given_arrays
 from asymptote.checking.rules.regression_layouts import implied_words
+from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
     CORRELATED,
@@ -115,13 +123,24 @@ class _NumericalSeries(_OnDesigns, SpecialisedDifference):
 class RegressionTheory(Theory):
     """A subclass supplies the methods `..._by_rules`, which know one design and plain errors."""
 
+    _rows: RegressionRows
+
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._has_restriction_value = False
+        self._opaque = OpaqueRows()
         self._seen_in_numbers: set[nodes.Node] = set()
 
     def _design_assumptions(self, for_series: bool) -> DesignAssumptions:
         raise NotImplementedError
+
+    def _assumptions_of(self, statistic: Statistic, for_series: bool) -> DesignAssumptions:
+        is_wide = has_wide_indices(statistic.node)
+        return replace(
+            self._design_assumptions(for_series),
+            has_wide_indices=is_wide,
+            row_functions=self._opaque.meanings,
+        )
 
     def _vanishes_by_rules(self, statistic: Statistic) -> bool:
         raise NotImplementedError
@@ -168,7 +187,7 @@ class RegressionTheory(Theory):
         return bool(self._breaks_the_rules or is_narrower or has_given_arrays(statistic.node))
 
     def in_numbers(self, statistic: Statistic) -> NumericalDifference | None:
-        model = self._design_assumptions(for_series=False)
+        model = self._assumptions_of(statistic, for_series=False)
         if not has_values(statistic.node, model):
             return None
         return NumericalDifference(expand(0), statistic.node, model)
@@ -188,6 +207,8 @@ class RegressionTheory(Theory):
         return is_given and self._is_proved_zero(statistic)
 
     def needs_no_series(self, statistic: Statistic) -> bool:
+        if has_given_arrays(statistic.node) and not self.in_numbers(statistic):
+            return False
         if self._is_beyond_the_rules(statistic):
             return self.vanishes(statistic)
         return self._is_proved_zero(statistic)
@@ -215,16 +236,31 @@ class RegressionTheory(Theory):
             except (ExpansionError, ModelError):
                 if order is None or OMITTED in self.settings.regression:
                     raise
-        model = self._design_assumptions(for_series=order is not None)
+        model = self._assumptions_of(statistic, for_series=order is not None)
         if order is None:
             return NumericalDifference(expand(0), statistic.node, model)
-        if self.settings.regression & {CORRELATED, WEIGHTED, ORTHONORMAL}:
+        if (words := self.settings.regression) & {CORRELATED, ORTHONORMAL}:
             differing_regression(statistic.node, model)  # its own refusal says more
             raise ExpansionError(
-                "With correlated errors, a weighted fit or an orthonormal design, only exact "
-                "claims are decided."
+                "With correlated errors or an orthonormal design, only exact claims are decided. "
+                "If the errors are independent, say `heteroskedastic`."
             )
+        node = statistic.node
+        if WEIGHTED in words:
+            if not model.linear.correct:
+                raise ExpansionError("The limit of a weighted fit needs the word `correct`.")
+            node = with_weighted_fit(node, self._rows, by_variances=HETEROSKEDASTIC in words)
+        if not model.family:  # which has its own closed forms for these
+            node = self._opaque.within(without_renamings(node))
+            model = replace(model, row_functions=self._opaque.meanings)
+        statistic = replace(statistic, node=with_opaque_inverses(node, model.variance_axis))
         return _NumericalSeries(self._general_series(statistic, order, observed, max_terms), model)
+
+    def truncated(self, statistic: Statistic, order: Fraction) -> Statistic:
+        terms = self.terms(statistic, order)
+        if not isinstance(terms, _NumericalSeries):
+            return statistic
+        return replace(statistic, node=self._opaque.by_influence(terms.only(lambda _: True)))
 
     def witnesses(
         self, terms: ExpandedDifference, statistic: Statistic, point: GrowthRates

@@ -38,7 +38,7 @@ from asymptote.checking.deciding.numerical.row_values import (
     given_in,
     value_of,
 )
-from asymptote.checking.deciding.row_sums import unwrapped, without_renamings
+from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
 from asymptote.checking.rules.given_arrays import (
     GIVEN_WEIGHTS,
@@ -69,7 +69,7 @@ class ValuesInRegression:
 
     def __init__(self, regression: RandomRegression, *definitions: Node) -> None:
         self._regression, self._model = regression, regression.model
-        whole = nodes.Sum(definitions)
+        self.whole = whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
         self.functions = RowFunctions(regression, whole)
         found = (nodes.sources(x) for x in nodes.every_node(whole))
         self.samples = sorted(nodes.samples_among(frozenset([0]).union(*found)))
@@ -84,6 +84,13 @@ class ValuesInRegression:
         if key not in self._known:
             self._known[key] = self._value(*key)
         return self._known[key]
+
+    def shown(self, node: Node) -> NamedArray:
+        """The value where its indices run over the parameters. Of the instruments, which are all
+        alike, that is as many as there are coefficients."""
+        value, end = self.of(node), self._regression.columns + self._model.variance_axis
+        ranges = (slice(end if isinstance(x, str) else None) for x in value.axes)
+        return NamedArray(value.entries[(*ranges, ...)], value.axes)
 
     def _value(self, node: Node, averaged: AveragedSamples) -> NamedArray:
         regression, identity = self._regression, partial(np.eye, dtype=int)
@@ -159,11 +166,11 @@ class ValuesInRegression:
         raise NoValueError("This has no value on a design.")
 
     def _inverse(self, matrix: NamedArray, axes: tuple[str, str], nuisance: bool) -> NamedArray:
-        """X'X has no entries for the variance, which is then left out."""
+        """X'X has no entries for the variance or for further instruments, so it is without them."""
         kept = self._regression.nuisance if nuisance else [*range(self._regression.dimension)]
-        if self._model.variance_axis and axes[0] in matrix.axes:
-            last = np.take(matrix.entries, -1, matrix.axes.index(axes[0]))
-            kept = kept[:-1] if not np.any(last != 0) else kept
+        if axes[0] in matrix.axes:
+            lines = np.moveaxis(matrix.entries, matrix.axes.index(axes[0]), 0)
+            kept = [x for x in kept if x < self._regression.columns or np.any(lines[x] != 0)]
         return matrix.of_matrices(axes, kept, arrays.inverse)
 
     def _row_sum(self, label: Label, body: Node, averaged: AveragedSamples) -> NamedArray:
@@ -200,6 +207,11 @@ class ValuesInRegression:
         return reduce(add, parts)
 
     def _derivative(self, node: nodes.Derivative, averaged: AveragedSamples) -> NamedArray:
+        if own := dict(self._model.row_functions).get(node.function or ""):
+            value = self.of(own, averaged).renamed(
+                dict(zip(own.free_letters(), node.letters, strict=True))
+            )
+            return self._total(node.rows, lambda row, _: value.renamed({ROW.label: row}))
         is_data = self.functions.is_data(node.function, len(node.letters))
         at = None if is_data else node.at
         point = self._point(at, averaged)
