@@ -274,13 +274,13 @@ def differentiated(
     outside = [] if whole else _scripts_of_derivative(reader, steps, items)
     is_plain = not any(x.letter or x.variable or is_leibniz for x in steps)
     found = variations.by_argument(reader, len(steps), items) if is_plain else None
-    operand = found or _by_parameter(reader, steps, items, whole, is_leibniz)
+    operand = found or by_parameter(reader, steps, items, whole, is_leibniz)
     for item in outside:
         operand = reader.entry(reader.decorated(operand, item), pieces(item.sub))
     return operand
 
 
-def _by_parameter(
+def by_parameter(
     reader: Reader, steps: list[Differentiation], items: Items, whole: bool, is_leibniz: bool
 ) -> Reading:
     until = None if whole else _is_complete

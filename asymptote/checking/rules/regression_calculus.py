@@ -19,7 +19,7 @@ from asymptote.checking.reading.shapes import INNER
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules import derivatives, optima
 from asymptote.checking.rules.defined import defined
-from asymptote.checking.rules.derivatives import differentiated
+from asymptote.checking.rules.derivatives import by_parameter, differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.points import depends_on_unknown, point
 from asymptote.checking.rules.regression_rows import mean_of
@@ -75,7 +75,8 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
 
     def derivative_at(at: Estimate, order: int) -> Reading:
         steps = [Differentiation(is_coefficient=True)] * order
-        return differentiated(replace(inner, point=at), steps, deque(items), whole=True).whole()
+        moved = replace(inner, point=at)
+        return by_parameter(moved, steps, deque(items), whole=True, is_leibniz=False).whole()
 
     slope = derivative_at(elsewhere, 1)
     residual = rows.response(rows.summed) - rows.summed.loss(elsewhere, "mean")
