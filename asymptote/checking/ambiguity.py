@@ -82,7 +82,7 @@ class _Readings:
 
     def _best(self, picks: Picks) -> _Outcome:
         """Where the claim says only that some answer makes it true, one that does."""
-        first = self._outcome(picks)
+        found = first = self._outcome(picks)
         if first.is_misshapen:
             return self._first_that_fits(first)
         for key, question in first.asked.items():
@@ -90,8 +90,10 @@ class _Readings:
                 for answer in range(1, len(question.answers)):
                     if (other := self._best({**picks, key: answer})).verdict:
                         return other
+                    if other.verdict.status == "undecided" and not first.verdict.error:
+                        found = other  # it may be true so
                 picks = {**picks, key: 0}
-        return first
+        return found
 
     def _first_that_fits(self, misfit: _Outcome) -> _Outcome:
         """Other sizes for its constant arrays, the last symbol's first."""

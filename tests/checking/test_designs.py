@@ -119,6 +119,21 @@ WEIGHTED_LIMITS = [
     ("weighted fit, heteroskedastic", r"V be the covariance of the errors", r"\sqrt n (\hat\beta - \beta) \to N(0, \lim n (X'V^{-1}X)^{-1})", "V^{-1}", "V"),
     ("iid", r"b = (\sum_i x_i x_i'/\sigma_i^2)^{-1} \sum_i x_i y_i/\sigma_i^2", r"\sqrt n (b - \beta) \to N(0, E(x_i x_i'/\sigma_i^2)^{-1})", r"/\sigma_i^2", r"/\sigma_i"),
 ]
+_SVD = r"\bm U \bm D \bm V^T be the SVD of \bm X | \lambda be a constant | d_j = D_{jj} | p be the dimension"
+DIAGONALS = [
+    ("", _SVD, r"(X'X + \lambda I)^{-1} = V \mathrm{diag}(\frac{1}{d_1^2 + \lambda}, \dots, \frac{1}{d_p^2 + \lambda}) V'", "= V", "= 2 V"),
+    ("", _SVD, r"X'X = V \mathrm{diag}(d_j^2) V'", "^2", ""),
+    ("", "", r"\mathrm{tr}\{\mathrm{diag}(X'X)\} = \sum_i x_i'x_i", "x_i'x_i", "h_i"),
+    ("", "", r"\hat\beta' \mathrm{diag}(\beta) \beta = \beta' \mathrm{diag}(\hat\beta) \beta", r"(\hat\beta)", r"(\beta)"),
+    ("", "L L' be the Cholesky decomposition of X'X", r"|X'X| = |L|\,|L'|", "|L'|", "2"),
+    ("", "A be a symmetric matrix", r"(A_{d \times d} + X_{n \times d}'X) \hat\beta = A \hat\beta + X'y", "+ X'y", "- X'y"),
+]
+NAMES = [
+    ("", r"\lambda be a constant | S(\lambda) = \|y - X\beta\|^2 + \lambda \beta'\beta", r"\arg\min_\beta S(\lambda) = (X'X + \lambda I)^{-1} X'y", "+", "-"),
+    ("d_interest = 1", r"[X_{a}, x_{b}] be the design | [\beta_{a}, \beta_{b}] be the coefficients", r"x_b'(y - X_a \hat\beta_a) = \hat\beta_b x_b'x_b", "-", "+"),
+    ("model = poisson", r"v_i = \mathrm{Var}(y_i)", r"\mu_i (d v_i / d \mu_i) = \mu_i", r"= \mu_i", "= 1"),
+    ("model = poisson", r"d_i = d\mu_i/d\eta_i", r"d_i = \mu_i", r"\mu_i", r"\eta_i"),
+]
 # fmt: on
 
 
@@ -141,6 +156,8 @@ def verdict(claim, words="", lets=""):
         *OTHERS,
         *INSTRUMENTS,
         *WEIGHTED_LIMITS,
+        *DIAGONALS,
+        *NAMES,
     ],
 )
 def test_a_true_claim_holds_and_its_fault_is_found(words, lets, claim, piece, fault):

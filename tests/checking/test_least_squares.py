@@ -133,7 +133,7 @@ def test_a_quantity_reads_back_as_its_definition():
 @pytest.mark.parametrize(
     ("latex", "words", "reason"),
     [
-        (r"E(\sum_i \frac{1}{y_i}) = 1", "", "no expansion"),
+        (r"E(\sum_i \frac{1}{y_i}) = 1", "", "needs a polynomial"),
         (r"\operatorname{var}(\hat\beta \mid X) = O(n^{-1})", "iid", "only exact claims"),
     ],
 )

@@ -25,7 +25,8 @@ _SIZES = commands("left right middle mleft mright") | {
 }
 _INVISIBLE = {"~", "\\ ", "$"} | commands(
     ", ; : ! > / quad qquad enspace thinspace negthinspace medspace thickspace hfill nonumber notag"
-    " displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits allowbreak displaybreak"
+    " displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits"
+    " displaylimits allowbreak displaybreak"
     " relax xspace protect rm it bf sf cal boldmath mathstrut qedhere qed small footnotesize tiny"
     " scriptsize normalsize large noindent enskip pause onslide square blacksquare Box checkmark"
     " nonscript delimsize newline linebreak nolinebreak nobreak par centering medskip smallskip"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from math import comb
@@ -21,7 +22,7 @@ from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
-from asymptote.errors import NotationError
+from asymptote.errors import ExpansionError, NotationError
 from asymptote.limits import budget
 from asymptote.results.verbs import exp, expand, log
 
@@ -233,7 +234,9 @@ def _scaled(
 
 
 def _unless_zero(statistic: Statistic) -> Statistic | None:
-    return statistic if statistic.normal_form else None
+    with suppress(ExpansionError):  # some arrays of a regression have values, but no terms
+        return statistic if statistic.normal_form else None
+    return statistic
 
 
 def _times_law(left: Reading, right: Reading) -> Reading:

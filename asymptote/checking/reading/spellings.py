@@ -37,6 +37,7 @@ from asymptote.checking.symbols.table import SymbolTable
 
 _LEFT_OUT = re.compile(r"[(\[]?(?:-|\\setminus|\\backslash) ?([a-z])[)\]]?|[(\[]([ijkq])[)\]]")
 _PIECE = re.compile(r"\\(?:ne|in|notin|[a-zA-Z]+)|.")
+_OF_A_ROW = (Role.MEANS, Role.FITTED, Role.PREDICTOR, Role.SPECIAL, Role.DEFINED)
 _MEASURES = (*"FGP", r"\mu", r"\nu", r"\lambda")
 # How many items at the start are replaced, and by what.
 _Found = tuple[int, list[Item]] | None
@@ -56,6 +57,7 @@ def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Ex
         ]
         items = as_coordinates(table, settings, items) if settings.is_numbered else items
         items = with_listed_points_closed(table, settings, items)
+        items = [_without_size_below(table, item) for item in items]
         items = [_with_left_out_below(table, _with_partial_signs(table, item)) for item in items]
         items = [_with_power_outside(_with_plain_range(_as_operator(item))) for item in items]
         items = with_dotted_product_closed(table, items)
@@ -127,6 +129,14 @@ def _with_identity(table: SymbolTable, formula: Expression) -> Expression:
     if not (is_matrix and first and first.name == "1" and first.is_bare):
         return formula
     return formula[0]._replace(items=(replace(first, name=r"\mathbb{I}"),)), *formula[1:]
+
+
+def _without_size_below(table: SymbolTable, item: Item) -> Item:
+    """As in A_{n × p}. An identity needs its size, and one that is defined so keeps it."""
+    is_size = re.fullmatch(r"\(?\w\\cdot\w\)?", text_in(item.sub))
+    is_sign = any(r"\times" in (x.text, x.dress) for x in item.sub)
+    is_own = any(x.spelling.below or x.may_be([Role.IDENTITY]) for x, _ in table.matches(item))
+    return replace(item, sub=()) if is_size and is_sign and not is_own else item
 
 
 def _as_operator(item: Item) -> Item:
@@ -214,9 +224,7 @@ def _distributed(table: SymbolTable, items: list[Item]) -> _Found:
 def _is_differential(table: SymbolTable, items: list[Item] | tuple[Item, ...]) -> bool:
     """Whether they begin with ∂θ or dθ."""
     is_sign = bool(items[1:]) and items[0].name in (r"\partial", "d") and not items[0].sub
-    return is_sign and (
-        items[0].name != "d" or table.may_be(items[1], *POINTS, Role.MEANS, Role.PREDICTOR)
-    )
+    return is_sign and (items[0].name != "d" or table.may_be(items[1], *POINTS, *_OF_A_ROW))
 
 
 def _slashed(table: SymbolTable, items: list[Item]) -> _Found:

@@ -27,7 +27,7 @@ from asymptote.checking.rules.regression_layouts import has_variance_block
 from asymptote.checking.rules.regression_points import block_of_coefficients, coordinate
 from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
 from asymptote.checking.rules.regression_scripts import rows_of_model
-from asymptote.checking.rules.regression_sums import summation
+from asymptote.checking.rules.regression_sums import diagonal, summation
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import point_forms
 from asymptote.checking.symbols.definitions import definitions_in
@@ -82,8 +82,10 @@ _REGRESSION: dict[Role, Rule] = {
     **dict.fromkeys(DATA, scalars.no_factor),
     **dict.fromkeys(given.MATRICES, given.constant_matrix),
     **dict.fromkeys(given.COVARIANCES, given.error_covariance),
+    **dict.fromkeys([Role.MEAN, Role.VARIANCE], means.moment),
     Role.BRACKETS: scalars.bracketed,
     Role.CONSTANT: scalars.constant,
+    Role.DIAGONAL: diagonal,
     Role.DEFINED: calculus.defined_function,
     Role.RATIO_LAW: scalars.ratio_law,
     Role.VECTOR: given.constant_vector,

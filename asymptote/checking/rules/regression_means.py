@@ -14,8 +14,10 @@ from asymptote.checking.latex.syntax import Item, lone_item
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import ROW
 from asymptote.checking.rules.given_arrays import given_weight
+from asymptote.checking.rules.likelihood import MATHEMATICS
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regression_scripts import (
     BAR,
@@ -111,6 +113,24 @@ def chance(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     at = reader.taken_at(at or unstated_point(reader))
     mean = rows_of_model(reader).function("mean", one, at)
     return reader.decorated((mean if names[1] == "1" else 1 - mean) ** 1, rest.popleft())
+
+
+def moment(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """Under a family's law at any point, a response has its row's mean and variance function."""
+    value, rows = MATHEMATICS[symbol.role](reader, symbol, rest), rows_of_model(reader)
+
+    def known(node: nodes.Node) -> nodes.Node:
+        if isinstance(node, nodes.ModelCumulant) and len(node.parts) < 3:
+            part, *others = {unwrapped(without_renamings(x)) for x in node.parts}
+            if not others and isinstance(part, nodes.Derivative) and part.function == "response":
+                name = "spread" if node.parts[1:] else "mean"
+                own = tuple(x._replace(sample=0) for x in part.rows)
+                return nodes.Derivative(own, (), node.at, name) if len(own) == 1 else node
+        return node.with_children(known)
+
+    if not value or value.is_constant or not rows.family or rows.family.shared:
+        return value
+    return replace(value, value=replace(value.statistic, node=known(value.statistic.node)))
 
 
 def omitted_means(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

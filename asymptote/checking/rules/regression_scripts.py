@@ -14,7 +14,6 @@ from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, lone_item, term_of
-from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ROW, Axis, Shape
@@ -171,10 +170,9 @@ def _any_fixed_row(reader: Reader) -> Observations | None:
     is_whole |= any(
         x.sub and not (context.settings.is_numbered and "i" not in pieces(x.sub)) for x in arrays
     )
-    is_whole |= is_matrix and not context.settings.is_numbered
-    if is_whole and any(x.sub for x in others):
+    if is_whole or (is_matrix and not context.settings.is_numbered):
         return None
-    if not context.choose(*BARE_ROW, doubt=Doubt.SHAPE if is_whole else Doubt.TYPING):
+    if not context.choose(*BARE_ROW):
         return None
     return rows_of_model(reader).row(reader.label("i"))
 

@@ -1,10 +1,11 @@
-"""The rule for a sum over the coefficients of a regression, or over its slopes.
+"""Rules for a sum over the coefficients of a regression or its slopes, and for a diagonal matrix.
 
 The index stands for a unit vector e while the summand is read. If that is quadratic in e, as
 x_ij β_j is, the sum is a contraction, which the general engine can expand. Any other, such as that
 of d_j²/(d_j² + λ), has only a value in numbers.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
@@ -13,17 +14,22 @@ from asymptote.calculus.language.statistic import as_statistic
 from asymptote.calculus.nodes import Node
 from asymptote.checking.latex.scripts import as_tokens, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Item, items_within, term_of
+from asymptote.checking.reading import ellipses
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.scope import ANY_COORDINATE, Actual
-from asymptote.checking.reading.shapes import ShapeError, Value
-from asymptote.checking.rules import sums
+from asymptote.checking.reading.shapes import Axis, ShapeError, Value
+from asymptote.checking.rules import brackets, sums
 from asymptote.checking.rules.given_arrays import CoordinateSum, at_coordinate
+from asymptote.checking.rules.partitioned import unit_vector
 from asymptote.checking.rules.regression_scripts import number_of_coefficients
 from asymptote.checking.settings import FROM_ONE, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol
+from asymptote.errors import NotationError
+
+_ANY_COEFFICIENT = "r77"  # which no author has
 
 
 def summation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -34,10 +40,37 @@ def summation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     first = _first_coordinate(reader, symbol, rest) if rest and not reader.is_scalar else None
     if first is None:
         return sums.summation(reader, symbol, rest)
-    return over_coordinates(reader, pieces(symbol.sub)[0], rest, first)
+    return _over_coordinates(reader, pieces(symbol.sub)[0], lambda x: x.product(rest), first)
 
 
-def over_coordinates(reader: Reader, letter: str, items: Items, first: int) -> Reading:
+def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """Over the coefficients, it is the sum of a_j e_j e_j'."""
+    if not (symbol.is_bare and rest and rest[0].is_bracket) or reader.is_scalar:
+        return brackets.diagonal(reader, symbol, rest)
+    given, letter = rest[0], _ANY_COEFFICIENT
+    listed = ellipses.general_term(given.parts, letter) if given.separators else None
+    if listed and not reader.may_be(Item(listed[1], ()), Role.SIZE):
+        if reader.upper_limit(listed[1]) != number_of_coefficients(reader):
+            raise NotationError(f"Expected a list over all the coefficients, not to {listed[1]}.")
+    elif given.separators or Letters.of(given.parts, reader.table).free & set("ik"):
+        return brackets.diagonal(reader, symbol, rest)
+    elif "j" in Letters.of(given.parts, reader.table).free - reader.context.letters.observed:
+        listed, letter = (given.parts[0], ""), "j"
+    elif Axis.PARAMETERS not in (array := reader.sum(given.parts[0]).whole()).shape.axes:
+        return brackets.diagonal(reader, symbol, rest)
+
+    def term(inner: Reader) -> Reading:
+        unit = unit_vector(inner, int(inner.index(letter)))
+        entry = inner.sum(listed[0]) if listed else inner.entry(array, [letter] * array.shape.rank)
+        return entry.scalar("an entry").whole() * unit * unit.transposed()
+
+    value = _over_coordinates(reader, letter, term, 0)
+    return reader.decorated(reader.entry(value, pieces(given.sub)), rest.popleft())
+
+
+def _over_coordinates(
+    reader: Reader, letter: str, read: Callable[[Reader], Reading], first: int
+) -> Reading:
     position = ANY_COORDINATE + reader.depth
     inner = replace(
         reader,
@@ -54,7 +87,7 @@ def over_coordinates(reader: Reader, letter: str, items: Items, first: int) -> R
         at_intercept = replace(summand, node=at_coordinate(summand.node, position, 0))
         return (whole - at_intercept) ** 1 if first else whole
 
-    return inner.product(items).whole().mapped(total)
+    return read(inner).whole().mapped(total)
 
 
 def _first_coordinate(reader: Reader, sign: Symbol, rest: Items) -> int | None:

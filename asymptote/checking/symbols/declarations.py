@@ -89,6 +89,11 @@ def _blocks(text: Tokens, meaning: Meaning) -> list[Declaration | Definition]:
     if len(symbols) != 2 or any(x.parts for x in symbols):
         raise unreadable(tokens, "Expected two blocks, as in [X, D].")
     first, second = (replace(x, marks="") for x in symbols)
+    if meaning.role is Role.COEFFICIENTS and first.name == second.name:  # told by their labels
+        return [
+            Declaration(first, Meaning(Role.NUISANCE)),
+            Declaration(second, Meaning(Role.INTEREST)),
+        ]
     if meaning.role is Role.COEFFICIENTS:
         return [Declaration(first, meaning), Declaration(second, meaning)]
     if first.is_number:

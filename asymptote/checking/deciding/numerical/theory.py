@@ -38,6 +38,7 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.given_arrays import has_given_arrays
+from asymptote.checking.rules.invariance import ToRestrictions
 from asymptote.checking.rules.regression_layouts import implied_words
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.settings import (
@@ -257,8 +258,9 @@ class RegressionTheory(Theory):
         return _NumericalSeries(self._general_series(statistic, order, observed, max_terms), model)
 
     def truncated(self, statistic: Statistic, order: Fraction) -> Statistic:
-        terms = self.terms(statistic, order)
-        if not isinstance(terms, _NumericalSeries):
+        # The kinds of a restriction's indices must stay in sight.
+        is_restricted = any(isinstance(x, ToRestrictions) for x in nodes.walk(statistic.node))
+        if is_restricted or not isinstance(terms := self.terms(statistic, order), _NumericalSeries):
             return statistic
         return replace(statistic, node=self._opaque.by_influence(terms.only(lambda _: True)))
 
