@@ -134,6 +134,16 @@ NAMES = [
     ("model = poisson", r"v_i = \mathrm{Var}(y_i)", r"\mu_i (d v_i / d \mu_i) = \mu_i", r"= \mu_i", "= 1"),
     ("model = poisson", r"d_i = d\mu_i/d\eta_i", r"d_i = \mu_i", r"\mu_i", r"\eta_i"),
 ]
+_EXPIT = r"g(t) = 1/(1 + e^{-t})"
+ROWS = [
+    ("", "", r"\frac{\partial E(y_i \mid x_i)}{\partial x_{ij}} = \beta_j", r"\beta", r"\hat\beta"),
+    ("2 covariates", "", r"\frac{\partial \hat y_i}{\partial x_{i1}} = \hat\beta_1", "_1", "_2"),
+    ("model = logistic", "", r"\partial p_i / \partial x_{ij} = p_i (1 - p_i) \beta_j", "(1 - p_i)", ""),
+    ("model = poisson", "", r"\frac{\partial \log \mu_i}{\partial x_i} = \beta", r"\beta", r"\mu_i \beta"),
+    ("model = logistic", _EXPIT, r"\nabla\ell(\beta; (x_i, y_i)_{i=1}^n) = X'\{y - g(X\beta)\}", "(X", "(-X"),
+    ("model = logistic", _EXPIT, r"\nabla^2\ell(\beta) = -X' \mathrm{diag}\{g'(X\beta)\} X", "g'", "g"),
+    ("model = gaussian, known variance", "", r"\ell(\beta) \propto -\|y - X\beta\|^2 / (2\sigma^2)", "y - X", "y + X"),
+]
 # fmt: on
 
 
@@ -158,6 +168,7 @@ def verdict(claim, words="", lets=""):
         *WEIGHTED_LIMITS,
         *DIAGONALS,
         *NAMES,
+        *ROWS,
     ],
 )
 def test_a_true_claim_holds_and_its_fault_is_found(words, lets, claim, piece, fault):

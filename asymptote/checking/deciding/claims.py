@@ -182,6 +182,12 @@ def _square_of_norm(statistic: Statistic) -> Statistic | None:
     return replace(statistic, node=nodes.Product(squares))
 
 
+def _is_logarithm(reader: Reader, side: Expression) -> bool:
+    """Whether the A of ∇[log(A)] begins with a logarithm or a log-likelihood."""
+    first = side[0].items[1].parts[0][0].items[1].parts[0][0].items
+    return any(x.name in (r"\log", r"\ln") or reader.may_be(x, Role.LOGLIK) for x in first[:2])
+
+
 def _free_places(readings: list[Reading], context: Context) -> dict[str, str | Label]:
     """An index for each axis, by its letter on the page."""
     taken = {*context.names.values(), *(x for y in readings for x in y.statistic.free)}
@@ -222,6 +228,8 @@ class Chain:
             choices or Choices(self.picks),
         )  # fmt: skip
         context = reader.context
+        if (added := self.statement.as_logarithm) and _is_logarithm(reader, formulas[0]):
+            return replace(self, statement=added).claims(settings, context.choices)
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
             claims = self.claims(settings.with_words(", ".join(words)), context.choices)
             claims[0].context.assumed += words

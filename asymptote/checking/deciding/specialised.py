@@ -97,7 +97,8 @@ def with_known_inverses(
     `known` is given a matrix, its letters and those of its inverse.
     """
     node = node.with_children(lambda child: with_known_inverses(child, known))
-    if type(node) not in (nodes.MatrixInverse, nodes.OpaqueInverse) or node.nuisance:
+    is_own = isinstance(node, nodes.InverseNear)
+    if not isinstance(node, nodes.MatrixInverse) or is_own or node.nuisance:
         return node
     matrix = Statistic(node.body, None, frozenset(node.axes))
     inverse = known(matrix, "".join(node.axes), "".join(node.letters))

@@ -87,14 +87,16 @@ def _up_to_a_constant(statement: Statement) -> Statement:
         return statement
     if not all(statement.sides) or not set(signs) <= {"=", r"\propto", r"\approx"}:
         return statement
-    start = r"\nabla[\log(" if r"\propto" in signs else r"\nabla[("
-    sides = []
-    for side, constant in zip(statement.sides, constants, strict=True):
-        sides.append(
-            around(start, side[: _part(constant).start if constant else None] or side, ")]")
-        )
+    sides = [
+        side[: _part(constant).start if constant else None] or side
+        for side, constant in zip(statement.sides, constants, strict=True)
+    ]
     equal = [x._replace(text="=") if x.text == r"\propto" else x for x in statement.signs]
-    return replace(statement, sides=sides, signs=equal)
+    added = replace(statement, sides=[around(r"\nabla[(", x, ")]") for x in sides], signs=equal)
+    if r"\propto" not in signs:
+        return added
+    logarithms = [around(r"\nabla[\log(", x, ")]") for x in sides]
+    return replace(added, sides=logarithms, as_logarithm=added)
 
 
 def _as_series(statement: Statement) -> Statement:

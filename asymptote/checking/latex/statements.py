@@ -56,6 +56,8 @@ class Statement:
     ranges: dict[str, str] = field(default_factory=dict)
     condition: list[Token] = field(default_factory=list)
     provisos: list[list[Token]] = field(default_factory=list)
+    # For A ∝ B, what it says if A is a logarithm: that they differ by a constant.
+    as_logarithm: "Statement | None" = None
 
     @property
     def words(self) -> str:

@@ -115,6 +115,11 @@ def listed_sample(
 ) -> tuple[list[Expression], Sample | None]:
     """The parts without X_1, ..., X_n; and the sample, if that was among them."""
     items = [lone_item(part) for part in parts]
+    for place, item in enumerate(items):  # as in (x_i, y_i)_{i=1}^n
+        if item and item.is_bracket and item.sub and reader.is_size(item.sup):
+            last = lone_item(item.parts[-1])
+            if last and (symbol := reader.symbol(last, DATA_OR_ROWS)):
+                return parts[:place] + parts[place + 1 :], sample_of(reader, symbol)
     dots = next((k for k, x in enumerate(items) if x and x.name == r"\dots"), 0)
     if not 0 < dots < len(parts) - 1 or not (last := items[dots + 1]):
         return parts, None

@@ -17,7 +17,7 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import tensor
-from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader, Rule
@@ -159,6 +159,9 @@ def _size_of(reader: Reader, symbol: Symbol) -> str:
         reader.is_scalar or reader.context.settings.covariates == 1
     ):
         sizes = sizes[::-1]
+    own = (x for x in reader.context.items if x.name == symbol.name)
+    if any(text_in(x.sup) == "-1" for x in own):
+        sizes = tuple(x for x in sizes if x[0] == x[-1]) or sizes
     answers = (f"is {' by '.join(size)}" for size in sizes)
     size = sizes[reader.context.choose(symbol.name, *answers, doubt=Doubt.SHAPE)]
     if (

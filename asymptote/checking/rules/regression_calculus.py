@@ -2,37 +2,45 @@
 
 import re
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 
 from asymptote.calculus import nodes
 from asymptote.calculus.language.gradients import gradient
+from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.language.tensors import Estimate
-from asymptote.checking.latex.scripts import pieces, text_in
+from asymptote.calculus.language.tensors import Estimate, delta
+from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
-from asymptote.checking.reading.shapes import INNER
+from asymptote.checking.reading.row_sums import unwrapped, without_renamings
+from asymptote.checking.reading.shapes import INNER, ROW, Axis, ShapeError
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules import derivatives, optima
+from asymptote.checking.rules.brackets import array_of_rows
 from asymptote.checking.rules.defined import defined
 from asymptote.checking.rules.derivatives import by_parameter, differentiated
 from asymptote.checking.rules.differentiation import Differentiation
+from asymptote.checking.rules.given_arrays import GIVEN, name_of
 from asymptote.checking.rules.points import depends_on_unknown, point
 from asymptote.checking.rules.regression_rows import mean_of
 from asymptote.checking.rules.regression_scripts import rows_of_model
-from asymptote.checking.settings import SEPARATE_INTERCEPT
+from asymptote.checking.rules.variations import by_step
+from asymptote.checking.settings import OMITTED, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
-from asymptote.errors import NotationError
+from asymptote.errors import NotationError, ReadingError
 
 _UNCONSTRAINED = re.compile(
     r"\(?((?P<first>\\[a-z]+?|[a-zA-Z])\d?(,[^=:<]*?)?)?\)?"
     r"(\\in(\\math[a-z]+\{R\}|R|\\Re)\^?[^:=<]*)?"
 )
+_EACH_ROW, _MOVED = "i76", "V07"  # which no author has
 _OF_A_ROW = (
     Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
     Role.DIMENSION,
@@ -110,6 +118,9 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
 def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """By the parameter, by the variance, or by a function of one row's predictor."""
     above, below = [part[0].items for part in symbol.parts] or [(), ()]
+    if len(below) == 2 and reader.may_be(below[1], Role.DESIGN) and not above[0].sup:
+        operand = list(above[1:]) or [rest.popleft() for _ in range(len(rest))]
+        return reader.decorated(_by_covariate(reader, operand, below[1]), replace(symbol, sub=()))
     is_of_row = len(below) == 2 and not reader.may_be(below[1], *POINTS, Role.SD)
     if not is_of_row or not reader.may_be(below[1], *_OF_A_ROW):
         return _by_the_variance(reader, symbol, rest)
@@ -125,14 +136,86 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     return reader.decorated(value, replace(symbol, sub=()))
 
 
+def _by_covariate(reader: Reader, operand: list[Item], variable: Item) -> Reading:
+    """A marginal effect. The row's covariates move, while the coefficients and its error stay."""
+    rows, given = rows_of_model(reader), reader.factor(deque([replace(variable, marks="")]))
+    reader.require_one_coordinate(given)
+    leaves = [x for x in nodes.walk(without_renamings(given.statistic.node)) if name_of(x)]
+    is_of_row = given.shape.axes in ((), (Axis.PARAMETERS,)) and len(leaves) == 1
+    if not (operand and is_of_row and isinstance(own := leaves[0], nodes.Derivative)):
+        raise ShapeError("Expected a derivative by the covariates of one row, such as x_{ij}.")
+    one, along = Observations(own.rows, reader.sample.population), reader.context.vector("step")
+
+    def in_place(node: nodes.Node, change: Callable[[Any], nodes.Node]) -> nodes.Node:
+        is_moment = isinstance(node, nodes.Cumulant) and not all(
+            isinstance(unwrapped(x), nodes.Derivative) and not node.parts[1:] for x in node.parts
+        )
+        if is_moment or isinstance(node, nodes.RowSum | nodes.Inverse):
+            raise NotationError("Expected a function of one row, for a derivative by a covariate.")
+        is_own = isinstance(node, nodes.Derivative) and node.rows == own.rows
+        return change(node) if is_own else node.with_children(lambda x: in_place(x, change))
+
+    def read(step: Reading) -> Reading:
+        if step.shape.rank:
+            direction = (step.statistic * delta(ROW.letter + _MOVED)) ** 1
+        else:
+            plain = without_renamings(given.statistic.node)
+            unit = in_place(plain, lambda x: nodes.Identity((*x.letters, _MOVED)))
+            direction = step.statistic**1 * Statistic(unit, one.population, frozenset([_MOVED]))
+
+        def moved(leaf: nodes.Derivative) -> nodes.Node:
+            if leaf.function == own.function and len(leaf.letters) == 1:
+                entry = nodes.Product(
+                    ((direction**1).node, nodes.Identity((_MOVED, *leaf.letters)))
+                )
+                return nodes.Sum((leaf, entry))
+            if leaf.letters or name_of(leaf).startswith(GIVEN):
+                raise NotationError("Expected a function of the predictor and the covariates.")
+            is_data = leaf.function in ("response", "truth")
+            if is_data and OMITTED in reader.context.settings.regression:
+                raise NotationError(f"With {OMITTED}, the slope of the true mean is not known.")
+            at = Estimate(None if is_data else leaf.at, one.population)
+            rise = one.derivative("r", at, "mean" if is_data else leaf.function) * along["r"]
+            slope = rise**1 / (rows.covariate(one, "r") * along["r"]) ** 1
+            return nodes.Sum((leaf, (slope * (direction * at[_MOVED]) ** 1).node))
+
+        value = reader.product(deque(operand)).scalar("a function").plain("a function")
+        value = as_statistic(value)
+        return Reading(replace(value, node=in_place(without_renamings(value.node), moved)))
+
+    found = by_step(reader, read, 1, bool(given.shape.rank))
+    return found.transposed() if variable.marks else found
+
+
+def _for_each_row(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | None:
+    """A function of a number or of one row, as in σ(Xβ) or p(X), is taken row by row."""
+    if reader.sum(brackets.parts[0]).shape.axes[:1] != (Axis.OBSERVATIONS,):
+        return None
+    inner = reader.binding({_EACH_ROW: reader.context.observation(reader.binders)})
+    whole = lone_item(brackets.parts[0]) or replace(brackets, sup=(), marks="")
+    entry = term_of([replace(whole, sub=as_tokens([_EACH_ROW], brackets.tokens[0]))])
+    items = [symbol.whole, replace(brackets, parts=((entry,),), sup=(), marks="")]
+    return reader.decorated(array_of_rows(inner, inner.product(deque(items)), _EACH_ROW), brackets)
+
+
 def defined_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """With b(t) defined, b'(θ_i) is its derivative by its argument."""
     formals = [lone_item(x) for x in symbol.value.arguments]
     is_of_value = len(formals) == 1 and formals[0] and not reader.may_be(formals[0], *POINTS)
-    if not (is_of_value and "'" in symbol.marks and rest and rest[0].is_bracket):
+    if not (is_of_value and rest and rest[0].is_bracket) or point(reader, rest[0].parts[0]):
         return defined(reader, symbol, rest)
-    if point(reader, rest[0].parts[0]):
-        return defined(reader, symbol, rest)
+    given = deque(rest)
+    try:
+        return (_by_its_argument if "'" in symbol.marks else defined)(reader, symbol, rest)
+    except (NotationError, ReadingError):
+        if not (found := _for_each_row(reader, symbol, given[0])):
+            raise
+    rest.clear()
+    rest += list(given)[1:]
+    return found
+
+
+def _by_its_argument(reader: Reader, symbol: Symbol, rest: Items) -> Reading:
     brackets = rest.popleft()
     argument = replace(brackets, sup=(), marks="")
     function = replace(symbol.whole, marks=symbol.spelling.marks, sup=())

@@ -43,7 +43,7 @@ def by_variable(reader: Reader, variable: Item, order: int, items: Items) -> Rea
         values = {**reader.values, bare.name: total([value, step]).whole()}
         return replace(reader, values=values).product(deque(operand))
 
-    found = _derivative(reader, read, order, reader.may_be(bare, Role.VECTOR, Role.STEP))
+    found = by_step(reader, read, order, reader.may_be(bare, Role.VECTOR, Role.STEP))
     return found.transposed() if variable.marks and order == 1 else found
 
 
@@ -67,10 +67,10 @@ def by_argument(reader: Reader, order: int, items: Items) -> Reading | None:
         inner = replace(reader, values={**reader.values, _STEP: step})
         return inner.product(deque([function, replace(brackets, parts=(moved,))]))
 
-    return _derivative(reader, read, order, reader.may_be(formal, Role.VECTOR))
+    return by_step(reader, read, order, reader.may_be(formal, Role.VECTOR))
 
 
-def _derivative(
+def by_step(
     reader: Reader, read: Callable[[Reading], Reading], order: int, is_vector: bool
 ) -> Reading:
     sample, is_vector = reader.context.sample, is_vector and not reader.is_scalar

@@ -85,7 +85,7 @@ class OpaqueRows:
         influence = replace(formula, node=_at_one_row(formula.node)) / as_statistic(size)
         total = nodes.Derivative(rows_of(0), (*formula.free,), None, self._name(influence.node))
         value = replace(formula, node=total)
-        return ((value - mean_of(value)) * size).node
+        return ((value - mean_of(value)) * as_statistic(size)).node
 
 
 def _at_one_row(node: Node) -> Node:
