@@ -136,6 +136,32 @@ FUNCTIONS = [
     (RIGHT, [UNIT, "g be a smooth vector function", r"\tau = g(\theta)"], r"\sqrt n(\hat\tau_n - \tau_0) \to N(0, <g'(\theta) I^{-1} g'(\theta)^T|g'(\theta)^T I^{-1} g'(\theta)>)"),
     (RIGHT, ["p be the density", "g be the information of one observation", "x be one observation"], r"g_{ij} = <|2> \sum_x \frac{1}{p(x|\theta)} \frac{\partial p(x|\theta)}{\partial\theta^i} \frac{\partial p(x|\theta)}{\partial\theta^j}"),
 ]  # fmt: skip
+PRIORS_AND_STATISTICS = [
+    ("iid", [r"p(\theta) be the prior", "p be the density", "D be the sample", "k be the dimension"], r"-2\log p(D) \approx -2 \log p(D|\hat\theta) <+|-> k \log n"),
+    ("iid", [r"\pi be the prior", "L be the likelihood", r"\tilde\theta = \arg\max_\theta L(\theta)\pi(\theta)"], r"\tilde\theta - \hat\theta = O_p(n^{<-1|-2>})"),
+    (RIGHT, [r"\pi be the prior", "y be the sample", OBSERVED], r"\mathrm{Var}(\theta|y) \approx J(\hat\theta)^{<-1|>}"),
+    (SCALAR, ["f be the density", "X be the sample", "T be an unbiased estimator", TOTAL], r"\mathrm{Cov}(T, \ell'(\theta)) = <1|2>"),
+    (SCALAR, ["f be the density", "X be the sample", "T be an unbiased estimator", TOTAL], r"\mathrm{Var}(T) \ge \frac{<1|2>}{I(\theta)}"),
+    ("iid", ["p be the density", "y be the sample", r"p(\theta) be the prior", OBSERVED], r"-2\log p(y) = -2\log p(y|\hat\theta) <+|-> p \log n + O_p(1)"),
+    ("iid", [r"p(\theta) be the prior", "p be the density", "y be the sample"], r"p(y) = <|2>\int p(y|\theta) p(\theta) d\theta"),
+    ("iid", [r"p(\theta) be the prior", "p be the density", "y be the sample"], r"p(y,\theta) = p(y|\theta) p(\theta)<|^2>"),
+    ("iid", [r"\pi be the prior", OBSERVED, r"\theta be any point", "x be the sample"], r"\pi(\theta|x) \approx N(\hat\theta, <|2>J(\hat\theta)^{-1})"),
+    (RIGHT, ["X be the sample", r"\delta be a statistic", TOTAL, r"g(\theta) = E_\theta \delta(X)"], r"\mathrm{Var}_\theta(\delta) \ge <|2>\nabla g(\theta)^T I(\theta)^{-1} \nabla g(\theta)"),
+    (SCALAR, ["X be the sample", "T be an unbiased estimator", "f be the density"], r"\int T(x) \frac{\partial f(x;\theta)}{\partial\theta} dx = <1|2>"),
+]  # fmt: skip
+COVARIATES_AND_SAMPLES = [
+    (RIGHT, [r"\psi be the interest parameter", r"\lambda be the nuisance parameter", "q be the number of restrictions"], r"<2|1>\{\ell(\hat\psi,\hat\lambda) - \ell(0, \tilde\lambda)\} \to \chi^2_q"),
+    (RIGHT, [UNIT, "U be the score"], r"\frac{1}{\sqrt n} U^T I^{<-|>1/2} \to N(0, I_d)"),
+    (RIGHT, ["f be the density", "s be the score of one observation", "H be the Hessian of one observation", "(y_i, x_i) be one observation"], r"<-|>E[H_i(\theta_0) \mid x_i] = \mathrm{Var}[s_i(\theta_0) \mid x_i]"),
+    (RIGHT, ["f be the density", "(y, x) be one observation", UNIT], r"I(\theta) = <-|> E[E[\nabla^2 \log f(y|x;\theta) | x]]"),
+    ("iid", ["L be minus the log-likelihood of one observation", r"\mathcal{D} be the sample", "(x,y) be one observation"], r"<\hat\theta|\theta_0> = \arg\min_\theta \frac{1}{|\mathcal D|} \sum_{(x,y) \in \mathcal{D}} L(x,y;\theta)"),
+    ("iid", ["p be the density", "x be one observation", r"\ell be the mean log-likelihood"], r"\ell(\theta) = <|2> E_{x \sim \hat p_{data}}[\log p(x;\theta)]"),
+    (RIGHT, [UNIT, r"z_{\alpha/2} be a normal quantile", r"\alpha be a constant"], r"P(|\hat\theta_j - \theta_j| \le z_{\alpha/2} \sqrt{(I^{-1})_{jj}/n}) \to 1 - <|2>\alpha"),
+    (SCALAR, [TOTAL, r"L_{max} = L(\hat\theta)", "L be the likelihood", r"\theta be any point"], r"\ln L(\theta) \approx \ln L_{max} - \frac{(\theta-\hat\theta)^2}{<2|3> /I}"),
+    (RIGHT, [TOTAL], r"I_{X_1,\dots,X_n}(\theta) = <n|> I_{X_1}(\theta)"),
+    (RIGHT, ["f be the density", "s be the score of one observation", "(y, x) be one observation"], r"E_\theta[s_i(\theta) | x_i] = <|1+>\int s(y, x_i, \theta) f(y|x_i;\theta) dy"),
+    (RIGHT, ["f be the density", "x be the covariates", "y be the response", UNIT], r"I(\theta) = <-|>E[\nabla^2 \log f(y|x;\theta)]"),
+]  # fmt: skip
 
 
 def judged(words, lets, latex, side):
@@ -153,6 +179,8 @@ def judged(words, lets, latex, side):
         *OWN_LETTERS,
         *SMALL_STEPS,
         *FUNCTIONS,
+        *PRIORS_AND_STATISTICS,
+        *COVARIATES_AND_SAMPLES,
     ],
 )
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
@@ -175,13 +203,14 @@ def test_what_needs_a_correct_model_fails_without_one(latex):
         (r"\int_0^1 f(x; \theta) dx = 1", "over all values"),
         (r"\int \nabla \log f(x; \theta) dQ(x) = 0", "a measure such as"),
         (r"E_{X \sim q} \nabla \log f(X; \theta) = 0", "a declared density"),
-        (r"E_{\hat F} \nabla \log f(X; \theta) = 0", "the bootstrap"),
+        (r"E_{\hat F} (\hat\theta) = \hat\theta", "the bootstrap"),
         (r"E_{X \sim f(\cdot; \theta)} \nabla \log f(X; \theta) = 0", "the word `correct`"),
         (r"\|\hat\theta - \theta\|_1^2 = \|\hat\theta - \theta\|_2^2", "Euclidean"),
         (r"U^T i^{-1} U \to N(0, 1)^2", "no power or part"),
         (r"(\hat\theta - \theta)_+ = \hat\theta - \theta", "only indices"),
         (r"\nabla_x \ell(\hat\theta) = 0", "not by the data"),
         (r"g^{-1}(g(\theta)) = \theta", "inverse function"),
+        (r"E[\nabla \log f(Y \mid X; \theta) \mid X] = 0", "differ in law"),
         (r"\ell_0(\theta) = \ell(\theta)", "a null model"),
     ],
 )

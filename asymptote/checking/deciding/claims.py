@@ -230,6 +230,10 @@ class Chain:
         context = reader.context
         if (added := self.statement.as_logarithm) and _is_logarithm(reader, formulas[0]):
             return replace(self, statement=added).claims(settings, context.choices)
+        first, *after = formulas[0][0].items
+        is_called = [x.separators for x in after] == ["|"] and Role.NORMAL in context.roles
+        if is_called and reader.table.may_also_be(first, Role.PRIOR):  # p(θ | y) ≈ N(θ̂, V)
+            formulas[0], given = after[0].parts[0], tokens_of(after[0].parts[1])
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
             claims = self.claims(settings.with_words(", ".join(words)), context.choices)
             claims[0].context.assumed += words

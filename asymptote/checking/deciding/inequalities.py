@@ -24,8 +24,9 @@ from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.vocabulary import Vocabulary
+from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError
-from asymptote.results.verbs import E, expand
+from asymptote.results.verbs import E, cumulant, expand
 
 _ROUNDING = 1e-9
 
@@ -42,7 +43,10 @@ def decided_inequality(claim: Claim) -> Decision:
     if not terms.rates:
         raise ExpansionError("No difference of the sides was found, so its sign is not known.")
     leading = _leading(claim, terms)
-    if _is_positive(claim, leading):
+    if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
+        if _is_positive(claim, replace(expand(difference).formula, population=leading.population)):
+            return Decision("holds")
+    elif _is_positive(claim, leading):
         return Decision("holds", reason="It was judged by its leading term, so for large n.")
     mean = expand(E(leading))
     for example in theory.examples(difference, PROPORTIONAL) if mean.polynomial else ():
@@ -78,6 +82,8 @@ def _positive_forms(claim: Claim, leading: Statistic) -> Iterator[Statistic]:
         return
     if letters and not claim.indices:  # one entry of a matrix may have either sign
         return
+    if sample.assumptions.correct and not letters:
+        yield from _residual_variances(claim)
     vectors = _vectors(claim)
     for matrix in _definite_matrices(sample, "".join(letters) or "AB"):
         if letters:
@@ -86,6 +92,15 @@ def _positive_forms(claim: Claim, leading: Statistic) -> Iterator[Statistic]:
         yield (matrix * delta("AB")) ** 1
         for vector in vectors:
             yield (vector("A") * matrix * vector("B")) ** 1
+
+
+def _residual_variances(claim: Claim) -> Iterator[Statistic]:
+    """What is left of a statistic's variance beside the score, which is Cramér and Rao's gap."""
+    sample, meanings = claim.theory.sample, claim.context.meanings.values()
+    for name in (x.value for x in meanings if x.role in (Role.STATISTIC, Role.UNBIASED)):
+        value = sample.loss(name=name)
+        left, right = (cumulant(value, sample.score(x)) for x in "AB")
+        yield cumulant(value, value) - (left * sample.inverse_information("AB") * right) ** 1
 
 
 def _definite_matrices(sample: Sample, letters: str) -> list[Statistic]:

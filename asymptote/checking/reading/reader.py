@@ -138,6 +138,8 @@ class Reader(ReadingScope):
                 with pointing_at(first.tokens):
                     result = self.quotient(result, factor)
                 continue
+            if factor.root and result.shape.is_row and not items:  # only its law can be asked for
+                result, factor = factor, result.transposed()
             if self.has_one_nuisance and result.shape.axes == factor.shape.axes == (Axis.NUISANCE,):
                 result, factor = (
                     replace(x, shape=Shape(x.shape.axes, x is result))
@@ -238,7 +240,10 @@ class Reader(ReadingScope):
         lines = [f"`% asymptote let {piece} = FORMULA`"]
         for entry, rest in list(self.matches(item))[:1]:
             if rest.sub and not rest.parts and entry.meanings[0].role in DECLARABLE:
-                name = Spelling.of(replace(item, sup=())).latex(item.letter)
+                name = (
+                    Spelling(item.name, item.accents).latex(item.letter)
+                    + f"_{{{written(item.sub)}}}"
+                )
                 lines.insert(0, f"`% asymptote let {name} be {entry.meanings[0]}`")
         return f" Or say what it means, with {' or '.join(lines)}."
 

@@ -361,6 +361,11 @@ def logarithm(argument: Reading, log_n: Statistic | None = None) -> Reading:
     value = replace(argument, log_factor=None).plain("the argument of log")
     known = [] if argument.log_factor is None else [Reading(argument.log_factor)]
     if isinstance(value, Statistic):
+        node = value.node
+        while isinstance(node, nodes.Sum | nodes.Product) and len(node.parts) == 1:
+            node = node.parts[0]
+        if isinstance(node, nodes.Function) and node.name == "exp":
+            return total([*known, Reading(replace(value, node=node.body))]).whole()
         return total([*known, Reading(log(value))]).whole()
     if value.is_nonpositive:
         raise NotationError("Expected the logarithm of something positive.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import sympy as sp
@@ -117,8 +118,12 @@ class ReadingScope:
             labels = [(k, text_of(x)) for k, x in enumerate(own.arguments) if self.is_label(own, x)]
             if len(given) != len(own.arguments):
                 return bool(labels) or (bool(given) and not is_factor)
+            if {self._kind_of(own.arguments), self._kind_of(given)} == {POINTS, DATA}:
+                return True
             return any(text_of(given[place]) != text for place, text in labels)
 
+        if found[1:] and (own := self._by_arguments(item, found, given)):
+            return [own, *(x for x in found if x is not own)]
         first = found[0][0].meanings[0].value if found[1:] else None
         if not isinstance(first, Definition):
             return self._with_name_of_display(item, found)
@@ -126,6 +131,35 @@ class ReadingScope:
         rivals = (x for x in found if x[0].spelling.detail == found[0][0].spelling.detail)
         best = next((x for x in rivals if not is_misfit(x[0])), found[0])
         return [best, *(x for x in found if x is not best)]
+
+    def _by_arguments(
+        self, item: Item, found: list[tuple[Entry, Item]], given: Sequence[Expression]
+    ) -> tuple[Entry, Item] | None:
+        """One letter may be the density p(y | θ), a p(y) that is defined, and the dimension p."""
+        if not any(x.may_be([Role.DENSITY, Role.PRIOR]) and x.source for x, _ in found):
+            return None
+        is_called = any(
+            a.name == item.name and b.is_bracket for a, b in pairwise(self.context.items)
+        )
+        for entry, rest in found:
+            own = entry.meanings[0].value
+            if isinstance(own, Definition) and self._kind_of(given) is DATA:
+                if self._kind_of(own.arguments) is DATA:
+                    return entry, rest
+            elif entry.may_be([Role.DIMENSION, Role.NUMBER]) and not (given or item.sub):
+                answers = "is a number", "is the function"
+                if is_called and not self.context.choose(
+                    f"{item.letter} with no argument", *answers
+                ):
+                    return entry, rest
+        return None
+
+    def _kind_of(self, arguments: Sequence[Expression]) -> frozenset[Role] | None:
+        """Whether they are all points or all data."""
+        first = [x[0].items[0] for x in arguments]
+        return next(
+            (x for x in (POINTS, DATA) if first and all(self.may_be(y, *x) for y in first)), None
+        )
 
     def _with_name_of_display(
         self, item: Item, found: list[tuple[Entry, Item]]

@@ -31,6 +31,7 @@ from asymptote.checking.reading.numbered import (
     as_coordinates,
     with_listed_points_closed,
 )
+from asymptote.checking.reading.operators import hessian_of
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
@@ -46,7 +47,7 @@ _Found = tuple[int, list[Item]] | None
 def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Expression:
     ways: tuple[Callable[[list[Item]], _Found], ...]
     ways = partial(_long_name, settings), partial(_slashed, table), partial(_cumulant, table)
-    ways += partial(_compound, table), partial(_distributed, table)
+    ways += partial(_compound, table), partial(_distributed, table), partial(hessian_of, table)
     terms = []
     for term in _with_integrands_closed(table, with_dotted_sum_closed(table, formula)):
         items = [as_mean(table, x) if x.name == OVERLINE else x for x in term.items]

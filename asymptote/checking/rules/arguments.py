@@ -8,7 +8,7 @@ from asymptote.calculus.kinds import Point
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Sample
 from asymptote.calculus.language.tensors import Estimate
-from asymptote.checking.latex.scripts import pieces, text_in
+from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import (
     Expression,
     Item,
@@ -28,6 +28,7 @@ from asymptote.checking.rules.data import (
 )
 from asymptote.checking.rules.points import joined_point, point, point_in
 from asymptote.checking.rules.variations import with_value
+from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Spelling, Symbol
@@ -77,7 +78,9 @@ def advice_on_step(reader: Reader, formula: Expression) -> str:
 def _what_argument_needs(reader: Reader, part: Expression) -> str:
     first, *after = part[0].items
     advice = advice_on_step(reader, part)
-    if not advice and not part[1:] and not first.parts:
+    if not advice and not (
+        part[1:] or first.parts or first.is_number or reader.may_be(first, *DATA)
+    ):
         is_called = after and after[0].is_bracket
         role = Role.PREDICTION if is_called else Role.OBSERVATION
         advice = f" If it is meant so, say `{let_line(first.letter, role)}`"
@@ -100,6 +103,8 @@ def arguments(reader: Reader, rest: Items) -> Arguments:
         return Arguments()
     brackets = rest[0]
     parts, listed = listed_sample(reader, [x for y in brackets.parts for x in unpacked(reader, y)])
+    if Role.NUISANCE in map(reader.table.part_in, parts):  # in ℓ(0, λ), 0 is the null's value
+        parts = [_null_value(reader, x) if text_of(x) == "0" else x for x in parts]
     points = [point(reader, part) for part in parts]
     given = [part for part, found in zip(parts, points, strict=True) if found]
     if joined := joined_point(reader, given):
@@ -129,6 +134,15 @@ def arguments(reader: Reader, rest: Items) -> Arguments:
     return Arguments(at, rows, rest.popleft())
 
 
+def _null_value(reader: Reader, zero: Expression) -> Expression:
+    own = next((x for x, part in reader.table.parts.items() if part is Role.INTEREST), None)
+    if not own:
+        return zero
+    item = zero[0].items[0]
+    script = as_tokens([*own.below, "0"], item.tokens[0])
+    return (term_of([replace(item, name=own.name, face=own.face, sub=script)]),)
+
+
 def _names_model(reader: Reader, item: Item | None) -> bool:
     """The M of p(y | θ, M), if the claim has no second model."""
     if not item or not _MODEL.fullmatch(item.name) or reader.table.matches(item):
@@ -147,6 +161,9 @@ def _is_covariate(
     reader: Reader, item: Item | None, response: Item | None, is_data: bool, is_given: bool
 ) -> bool:
     """Another letter with the response's subscript. Z is a copy, unless it `is_given` by a bar."""
+    is_drawn = response and reader.may_be(response, Role.DATA)
+    if item and is_drawn and is_data and response and item.name != response.name:
+        return True  # the response is integrated over, whichever row the covariates are of
     if not item or not response or item.accents or text_in(item.sub) != text_in(response.sub):
         return False
     is_unknown = not reader.table.matches(item) and item.name.isalpha()

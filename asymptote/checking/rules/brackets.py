@@ -8,6 +8,7 @@ from operator import mul
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.latex.scripts import is_letter, pieces, text_in
@@ -18,6 +19,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
 from asymptote.checking.rules.arguments import evaluated
+from asymptote.checking.rules.data import whole_sample
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.lists import array_over_parameters
@@ -198,6 +200,9 @@ def _norm(reader: Reader, symbol: Symbol) -> Reading | None:
     """The square of ‖z‖_A is z'Az. Single bars around a matrix are its determinant."""
     if symbol.separators or symbol.marks:
         raise NotationError("Expected one vector in a norm.")
+    only = lone_item(symbol.parts[0])
+    if only and reader.may_be(only, Role.SAMPLE) and whole_sample(reader, only):  # its size
+        return reader.decorated(n, symbol)
     inside = reader.sum(symbol.parts[0])
     if inside.shape.rank == 2 and (reader.is_order or text_in(symbol.sub) == "F"):
         inside = matrices.trace(inside.transposed() * inside, Axis.PARAMETERS).raised(sp.S.Half)

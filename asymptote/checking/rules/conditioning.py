@@ -26,6 +26,7 @@ from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.shapes import BLOCKS
 from asymptote.checking.rules.data import data, unpacked, whole_sample
 from asymptote.checking.rules.points import plugged_in, point, point_in
+from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, DATA_OR_ROWS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.checking.symbols.usual import LAWS
@@ -52,7 +53,7 @@ def law_named(reader: Reader, item: Item) -> NamedLaw | None:
     """F, P_θ, F_n or F̂; or the capital of a declared density."""
     lower = replace(item, name=item.name.lower())
     is_declared = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in (item, lower))
-    if item.name not in LAWS and not is_declared:
+    if item.name not in (*LAWS, r"\mathcal{D}") and not is_declared:
         return None
     if item.accents == (r"\hat",) or reader.is_size(item.sub):
         return NamedLaw(is_empirical=True)
@@ -103,7 +104,7 @@ def subscript_of(reader: Reader, symbol: Symbol) -> MeanSubscript:
         elif not reader.may_be(first, Role.DESIGN):
             raise NotationError(
                 r"Expected a subscript such as \theta, Y, Z, Y_q or a declared density; or * for "
-                "the bootstrap."
+                f"the bootstrap. Or say `{let_line(first.letter, Role.TRUE_DENSITY)}`."
             )
     return MeanSubscript(at, tuple(names), is_given=True)
 

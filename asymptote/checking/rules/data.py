@@ -58,8 +58,16 @@ def _observations(reader: Reader, symbol: Symbol) -> Observations | None:
     if symbol.role is Role.NEW_OBSERVATION and (label := "".join(symbol.spelling.below)):
         return reader.context.any_observation(0).within(reader.context.copy(f"X_{{{label}}}", 0))
     is_one = symbol.role in (Role.OBSERVATION, Role.NEW_OBSERVATION)
-    is_one |= symbol.role in (Role.RESPONSE, Role.DESIGN) and bool(reader.one)
+    if symbol.role in (Role.RESPONSE, Role.DESIGN):
+        is_one = bool(reader.one) or not (reader.context.settings.model or _is_whole(reader))
     return reader.observation if is_one else sample_of(reader, symbol)
+
+
+def _is_whole(reader: Reader) -> bool:
+    """Outside a regression, a bare response within a mean is most often that of one case."""
+    answers = ["holds all observations", "is one observation"]
+    answers = answers[:: -1 if Role.MEAN in reader.context.roles else 1]
+    return answers[reader.context.choose("a bare response", *answers)] != "is one observation"
 
 
 def data(reader: Reader, formula: Expression, surely: bool = False) -> Observations | None:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import replace
+from itertools import takewhile
 
 import sympy as sp
 
@@ -29,6 +30,7 @@ from asymptote.checking.rules.arguments import evaluated
 from asymptote.checking.rules.conditioning import (
     MeanSubscript,
     designs_given,
+    law_named,
     require_correct_model,
     row_given,
     sources_averaged,
@@ -37,9 +39,11 @@ from asymptote.checking.rules.conditioning import (
     under_the_law,
     with_other_rows_from,
 )
+from asymptote.checking.rules.covariates import without_covariates
 from asymptote.checking.rules.data import whole_sample
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.posteriors import posterior_below, posterior_mean
+from asymptote.checking.rules.priors import at_a_draw
 from asymptote.checking.rules.probabilities import probability
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import Meaning, Role
@@ -76,17 +80,23 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         mean = reader.decorated(posterior_mean(reader, posterior, brackets.parts[0]), brackets)
         return reader.entry(reader.decorated(mean, symbol), pieces(brackets.sub))
     count = (brackets.separators + "|").index("|") + 1
-    conditions = brackets.parts[count:]
+    conditions = without_covariates(reader, brackets.parts[count:])
+    if symbol.role is Role.MEAN and _is_under_empirical_law(reader, symbol):
+        rest.appendleft(brackets)
+        return empirical_mean(reader, replace(symbol, sub=()), rest)
     below = subscript_of(reader, symbol)
+    drawing = at_a_draw(reader, brackets.parts[:count], conditions) if conditions else None
     at = below.at or next(filter(None, (point(reader, x) for x in conditions)), None)
     inner, fixed, at = under_the_law(reader, below._replace(at=at), conditions)
     drawn = inner.sample
     if at and (copies := [x for x in below.names if reader.symbol(x, [Role.COPY])]):
         inner, drawn = reader, whole_sample(reader, copies[0]) or drawn  # as in E_{Z; θ̂}
-    parts = [inner.sum(x) for x in brackets.parts[:count]]
+    parts = [(drawing or inner).sum(x) for x in brackets.parts[:count]]
     if all(part.is_zero for part in parts):
         return parts[0]
-    if at:
+    if drawing:
+        found = _under_posterior(drawing, _arguments(inner, symbol, parts))
+    elif at:
         parts = _arguments(inner, symbol, parts)
         found = under_model(parts, drawn, at)
     elif symbol.role is Role.MEAN and (tilted := _with_likelihood_ratio(reader, parts[0])):
@@ -95,6 +105,27 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         found = _under_truth(inner, _arguments(inner, symbol, parts), below, conditions, fixed)
     found = reader.decorated(reader.decorated(found, brackets), replace(symbol, marks=""))
     return reader.entry(found, pieces(brackets.sub))
+
+
+def _is_under_empirical_law(reader: Reader, symbol: Symbol) -> bool:
+    """E_{F_n} or E_{x ~ p̂}, in a claim that has an observation and no resample."""
+    script = tuple(takewhile(lambda x: x.text != r"\sim", symbol.sub[::-1]))[::-1]
+    if not {*pieces(script)} & {r"\hat", "n", "N"} or {*pieces(script)} & {",", "|"}:
+        return False
+    law = law_named(reader, reader.formula(script)[0].items[0])
+    has_row = Role.OBSERVATION in reader.context.roles and not reader.context.habits.has_bootstrap
+    return bool(law and law.is_empirical and has_row)
+
+
+def _under_posterior(reader: Reader, parts: list[Reading]) -> Reading:
+    assert reader.point
+    (first, *second), shape = _side_by_side(parts)
+    average = reader.point.average
+    if not second:
+        return parts[0].mapped(average)
+    if second[1:]:
+        raise NotationError("Expected a posterior's cumulant in terms of its means.")
+    return Reading(average(first * second[0]) - average(first) * average(second[0]), shape)
 
 
 def asymptotic_variance(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

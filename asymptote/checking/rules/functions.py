@@ -3,7 +3,7 @@ density, losses, and smooth functions of the parameter alone."""
 
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
 from asymptote.calculus.language.tensors import Estimate, Smooth
-from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, pieces, split, text_in
+from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, split, text_in
 from asymptote.checking.latex.syntax import Item, items_within, lone_item
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
@@ -25,7 +25,13 @@ from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ShapeError
 from asymptote.checking.rules.arguments import advice_on_step, arguments
 from asymptote.checking.rules.coordinates import require_index
-from asymptote.checking.rules.data import data, leading_selector, selected, without_size
+from asymptote.checking.rules.data import (
+    data,
+    leading_selector,
+    listed_sample,
+    selected,
+    without_size,
+)
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
 from asymptote.checking.rules.points import accented_point, point_in
@@ -37,9 +43,6 @@ from asymptote.errors import NotationError
 TRUE_LOG_DENSITY = "logg"
 BARE_ROW = "a symbol with no subscript", "holds all observations", "is one observation"
 POINT_ACCENTS = (r"\hat", r"\tilde")
-_SCALAR_FUNCTIONS = (
-    Role.LOGLIK, Role.EXPECTED_LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.FUNCTION, Role.LOSS
-)  # fmt: skip
 _ORDINAL = re.compile(r"\(([1-9])\)")
 _NO_DERIVATIVE_BELOW = (
     Role.INFORMATION,
@@ -153,7 +156,10 @@ def _data_below(reader: Reader, symbol: Symbol) -> Observations | None:
         return None
     name = script[0] if script[0][0] == "\\" else script[0][0]
     is_data = reader.may_be(Item(name, ()), Role.SAMPLE, Role.OBSERVATION)
-    return data(reader, reader.formula(symbol.sub)) if is_data and "|" not in script else None
+    if not is_data or "|" in script:
+        return None
+    others, sample = listed_sample(reader, list(reader.listed(symbol.sub)))
+    return None if others[not sample :] else sample or data(reader, others[0])
 
 
 def _may_be_at_the_fit(reader: Reader, symbol: Symbol) -> bool:
@@ -198,7 +204,7 @@ def selector_and_indices(
 
     `is_scalar` says whether the symbol has a meaning with no index.
     """
-    selector, indices = leading_selector(reader, script)
+    selector, indices = leading_selector(reader, script[script[:1] == [","] :])  # as in ℓ_{,rs}
     if not selector and len(script) == 1:
         context, letter = reader.context, script[0]
         is_own = is_scalar and reader.active and context.settings.notation.is_vidonis
@@ -293,8 +299,6 @@ def tensor_of(
 def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """ℓ, the score, the Hessian, the observed information and an estimating function."""
     rank, upper = _RANKS[symbol.role], upper_indices(symbol)
-    if symbol.role is Role.HESSIAN and (found := _as_operator(reader, symbol, rest)):
-        return found
     if not rank and pieces(symbol.sub) == ["0"] and not reader.context.has_known_notation:
         raise NotationError("Is this at the target, or a null model's? Expected its definition.")
     if upper and rank == 2 and len(pieces(symbol.sub)) == 1:
@@ -315,28 +319,6 @@ def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         inverse = reader.indexed(partial(rows.inverse_hessian, at=at), upper)
         return reader.decorated(scaled(inverse, 1 / scale), call.brackets)
     return tensor_of(reader, call, rank, lambda x: scaled(rows.derivative(x, at), scale), rank != 1)
-
-
-def _as_operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """H_ℓ(θ), H(ℓ) and H_θ ℓ(θ) are the Hessian of the function that they name."""
-
-    def is_function(items: Sequence[Item]) -> bool:
-        first = next((x for x in items if not reader.may_be(x, Role.ELEMENTARY)), None)
-        return bool(first and reader.may_be(first, *_SCALAR_FUNCTIONS))
-
-    sign = Item(r"\nabla", symbol.tokens, sup=as_tokens(["2"], symbol.tokens[0]))
-    below = [Item(x, ()) for x in pieces(symbol.sub)]
-    if symbol.accents or symbol.sup or symbol.marks or symbol.meaning.extent is not Extent.ALL:
-        return None
-    after = rest[0].parts[0][0].items if rest and rest[0].is_bracket else rest
-    is_index = set(pieces(symbol.sub)) <= set("ijklpqrs,")
-    if is_function(below) and not is_index and not (own := reader.formula(symbol.sub))[1:]:
-        rest.extendleft(reversed([sign, *own[0].items]))
-    elif is_function(after) and all(reader.may_be(x, Role.PARAMETER) for x in below):
-        rest.appendleft(sign)
-    else:
-        return None
-    return reader.factor(rest)
 
 
 def _is_a_loss(reader: Reader, symbol: Symbol) -> bool:

@@ -12,11 +12,13 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Sample
 from asymptote.calculus.language.statistic import Statistic, enclosed
 from asymptote.calculus.language.tensors import Estimate
-from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import Item, lone_item
+from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.rules.conditioning import NamedLaw, law_named
+from asymptote.checking.rules.data import unpacked
 from asymptote.checking.rules.expectations import under_model
 from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
 from asymptote.checking.rules.posteriors import over_the_parameter
@@ -65,10 +67,32 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if measure and not law and measure.name not in _DOMINATING:
         raise NotationError(r"Expected a measure such as d\mu, dF, or that of a declared density.")
     if law and law.is_empirical:
-        one = reader.context.observation(reader.binders).within(reader.sample)
-        inner = replace(_with_data(reader, variable, one), one=one, binders=reader.binders + 1)
-        return Reading(1 / n) * inner.product(deque(body)).mapped(one.sum, n)
+        return Reading(1 / n) * _over_rows(reader, [variable], deque(body))
     return _mean(reader, body, variable, law)
+
+
+def _over_rows(reader: Reader, variables: list[Item | None], body: Items) -> Reading:
+    one = reader.context.observation(reader.binders).within(reader.sample)
+    inner = replace(reader, one=one, binders=reader.binders + 1)
+    for variable in variables:
+        inner = _with_data(inner, variable, one)
+    return inner.product(body).mapped(one.sum, n)
+
+
+def over_the_sample(reader: Reader, script: Tokens, rest: Items) -> Reading | None:
+    """A sum over z in S or over (x, y) in D, where S or D is declared to be the sample."""
+    cut = next((k for k, x in enumerate(script[:-1]) if x.text == r"\in"), 0)
+    if not cut or reader.context.settings.model:
+        return None
+    whole = Item(text_in(script[cut + 1 :]), script)
+    if not reader.may_be(whole, Role.SAMPLE) or len(pieces(script[cut + 1 :])) > 1:
+        return None
+    names = [lone_item(x) for part in reader.listed(script[:cut]) for x in unpacked(reader, part)]
+    return (
+        _over_rows(reader, names, rest)
+        if all(x and reader.may_be(x, *DATA) for x in names)
+        else None
+    )
 
 
 def _along_a_segment(reader: Reader, rest: Items) -> Reading | None:

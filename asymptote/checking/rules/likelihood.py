@@ -22,7 +22,9 @@ from asymptote.checking.rules import (
     moments,
     nuisance,
     optima,
+    priors,
     scalars,
+    statistics,
     sums,
 )
 from asymptote.checking.settings import Settings
@@ -68,13 +70,16 @@ MATHEMATICS: dict[Role, Rule] = {
 }
 LIKELIHOOD: dict[Role, Rule] = {
     **dict.fromkeys(_DERIVATIVES, functions.of_loglik),
-    **dict.fromkeys([Role.DENSITY, Role.TRUE_DENSITY, Role.LIKELIHOOD], functions.density),
+    **dict.fromkeys([Role.TRUE_DENSITY, Role.LIKELIHOOD], functions.density),
     **dict.fromkeys([Role.FUNCTION, Role.LOSS], exponential_families.named_function),
     **dict.fromkeys(DATA, exponential_families.given_data),
     **dict.fromkeys([Role.INFORMATION, Role.SCORE_VARIANCE], moments.information),
     **dict.fromkeys([Role.MOMENT, Role.CUMULANT], moments.expected),
     **dict.fromkeys([Role.MATRIX, Role.SYMMETRIC], constants.constant_matrix),
     Role.VECTOR_FUNCTION: constants.vector_function,
+    **dict.fromkeys([Role.STATISTIC, Role.UNBIASED], statistics.statistic),
+    Role.PRIOR: priors.prior,
+    Role.DENSITY: priors.density,
     Role.EXPECTED_LOGLIK: functions.expected_loglik,
     Role.FLUCTUATION: moments.fluctuation,
     Role.LEFT_OUT: nuisance.interest_inverse,

@@ -11,7 +11,7 @@ from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces
-from asymptote.checking.latex.syntax import BARS, NORM, Item, items_within, term_of
+from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, term_of
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
@@ -83,6 +83,9 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate:
     """The fit, if the function is the log-likelihood up to constants; if its mean, the target."""
     inner, sample = replace(reader, point=reader.context.target, implied=True), reader.sample
     ratio, vanishes = reader.context.vocabulary.ratio, reader.context.vocabulary.vanishes
+    value = inner.product(deque(function))
+    if value.log_factor is not None and not isinstance(value.value, Statistic) and value.value == 1:
+        function = deque([Item(r"\log", function[0].tokens), in_brackets(function)])
     slope = differentiated(inner, [Differentiation()], deque(function), whole=True).statistic
     at, multiple = sample.mle, ratio(slope, reader.array(sample.score, 1).statistic)
     if vanishes(slope):

@@ -1,7 +1,7 @@
 """Rules for a posterior mean, and for an integral over the parameter."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import sympy as sp
@@ -9,8 +9,9 @@ import sympy as sp
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import Rows, combined
 from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.language.tensors import Estimate
+from asymptote.calculus.language.tensors import Estimate, Smooth
 from asymptote.checking.latex.syntax import Expression, Item, lone_item
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
@@ -19,6 +20,15 @@ from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.errors import NotationError
+
+ANY_PRIOR = Smooth("logprior")
+
+
+def drawn(
+    reader: Reader, rows: Observations, prior: Callable[[Estimate], Statistic]
+) -> PosteriorDraw:
+    """One draw for each posterior, so that equal means are seen to be equal."""
+    return reader.context.once((rows.rows, prior), lambda: rows.posterior(prior))
 
 
 def _at_draw(reader: Reader, variable: Item, draw: Estimate) -> Reader:
@@ -70,11 +80,14 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
         return split(at)[1]
 
     # A first reading finds out whose likelihood it is.
-    rows = Observations(split(reader.sample.posterior())[0], reader.sample.population)
-    draw = rows.posterior(log_prior)
+    found, rest = split(trial := reader.sample.posterior())
+    rows = Observations(found, reader.sample.population)
+    is_declared = rest.node == (as_statistic(0) + sp.S.One * ANY_PRIOR(trial)).node
+    prior = ANY_PRIOR if is_declared else log_prior
+    draw = drawn(reader, rows, prior)
     mean = replace(integrand(draw), log_factor=None)
     mean = mean.mapped(draw.average) if nodes.sources(mean.statistic.node) else mean
-    return replace(mean, log_factor=rows.log_marginal(log_prior))
+    return replace(mean, log_factor=rows.log_marginal(prior))
 
 
 def _with_exponentials_apart(integrand: Reading) -> Reading:

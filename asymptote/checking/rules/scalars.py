@@ -143,6 +143,8 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return reader.decorated(_dimension(reader, rest), symbol)
     if name in _SPECIAL:
         return _special(reader, symbol, rest)
+    if len(rest) == 2 and rest[0].is_number and rest[1].name == r"\pi":
+        rest.append(in_brackets([rest.popleft(), rest.popleft()]))
     if not rest or (rest[0].is_number and len(rest) > 1) or (rest[0].is_bracket and rest[0].sup):
         raise NotationError("Expected its whole argument in brackets, with any power inside.")
     argument = reader.factor(rest).scalar(f"the argument of {name}")

@@ -21,7 +21,7 @@ from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis, Value
-from asymptote.checking.rules.integrals import over_the_support
+from asymptote.checking.rules.integrals import over_the_sample, over_the_support
 from asymptote.checking.rules.scalars import binomial
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
@@ -48,6 +48,8 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
     """A sum runs to the end of its term."""
     if not rest:
         raise NotationError("Expected something to sum.")
+    if found := over_the_sample(reader, item.sub, rest):
+        return found
     under, limit = pieces(item.sub), text_in(item.sup)
     if match := _ALL_SUBSETS.fullmatch("".join(under)):
         size = (

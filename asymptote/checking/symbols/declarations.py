@@ -29,7 +29,7 @@ from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 _PLACEHOLDER = re.compile("[ijkt]|ii|i,?j")
 _NAMED_ROLES = (
     Role.FUNCTION, Role.VECTOR_FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX,
-    Role.SYMMETRIC, *SMALL,
+    Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, *SMALL,
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
 # What a matrix may be too, in a claim that fails as it is declared.
@@ -156,8 +156,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             meaning = replace(
                 meaning, value=engine_name(name) + f"{number + 1}" * bool(spelling.detail)
             )
-        if role in _OF_A_POINT and "".join(spelling.below) in wholes:
-            spelling = spelling._replace(below=())  # p_θ is declared for any point
+        if role is Role.QUANTILE or (role in _OF_A_POINT and "".join(spelling.below) in wholes):
+            spelling = spelling._replace(below=())  # p_θ is declared for any point, and z_α any α
         if role not in POINTS and _PLACEHOLDER.fullmatch("".join(spelling.below)):
             yield from _row_forms(spelling._replace(below=()), meaning)
             continue

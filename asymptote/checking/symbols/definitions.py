@@ -140,7 +140,10 @@ class Definition:
                 letters.update(filter(is_letter, pieces(stream.argument(token))))
             else:
                 is_of_sum = token.text in (r"\sum", r"\prod")
-        return found - (limits - {"m"}) - {"T"} - self.labels
+        found -= (limits - {"m"}) | {"T"} | self.labels
+        script = pieces(self.symbol.sub)
+        is_word = len(script) > 2 and all(map(str.isalpha, script)) and len({*script} - found) > 1
+        return found - {*script} if is_word and script[-1] not in found - {"m"} else found
 
     @cached_property
     def power(self) -> int | None:

@@ -33,6 +33,7 @@ class Role(StrEnum):
     NEW_OBSERVATION = "a new observation"
     DENSITY = "the density"
     TRUE_DENSITY = "the true density"
+    PRIOR = "the prior"
     SIZE = "the sample size"
     DIMENSION = "the dimension"
     RESTRICTIONS = "the number of restrictions"
@@ -54,6 +55,8 @@ class Role(StrEnum):
     FUNCTION = "a smooth function"
     VECTOR_FUNCTION = "a smooth vector function"
     LOSS = "a loss"
+    STATISTIC = "a statistic"
+    UNBIASED = "an unbiased estimator"
     PREDICTION = "the prediction function"
     CONSTANT = "a constant"
     VECTOR = "a constant vector"
@@ -145,7 +148,7 @@ ADDITIVE = frozenset(
      Role.LOSS, Role.EXPECTED_LOGLIK]
 )  # fmt: skip
 # What takes a point as its argument.
-FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.FUNCTION, Role.VECTOR_FUNCTION}
+FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.PRIOR, Role.FUNCTION, Role.VECTOR_FUNCTION}
 _ROLES = list(Role)
 DECLARABLE = [x for x in _ROLES[: _ROLES.index(Role.NUMBER)] if x is not Role.SPECIAL]
 # A verdict says how it read these. Of an operator there is nothing to say.
@@ -202,6 +205,7 @@ _OTHER_WORDS = {
     Role.NUISANCE: ["nuisance parameters"],
     Role.RESTRICTION: ["restrictions", "constraint"],
     Role.SAMPLE: ["data"],
+    Role.TRUE_DENSITY: ["true law", "true distribution"],
     Role.INFORMATION: ["expected information", "Fisher information"],
     Role.SCORE_VARIANCE: ["covariance of the score"],
     Role.DIMENSION: ["number of parameters"],

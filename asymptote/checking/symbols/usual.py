@@ -119,7 +119,7 @@ _LIKELIHOOD = [
     ("w", "the count in a resample", ""),
     (r"\mathbb{P}_n \mathbb{E}_n E_n P_n", "the empirical mean", ""),
     (r"P P_0 \mathbb{P} \Pr \mathrm{Pr} \mathrm{Prob}", "the expectation", ""),
-    ("g", "the true density", ""),
+    (r"g p_{data} P_{data} p_{true}", "the true density", ""),
     (r"I_d I_p I_k I \mathbb{I} Id", "the identity", ""),
 ]
 # Where no notation is named, and the claim has none of Vidoni's own symbols.

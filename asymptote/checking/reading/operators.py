@@ -1,0 +1,39 @@
+"""Operators that are written as symbols of their own, put into the spelling that the rules know."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from asymptote.checking.latex.scripts import as_tokens, pieces
+from asymptote.checking.latex.syntax import Item, parsed
+from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.table import SymbolTable
+from asymptote.errors import ReadingError
+
+_SCALARS = (
+    Role.LOGLIK, Role.EXPECTED_LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.FUNCTION, Role.LOSS
+)  # fmt: skip
+
+
+def hessian_of(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] | None:
+    """H_ℓ(θ), H(ℓ) and H_θ ℓ(θ) are ∇² of the function that they name."""
+
+    def is_function(named: Sequence[Item]) -> bool:
+        first = next((x for x in named if not table.may_be(x, Role.ELEMENTARY)), None)
+        if not first or first.marks or first.accents or {*pieces(first.sub)} & {*"jklrs"}:
+            return False
+        return table.may_be(first, *_SCALARS)
+
+    symbol, *after = items
+    is_hessian = table.may_be(symbol, Role.HESSIAN) or symbol.name in ("Hess", "hess")
+    if not is_hessian or symbol.accents or symbol.sup or symbol.marks:
+        return None
+    sign = Item(r"\nabla", symbol.tokens, sup=as_tokens(["2"], symbol.tokens[0]))
+    below = pieces(symbol.sub)
+    if all(table.may_be(Item(x, ()), Role.PARAMETER) for x in below):
+        inside = after[0].parts[0][0].items if after and after[0].is_bracket else after
+        return (1, [sign]) if is_function(inside) else None
+    with suppress(ReadingError):
+        term, *others = parsed(symbol.sub)
+        if is_function(term.items) and not (others or {*below} <= {*"ijklpqrs"}):
+            return 1, [sign, *term.items]
+    return None
