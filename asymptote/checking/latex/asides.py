@@ -62,7 +62,7 @@ _SPACES = {r"\,": 1.7, r"\:": 2.2, r"\;": 2.8, "\\ ": 3.3, "~": 3.3}
 
 def text_ahead(tokens: Sequence[Token]) -> str:
     """As much of them as an aside can be, in the usual spellings."""
-    return "".join(usual(token.text) for token in tokens[:_LONGEST_ASIDE])
+    return "".join([usual(token.text) for token in tokens[:_LONGEST_ASIDE]])
 
 
 def aside_at(tokens: Sequence[Token], stands_alone: bool) -> tuple[re.Match[str], int] | None:

@@ -160,7 +160,8 @@ def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
         ):
             position += length
             continue
-        if is_outside and current.signs and (member := asides.MEMBERSHIP.match(text_ahead(ahead))):
+        ends_side = is_outside and current.signs and text in ("<", r"\in")
+        if ends_side and (member := asides.MEMBERSHIP.match(text_ahead(ahead))):
             row[position : position + asides.token_count(ahead, member.end())] = [
                 token._replace(text=x) for x in _SIGN_OF_MEMBERSHIP.get(member.lastgroup or "", "")
             ]
@@ -250,8 +251,9 @@ def _prose(tokens: list[Token], found: list[Statement]) -> int:
 
 def _condition(tokens: list[Token], found: list[Statement]) -> int:
     """The number of tokens in a condition on a letter, such as λ > 0, that starts here."""
-    match, equations = asides.CONDITION.match(text_ahead(tokens)), [x for x in found if x.signs]
-    if not (match and equations and (found[-1].is_empty or match["quantifier"])):
+    equations = [x for x in found if x.signs]
+    may_begin = equations and (found[-1].is_empty or tokens[0].text in (r"\forall", r"\exists"))
+    if not (may_begin and (match := asides.CONDITION.match(text_ahead(tokens)))):
         return 0
     said = _up_to_next_equation(tokens)
     for statement in equations:
