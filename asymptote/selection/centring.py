@@ -28,30 +28,38 @@ def spanning_design(
         basis = orthonormal_basis(design.matrix, weights)
         if not (basis.dependent or columns_cancel(design.matrix, basis)):
             return design, basis
+    rank = 0
+    with suppress(SingularError):
+        columns, basis, has_same_span = _centred(formula, data, weights)
+        if has_same_span:
+            return replace(design, columns=list(columns.T)), basis
+        rank = basis.vectors.shape[1]
+    basis = orthonormal_basis(design.matrix, weights)
+    if basis.vectors.shape[1] < rank:
+        raise SingularError(
+            "Rounding error hides a power or a product of covariates that are far from 0. "
+            "Centre them, or give the formula all the lower powers."
+        )
+    return design, basis
+
+
+def _centred(
+    formula: Formula, data: pd.DataFrame, weights: Array | None
+) -> tuple[Array, Basis, bool]:
+    """The columns with far covariates centred, their basis, and whether the span is the same."""
     numbers = data[list(dict.fromkeys(formula.columns))].select_dtypes("number").astype(float)
     far = numbers.loc[:, (numbers.mean().abs() > _FAR * numbers.std()) & (numbers.std() > 0)]
-
-    matrix = partial(formula.matrix_with, data)
-    centred = far - far.mean()
-    columns = matrix(centred)
+    matrix, centred = partial(formula.matrix_with, data), far - far.mean()
+    columns, generator = matrix(centred), np.random.default_rng(0)
     basis = orthonormal_basis(columns, weights)
     # Centring must not pass off the last bit of the data as a column of its own.
-    last_bits = np.spacing(far) * (far % 1 != 0).any() / 2
-    last_bits *= np.random.default_rng(0).uniform(-1, 1, far.shape)
-    noise = (matrix(centred + last_bits) - columns) @ basis.change
-    if not far.empty and _is_negligible(noise, basis.vectors):
-        # If one shift that is chosen blindly leaves the span as it is, then all do.
-        shifts = far.std() * np.random.default_rng(0).uniform(0.5, 1, far.shape[1])
-        shifted = matrix(centred + shifts) @ basis.change
-        outside = shifted - basis.vectors @ np.linalg.lstsq(basis.vectors, shifted)[0]
-        if _is_negligible(outside, shifted / 100):
-            return replace(design, columns=list(columns.T)), basis
-        if len(orthonormal_basis(design.matrix, weights).dependent) > len(basis.dependent):
-            raise SingularError(
-                "Rounding error hides a power or a product of covariates that are far from 0. "
-                "Centre them, or give the formula all the lower powers."
-            )
-    return design, orthonormal_basis(design.matrix, weights)
+    last_bits = np.spacing(far) * (far % 1 != 0).any() * generator.uniform(-0.5, 0.5, far.shape)
+    if not _is_negligible((matrix(centred + last_bits) - columns) @ basis.change, basis.vectors):
+        raise SingularError("The covariates vary only in their last digits.")
+    # If one shift that is chosen blindly leaves the span as it is, then all do.
+    shifted = matrix(centred + far.std() * generator.uniform(0.5, 1, far.shape[1])) @ basis.change
+    outside = shifted - basis.vectors @ np.linalg.lstsq(basis.vectors, shifted)[0]
+    return columns, basis, _is_negligible(outside, shifted / 100)
 
 
 def columns_cancel(matrix: Array, basis: Basis) -> bool:

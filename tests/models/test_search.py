@@ -287,3 +287,8 @@ def test_separation_is_named_in_any_units():
     data = {x: np.arange(7) * 1e-8, s: [0, 0, 0, 0, 0, 1, 1], y: [0, 1, 0, 1, 1, 1, 1]}
     with pytest.raises(SeparationError, match="along c to"):
         model.fit(data)
+
+
+def test_the_root_for_a_positive_parameter_is_positive():
+    with pytest.raises(BoundaryError, match="s must be positive"):
+        Model.from_estimating_function([y - s], y, [s]).fit({y: [-1, -2]})

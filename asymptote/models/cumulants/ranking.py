@@ -64,13 +64,10 @@ def variations(
     ])  # fmt: skip
     information = -peak.total(DerivativeOf(function, 2)).diagonal()
     # A part of a mixture that has no use may serve beside another, which stands for two.
-    copies, other = np.arange(count // 4), generator.integers(size, size=count // 4)
-    shifts = 10 * generator.normal(size=len(copies)) / np.sqrt(information[other])
-    copied = peak.point[other] + shifts
-    is_positive = np.array([bool(x.is_positive) for x in params])[moved[copies]]
-    copies = copies[(other != moved[copies]) & ~(is_positive & (copied <= 0))]
-    points[copies] = peak.point
-    points[copies, moved[copies]] = copied[copies]
+    for row, other in enumerate(generator.integers(size, size=count // 4)):
+        value = generator.normal(peak.point[other], 10 / np.sqrt(abs(information[other])))
+        if other != moved[row] and (value > 0 or not params[moved[row]].is_positive):
+            points[row] = np.where(np.arange(size) == moved[row], value, peak.point)
     is_far = ((points - peak.point) ** 2 * information > 25)[np.arange(count), moved]
     order = _ranking(peak.rows, function, points, peak.point)
     order = order[is_far[order]]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from asymptote.errors import FitError, ModelError, SeparationError, SingularError
+from asymptote.errors import BoundaryError, FitError, ModelError, SeparationError, SingularError
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.maxima import FAILURES, NewtonAscent, names_of
@@ -138,6 +138,11 @@ class Equations(NamedTuple):
         step, distance = self.newton_step(Cumulants(self.rows, point))
         if distance > 1e-6 or np.abs(step).max() > 1e-5 * (1 + np.abs(point).max()):
             raise FitError("No root of the estimating function was found. Give start= near one.")
+        if (outside := (point <= 0) & [bool(x.is_positive) for x in self.params]).any():
+            raise BoundaryError(
+                "The root of the estimating function is outside the parameter space: "
+                f"{names_of(self.params, outside)} must be positive."
+            )
         return self.refined_root(point)
 
 
