@@ -123,6 +123,6 @@ def _fit_to_ones(columns: list[Array]) -> Array:
     """The coefficients of least squares."""
     first = columns[0]
     if np.ptp(first) < 1e-9 * abs(first[0]):
-        return np.eye(len(columns))[0] / first[0]
+        return np.asarray(np.eye(len(columns))[0] / first[0])
     basis = orthonormal_basis(np.array(columns).T)
     return np.asarray(basis.change @ basis.vectors.sum(axis=0))
