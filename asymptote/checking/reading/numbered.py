@@ -47,9 +47,9 @@ def _is_of_values(table: SymbolTable, function: Item) -> bool:
 
 
 def _as_coordinate(table: SymbolTable, settings: Settings, item: Item) -> Item:
-    script, letters = pieces(item.sub), coefficient_letters(table)
     if item.name == COEFFICIENTS or not table.may_be(item, *POINTS, Role.INTERCEPT, Role.SLOPE):
         return item
+    script, letters = pieces(item.sub), coefficient_letters(table)
     if not table.may_be(item, *POINTS):
         position, script = (
             int(table.may_be(item, Role.SLOPE)),
