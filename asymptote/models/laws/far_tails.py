@@ -35,7 +35,8 @@ class FarTail:
         self._ndim, self._axis = weights.ndim, axes[-1]
         self._nodes = {k: _typical_nodes(weights, k) for k in range(1, self._ndim) if k not in axes}
         near, weights = {x: self._few(column) for x, column in columns.items()}, self._few(weights)
-        log_mass, far = np.log(weights.sum(axes, keepdims=True)), {}
+        log_mass = np.log(weights.sum(axes, keepdims=True))
+        far: dict[sp.Symbol, Array] = {}
         for axis in axes:
             draw = draws[axis - 1]
             assert isinstance(draw, Density)
