@@ -27,6 +27,7 @@ TESTS = [
     r"W = 2\{\ell(\hat\theta) - \ell(\theta)\}",
     "b = E(W) - 1",
 ]
+HARRIS = [*TESTS, r"R_3 = 5\rho^2", r"R_2 = 3K - 3R_3", "R_1 = 3R_3 - 6K", "R_0 = 3K - R_3"]
 NEARBY = [
     "x be a constant",
     "h be a constant",
@@ -35,7 +36,7 @@ NEARBY = [
     r"\lambda = h^2 I(\theta)",
 ]
 CHI_SQUARES = [
-    (SCALAR, TESTS, r"P(T^2 \le x) = G_1(x) + \frac{1}{24} [5\rho^2 G_7(x) + (3K - 15\rho^2) G_5(x) + (15\rho^2 - <6|3>K) G_3(x) + (3K - 5\rho^2) G_1(x)] + o(n^{-1})"),
+    (SCALAR, HARRIS, r"P(T^2 \le x) = G_1(x) + \frac{1}{24} \sum_{k=0}^<3|2> R_k G_{1+2k}(x) + o(n^{-1})"),
     (SCALAR, TESTS, r"P(W \le x) \approx P(\chi^2_1 \le x) + \frac{b}{2} \{P(\chi^2_<3|5> \le x) - P(\chi^2_1 \le x)\}"),
     (SCALAR, TESTS, r"P(T^2 \le x) = G_1(x) - x g_1(x) \{K (x - 3)/12 + \rho^2 (x^2 - 10x <+|-> 15)/36\} + O(n^{-2})"),
     (SCALAR, TESTS, r"P(W > (1 <+|-> b) \chi^2_{1, 1 - a}) = a + O(n^{-2})"),

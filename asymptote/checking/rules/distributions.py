@@ -22,7 +22,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import Expression, Item
 from asymptote.checking.latex.tokens import written
-from asymptote.checking.reading.context import UNKNOWN_VALUE, Context
+from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, rates
 from asymptote.checking.reading.vocabulary import Vocabulary
@@ -32,8 +32,6 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.verbs import exp, expand, sqrt
 
-# Δ G_k = G_{k+2} - G_k. It stays a symbol until it meets a function.
-DIFFERENCE = sp.Symbol("differenceoperator")
 MOST_STEPS = 2
 _USUAL_LEVEL = sp.Rational(1, 20)
 _MOST_STEPS_IN_FREEDOM = 12
@@ -335,54 +333,3 @@ def chi_square_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading 
         int(symbol.role is Role.CHI_SQUARE_DENSITY),
     )
     return reader.decorated(reader.decorated(function.reading(), symbol), brackets)
-
-
-def difference(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    return None if symbol.sub or symbol.accents else reader.decorated(DIFFERENCE, symbol)
-
-
-def with_differences_taken(left: Reading, right: Reading) -> Reading:
-    """The product, in which a polynomial in Δ acts on a chi-square's function to its right."""
-    if isinstance(function := right.origin, ChiSquareFunction) and _has_difference(left):
-
-        def applied(operator: sp.Expr | Statistic) -> Statistic:
-            terms = _by_power(as_statistic(operator).node)
-            whole = as_statistic(operator)
-            return reduce(
-                add, (replace(whole, node=x) ** 1 * function.differenced(k) for k, x in terms)
-            )
-
-        return replace(left.mapped(applied), bounds=left.bounds)
-    if any(_has_difference(x) and _has_unknown(y) for x, y in [(left, right), (right, left)]):
-        raise NotationError(r"Expected \Delta only before a single function such as G_k(x).")
-    return left * right
-
-
-def _symbols(node: nodes.Node) -> set[sp.Symbol]:
-    return {
-        x for y in nodes.walk(node) if isinstance(y, nodes.Scalar) for x in y.value.free_symbols
-    }
-
-
-def _has_difference(reading: Reading) -> bool:
-    return DIFFERENCE in _symbols(reading.statistic.node)
-
-
-def _has_unknown(reading: Reading) -> bool:
-    node = reading.statistic.node
-    has_tail = any(isinstance(x, nodes.Function) for x in nodes.walk(node))
-    return has_tail or any(x.name.startswith(UNKNOWN_VALUE) for x in _symbols(node))
-
-
-def _by_power(node: nodes.Node) -> list[tuple[int, nodes.Node]]:
-    """Powers of Δ and their multiples, which add up to the node."""
-    if DIFFERENCE not in _symbols(node):
-        return [(0, node)]
-    if isinstance(node, nodes.Scalar) and (polynomial := node.value.as_poly(DIFFERENCE)):
-        return [(power, nodes.Scalar(value)) for (power,), value in polynomial.terms()]
-    if isinstance(node, nodes.Sum):
-        return [(k, nodes.Sum((x,))) for part in node.parts for k, x in _by_power(part)]
-    if isinstance(node, nodes.Product):
-        choices = product(*map(_by_power, node.parts))
-        return [(sum(k for k, _ in x), nodes.Product(tuple(y for _, y in x))) for x in choices]
-    raise NotationError(r"Expected a polynomial in \Delta, with its powers multiplied out.")

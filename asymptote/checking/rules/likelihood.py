@@ -9,6 +9,7 @@ from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.rules import (
     arguments,
     brackets,
+    chi_square_series,
     constants,
     coordinates,
     defined,
@@ -90,7 +91,8 @@ LIKELIHOOD: dict[Role, Rule] = {
     Role.NORMAL_FUNCTION: distributions.normal_function,
     Role.CHI_SQUARE_FUNCTION: distributions.chi_square_function,
     Role.CHI_SQUARE_DENSITY: distributions.chi_square_function,
-    Role.DIFFERENCE: distributions.difference,
+    Role.DIFFERENCE: chi_square_series.difference,
+    Role.SUM: chi_square_series.sum_over_freedoms,
     Role.ASYMPTOTIC_VARIANCE: expectations.asymptotic_variance,
     Role.BRACKETS: arguments.with_arguments(brackets.brackets),
     Role.COMMAND: arguments.with_arguments(scalars.command),
@@ -121,4 +123,4 @@ class AnyLikelihood(Vocabulary):
         return self._in_an_example(constant) > 0
 
     def product(self, left: Reading, right: Reading) -> Reading:
-        return distributions.with_differences_taken(left, right)
+        return chi_square_series.with_differences_taken(left, right)
