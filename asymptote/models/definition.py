@@ -120,6 +120,11 @@ class Objective:
         ]
         formulas = [by_name(x, {**options.values, **own}) for x in formulas]
         if strays := sp.Tuple(*formulas).free_symbols - set(own.values()):
+            if any(str(x) == "n" for x in strays):
+                raise ModelError(
+                    f"The function {name} holds n, but the expansion takes it to stay fixed as n "
+                    "grows. Put n into the definition. A log prior of order n moves the target."
+                )
             raise ModelError(
                 f"The function {name} holds {min(strays, key=str)}, which is not a symbol of the "
                 "model or the design. Give it a number, as a keyword of evaluate."

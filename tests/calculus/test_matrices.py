@@ -160,6 +160,7 @@ def test_a_result_reads_back_and_pickles():
         (n * h["r"] * h["s"] + delta("rs"), "rank is at most 1"),
         (J("r", "s") - J("r", "s"), "zero"),
         (Y.inverse_information("rs", nuisance=True), "nuisance block"),
+        (Sample(dim_interest=1).inverse_information("rs", nuisance=True), "interest parameter"),
         (Y.inverse_information("rs") - Y.inverse_information("rs", nuisance=True), "interest"),
     ],
 )

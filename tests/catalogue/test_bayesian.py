@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.stats import Poisson
 
 from asymptote import E, Model, Sample, Smooth, catalogue, cumulant, d, derive, expand, m, n
+from asymptote.errors import ModelError
 from tests.data.counts import counts_reference, expression
 
 g = Smooth("g")
@@ -67,6 +68,8 @@ def test_a_conjugate_posterior_on_data():
     marginal = float(sp.loggamma(shape) - shape * sp.log(size) - constant)
     assert derive("lindley", 3).evaluate(fit, **prior) == pytest.approx([shape / size], abs=1e-7)
     assert derive("laplace", 2).evaluate(fit, **prior) == pytest.approx(marginal, abs=1e-6)
+    with pytest.raises(ModelError, match="prior of order n"):
+        derive("lindley").evaluate(fit, functions={"g": -n * rate})
     bic = catalogue.bic(Sample()).evaluate(fit)
     assert bic == pytest.approx(fit.loglik - np.log(100) / 2)
     assert bic + derive("bic-error").evaluate(fit, **prior) == pytest.approx(marginal, abs=0.01)

@@ -7,6 +7,7 @@ inverse gives back its matrix. Any other gets a new edge, which holds the factor
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
+from itertools import permutations
 
 from asymptote.algebra import matrices, powers
 from asymptote.algebra.coefficients import (
@@ -23,9 +24,10 @@ from asymptote.algebra.coefficients import (
 from asymptote.algebra.matrices import COLUMN, ROW, InverseMatrix, LogDeterminant, transposed
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.rewriting import Algebra
-from asymptote.algebra.terms import Term
+from asymptote.algebra.terms import DIRECT, Index, Term
 from asymptote.calculus.exact.cancelling import greatest_monomial, inverted_matrix
 from asymptote.calculus.exact.equations import FITTED
+from asymptote.calculus.exact.one_interest import ALONG_INTEREST
 from asymptote.calculus.exact.summands import inverse_matrix
 from asymptote.calculus.kinds import (
     ESTIMATING,
@@ -85,6 +87,13 @@ class MatrixFunctions:
         too_few = isinstance(dimension, Ratio) or len(matrix) < dimension
         if too_few and all(matrices.is_outer_product(term) for term, _ in matrix):
             raise _singular(f"as outer products of vectors, its rank is at most {len(matrix)}")
+        if any(ALONG_INTEREST in term.kinds for term, _ in matrix):  # as in ĩ, once written out
+            ends = [Index(matrices.ROW), Index(matrices.COLUMN), ALONG_INTEREST, ALONG_INTEREST]
+            corner = algebra.collect([(Term.of(ends, [(0, 2, DIRECT), (1, 3, DIRECT)]), ONE)])
+            if not all(
+                matrices.matrix_product(algebra, *x) for x in permutations([matrix, corner])
+            ):
+                raise _singular("the row or the column of the interest parameter is zero")
         for kind, function in _inverses_in(matrix):
             if not kind.nuisance:
                 continue
