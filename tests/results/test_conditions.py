@@ -361,3 +361,12 @@ def test_the_case_decides_the_dimensions():
 
 def test_the_edgeworth_series_of_an_expansion_is_that_of_its_source():
     assert edgeworth(expand(Y.mle[0], order=0.5)).correction == edgeworth(Y.mle[0]).correction
+
+
+@pytest.mark.parametrize("distribution, mean", [("binomial", 2), ("binomial", 1), ("poisson", -1)])
+def test_a_closed_form_refuses_a_mean_that_its_family_cannot_have(distribution, mean):
+    Y = Sample()
+    form = E(Y.mle["r"] - Y.target["r"], order=1).specialize(families.glm(distribution))
+    with pytest.raises(ModelError, match="means lie between"):
+        form.subs({"mu": mean})
+    assert "μ" not in form.subs({"mu": sp.Rational(1, 3)}).text()

@@ -26,6 +26,7 @@ from asymptote.regression.design.kinds import (
 )
 from asymptote.regression.families.algebra import FamilyAlgebra
 from asymptote.regression.families.atoms import coefficient_of, function_of
+from asymptote.regression.families.derivatives import MEAN_AT
 from asymptote.regression.families.expressions import in_own_symbols
 from asymptote.regression.families.specification import RHO_OVER_N, b
 from asymptote.results.substitution import ScalarChange
@@ -60,6 +61,12 @@ class Substitution:
             is_count = new.is_Integer and new >= 1
             if old == d_interest and (new.is_number or new.has(n, m)) and not is_count:
                 raise ModelError(f"d_interest is a whole number of at least 1, not {new}.")
+            if old in MEAN_AT.values() and new.is_number:
+                low, high = family_algebra.family.range_of_mean
+                if not (new.is_real and low < new < high):
+                    raise ModelError(
+                        f"This family's means lie between {low:g} and {high:g}; {new} does not."
+                    )
             if old.is_Symbol:
                 require_declared_signs([old], {old.name: new})
             self.values[old] = new
