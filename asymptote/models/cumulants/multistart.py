@@ -173,7 +173,7 @@ class _Search:
     def confirm(self, reached: list[Climb]) -> None:
         """Search on from the first climbs, until the highest end is in no real doubt."""
         winners = [self._improved(reached)]
-        if len(_peaks(self.ends)) <= 2 and reached.count(winners[0]) >= 3:
+        if len(_peaks(self.ends)) <= 2 and sum(x is winners[0] for x in reached) >= 3:
             return
         for _ in range(_MOST_ROUNDS - 1):
             winners.append(self._improved(self.fresh_climbs()))
