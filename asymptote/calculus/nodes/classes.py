@@ -15,7 +15,6 @@ from asymptote.calculus.kinds import (
     Posterior,
     Rows,
     Scheme,
-    Split,
     samples_of,
 )
 from asymptote.calculus.nodes.bases import (
@@ -254,7 +253,7 @@ class RowSum(OfBody):
 class FoldSum(OfBody):
     """The sum of the body as the scheme's first cell runs through the folds of a partition."""
 
-    scheme: Split
+    scheme: Scheme
     body: "Node"
 
     def own_sources(self) -> Sources:
