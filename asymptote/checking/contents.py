@@ -20,7 +20,7 @@ from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration, declarations_in
 from asymptote.checking.symbols.definitions import Definition
-from asymptote.checking.symbols.meanings import PARTS
+from asymptote.checking.symbols.meanings import PARTS, Role
 from asymptote.checking.symbols.table import Provenance, Spelling
 from asymptote.checking.undeclared import verdict_on_claim
 from asymptote.checking.verdicts import Verdict, unread
@@ -123,6 +123,9 @@ class Contents:
         definitions = [*formulas, *nearest, *entry.named]
         if labels := frozenset(x.symbol.name for x in declarations if x.meaning.role in PARTS):
             definitions = [replace(x, labels=labels) for x in definitions]
+        if sizes := [x.symbol.name for x in declarations if x.meaning.role is Role.SIZE]:
+            size = "n" if "n" in sizes else sizes[0]
+            definitions = [replace(x, size=size) for x in definitions]
         return Glossary(declarations, definitions, [x for x in lets if isinstance(x, str)])
 
     def verdicts(self) -> Iterator[Verdict]:

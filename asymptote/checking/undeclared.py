@@ -1,39 +1,93 @@
-"""An identity of regression that is true whatever its undeclared arrays are needs no `let`."""
+"""A claim about a regression whose letters are not all declared.
 
+An identity that is true whatever its undeclared arrays are needs no `let`. Any other stays
+unreadable, but its message has the lines under which it would hold.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from asymptote.checking.ambiguity import verdict_over_readings
 from asymptote.checking.deciding.claims import Chain
+from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item
-from asymptote.checking.reading.complaints import UnknownSymbolError
+from asymptote.checking.reading.complaints import UnknownSymbolError, placed
 from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
+from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import Meaning, Role
-from asymptote.checking.verdicts import Verdict
+from asymptote.checking.symbols.table import Spelling
+from asymptote.checking.verdicts import Verdict, unread
 
-_MOST_SYMBOLS = 3
+_MOST_SYMBOLS, _MOST_TRIALS = 4, 24
+# What authors commonly mean by letters that have no usual meaning.
+_COMMON = {
+    Role.MLE: "b",
+    Role.ERRORS: r"u U v \epsilon \eta",
+    Role.RESIDUALS: "r u",
+    Role.SIZE: "N T m",
+    Role.DIMENSION: "k K P",
+    Role.RESTRICTION_MATRIX: "R L C",
+    Role.RESTRICTIONS: "q J r",
+    Role.COEFFICIENTS: r"\theta \gamma b w",
+    Role.WEIGHTS: "W w",
+    Role.ERROR_COVARIANCE: r"\Omega \Sigma V \Psi",
+    Role.INSTRUMENTS: "W w",
+    Role.DESIGN: r"\mathbb{X} \mathcal{X} Z z A W \Phi",
+    Role.LINK: "g",
+    Role.MEANS: r"\pi \lambda F",
+}
 
 
-def verdict_on_claim(chain: Chain, settings: Settings, spare: int = _MOST_SYMBOLS) -> Verdict:
-    """If it does not hold for all their values, the claim stays unreadable."""
+def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
     verdict = verdict_over_readings(chain, settings)
-    if not (isinstance(verdict.error, UnknownSymbolError) and settings.model and spare):
+    if not (isinstance(error := verdict.error, UnknownSymbolError) and settings.model):
         return verdict
-    item = verdict.error.item
-    if item.accents or not item.name.lstrip("\\").isalpha():
-        return verdict
-    for role in _possible_roles(item):
-        letter = Item(item.name, item.tokens, face=item.face, letter=item.letter)
-        declarations = [*chain.glossary.declarations, Declaration(letter, Meaning(role))]
-        glossary = replace(chain.glossary, declarations=declarations)
-        trial = verdict_on_claim(replace(chain, glossary=glossary), settings, spare - 1)
+    for _, trial in islice(_trials(chain, settings, error.item, _any_array), _MOST_TRIALS):
         if trial and _is_free_of_moments(trial):
             return trial
+    for added, trial in islice(_trials(chain, settings, error.item, _likely), _MOST_TRIALS):
+        if trial:
+            names = (Spelling.of(x.symbol).latex(x.symbol.letter) for x in added)
+            lines = (f"`{let_line(x, y.meaning.role)}`" for x, y in zip(names, added, strict=True))
+            problem = f"{error.problem} The claim holds with {' and '.join(lines)}."
+            advised = placed(UnknownSymbolError, error.item.tokens, problem)
+            advised.item = error.item
+            return unread(advised, verdict.label)
     return verdict
 
 
-def _possible_roles(item: Item) -> list[Role]:
+def _trials(
+    chain: Chain,
+    settings: Settings,
+    item: Item,
+    roles: Callable[[Item], list[Role]],
+    earlier: tuple[Declaration, ...] = (),
+) -> Iterator[tuple[tuple[Declaration, ...], Verdict]]:
+    """The verdict under each of the letter's roles, and of those of any that is unknown then."""
+    letter = Item(item.name, item.tokens, face=item.face, letter=item.letter)
+    if len(earlier) == _MOST_SYMBOLS or any(x.symbol.name == item.name for x in earlier):
+        return
+    for role in roles(item):
+        is_labelled = role is Role.MLE and len(text_in(item.sub)) > 2  # as in b_{OLS}
+        added = (*earlier, Declaration(replace(letter, sub=item.sub * is_labelled), Meaning(role)))
+        glossary = replace(chain.glossary, declarations=[*chain.glossary.declarations, *added])
+        trial = verdict_over_readings(replace(chain, glossary=glossary), settings)
+        yield added, trial
+        if isinstance(trial.error, UnknownSymbolError):
+            yield from _trials(chain, settings, trial.error.item, roles, added)
+
+
+def _likely(item: Item) -> list[Role]:
+    return [x for x, letters in _COMMON.items() if item.name in letters.split()] + _any_array(item)
+
+
+def _any_array(item: Item) -> list[Role]:
+    """The roles that say nothing of its value."""
+    if item.accents or not item.name.lstrip("\\").isalpha():
+        return []
     if item.name in ("Z", "z"):
         return [Role.INSTRUMENTS]
     is_capital = item.name.lstrip("\\")[0].isupper()

@@ -129,6 +129,8 @@ DIAGONALS = [
     ("", "A be a symmetric matrix", r"(A_{d \times d} + X_{n \times d}'X) \hat\beta = A \hat\beta + X'y", "+ X'y", "- X'y"),
 ]
 NAMES = [
+    ("", "M = I - P_2", r"\hat\beta_1 = \frac{x_1' M y}{x_1' M x_1}", "M x_1", "x_1"),
+    ("model = logistic", r"N be the sample size | v_n = e^{\eta_n} / (1 + e^{\eta_n})^2", r"\nabla^2\ell(\beta) = -\sum_{n=1}^N v_n x_n x_n'", "v_n", "v_n^2"),
     ("", r"\lambda be a constant | S(\lambda) = \|y - X\beta\|^2 + \lambda \beta'\beta", r"\arg\min_\beta S(\lambda) = (X'X + \lambda I)^{-1} X'y", "+", "-"),
     ("d_interest = 1", r"[X_{a}, x_{b}] be the design | [\beta_{a}, \beta_{b}] be the coefficients", r"x_b'(y - X_a \hat\beta_a) = \hat\beta_b x_b'x_b", "-", "+"),
     ("model = poisson", r"v_i = \mathrm{Var}(y_i)", r"\mu_i (d v_i / d \mu_i) = \mu_i", r"= \mu_i", "= 1"),
@@ -221,6 +223,20 @@ def test_an_undeclared_array_is_read_only_in_an_identity_that_holds_for_any():
     for claim in r"Z'e = 0", r"E(A\hat\beta) = A\beta":
         with pytest.raises(ReadingError, match="declared"):
             verdict(claim)
+
+
+@pytest.mark.parametrize(
+    ("claim", "advice"),
+    [
+        (r"b = \beta + (X'X)^{-1} X'u", "let b be the MLE` and `% asymptote let u be the errors`"),
+        (r"\mathrm{Var}(X'y) = X'\Omega X", r"let \Omega be the covariance of the errors`"),
+        (r"E(e'e) = \sigma^2 (n - K)", "let K be the dimension`"),
+    ],
+)
+def test_an_unknown_letter_comes_with_the_lines_under_which_the_claim_holds(claim, advice):
+    with pytest.raises(ReadingError) as error:
+        verdict(claim, "correct", "e be the residuals")
+    assert advice in str(error.value)
 
 
 def test_the_variance_is_no_column_of_a_normal_design():

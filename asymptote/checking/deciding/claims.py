@@ -46,6 +46,7 @@ from asymptote.errors import NotationError
 from asymptote.printing.schools import Style
 
 EQUALS, APPROXIMATES, TENDS, IS_DISTRIBUTED = "=", r"\approx", r"\to", r"\sim"
+_VANISHING = StatedRemainder(Rate(), strict=True)
 
 
 @dataclass(frozen=True)
@@ -404,7 +405,7 @@ def _claim(
     if has_law and sign.dress == IN_PROBABILITY:
         raise unreadable([sign], "Expected d on this arrow: a law is no limit in probability.")
     if relation == TENDS and not has_law:
-        bounds += (StatedRemainder(Rate(), strict=True),)
+        bounds += (_VANISHING,)
     points = points_within((bound.rate for bound in carried + bounds), theory.settings.regime)
     is_wider = all(any(b.covers(a, x) for b in bounds) for a in carried for x in points)
     if has_law or (relation != EQUALS and not bounds):
@@ -412,8 +413,8 @@ def _claim(
         left, bounds = (first if carried else left), ()
     elif left is not first and not is_wider:
         left, bounds = first, bounds + first.reading.bounds
-    elif not bounds and left.states_remainder:
-        bounds = carried
+    elif not bounds and (left.states_remainder or set(carried) == {_VANISHING}):
+        bounds = carried  # the latter if it is defined as a limit
     elif not is_wider:
         raise unreadable(
             tokens[0], "Expected no remainder here that is larger than the right side's."

@@ -33,6 +33,7 @@ from asymptote.checking.reading.shapes import (
     Slot,
 )
 from asymptote.checking.rules.invariance import to_restrictions
+from asymptote.checking.rules.regression_rows import label_of
 from asymptote.checking.rules.regression_scripts import (
     BAR,
     VECTOR,
@@ -194,7 +195,7 @@ def _over_coefficients(reader: Reader, name: str, is_symmetric: bool) -> Reading
 
 def _has_series(reader: Reader) -> bool:
     context = reader.context
-    is_limit = context.is_approximate or Role.REMAINDER in context.roles
+    is_limit = context.is_approximate or bool(context.roles & {Role.REMAINDER, Role.LIMIT})
     return is_limit and not (rows_of_model(reader).family or reader.is_scalar)
 
 
@@ -246,7 +247,7 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
         if len(letters) == 1
         else is_bare and unnamed_row(reader, symbol)
     ):
-        shares = Statistic(nodes.Membership(ROW.label, one.rows[0].selector))
+        shares = Statistic(nodes.Membership(ROW.label, label_of(one)))
     else:
         return reader.decorated(reader.entry(matrix, letters), script.symbol)
     return reader.decorated((matrix.transposed() * Reading(shares, VECTOR)).whole(), script.symbol)
@@ -313,8 +314,7 @@ def error_covariance(reader: Reader, symbol: Symbol, rest: Items) -> Reading | N
 
 def given_weight(reader: Reader, one: Observations) -> Statistic:
     """Any positive number. It is σ²/var(ε_i) where nothing else names unequal variances."""
-    context, label = reader.context, one.rows[0].selector
-    assert isinstance(label, Label)
+    context, label = reader.context, label_of(one)
     has_own = context.roles & set(COVARIANCES) or any(
         x.sub and reader.may_be(x, Role.SD) for x in context.items
     )

@@ -12,6 +12,7 @@ from asymptote.algebra.coefficients import n
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, pieces, text_in
 from asymptote.checking.reading import matrices
+from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import COLUMN, ROW, SLOPES, Axis, Shape, ShapeError
@@ -32,18 +33,22 @@ from asymptote.checking.rules.regression_scripts import (
     with_scripts,
     without_deleted,
 )
-from asymptote.checking.settings import FROM_ONE, SEPARATE_INTERCEPT
+from asymptote.checking.settings import FROM_ONE, NULL, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
-_BLOCKS = {"1": Axis.NUISANCE, "2": Axis.INTEREST}
-
 
 def block_named(reader: Reader, script: Pieces) -> Axis | None:
-    """The second block is the one of interest, as a test leaves it out."""
-    is_block = len(script) == 1 and script[0] not in reader.bound and has_blocks(reader.context)
-    return _BLOCKS.get(script[0]) if is_block else None
+    """The second block is the one of interest, as a test leaves it out. With no test, it is
+    whichever has one column."""
+    context = reader.context
+    if not (script in (["1"], ["2"]) and script[0] not in reader.bound and has_blocks(context)):
+        return None
+    is_open = context.settings.dim_interest and NULL not in context.settings.regression
+    answers = "is the second", "is the first"
+    is_first = is_open and context.choose("the block of one column", *answers, doubt=Doubt.SHAPE)
+    return Axis.INTEREST if script == ["1" if is_first else "2"] else Axis.NUISANCE
 
 
 def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -52,8 +57,8 @@ def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     number = _column_number(reader, script)
     axis = block_named(reader, [number]) if number else None
     is_simple = settings.covariates == 1
-    if symbol.value in _BLOCKS:  # it was declared as a block
-        axis = _BLOCKS[symbol.value]
+    if symbol.value in ("1", "2"):  # it was declared as a block
+        axis = block_named(reader, [symbol.value])
     elif axis or (number and settings.is_numbered and not (is_simple and script == [number])):
         del script[-1 if number == "0" else script.index(str(number))]
         # Where the words fix d, the columns are counted from the intercept's.

@@ -151,7 +151,7 @@ def _words_on_covariates(context: Context) -> list[str]:
     elif all(scripts) or has_means or len(coefficient_letters(context.table)) == 2:
         options.append([SIMPLE])
     has_variance = settings.model == "gaussian" and "known variance" not in settings.regression
-    has_intercept = numbers or has_means or "intercept" in settings.regression
+    has_intercept = bool(numbers) or has_means or "intercept" in settings.regression
     if not (has_intercept or has_variance or settings.dim):
         options.append(["d = 1"])
     return _chosen(context, "the model", options)

@@ -69,7 +69,7 @@ class RegressionRows:
     def true_mean(self, one: Observations) -> Statistic:
         if self.is_random:
             return one.loss(name="truth")
-        return mean_of(self.row(_label_of(one)).loss(name="response"))
+        return mean_of(self.row(label_of(one)).loss(name="response"))
 
     def error(self, one: Observations) -> Statistic:
         """With random rows, it is that of the best linear predictor."""
@@ -183,7 +183,7 @@ class RegressionRows:
             )
 
 
-def _label_of(one: Observations) -> Label:
+def label_of(one: Observations) -> Label:
     label = one.rows[0].selector
     assert isinstance(label, Label)
     return label

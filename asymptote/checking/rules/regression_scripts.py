@@ -71,7 +71,10 @@ class Script(NamedTuple):
         letters = [x for x in below if x != ","]
         if "".join(letters) in _new_labels(reader):
             return cls(symbol, None, ["0"])
-        is_size = letters[:1] in (["n"], ["N"]) and letters[0] not in reader.bound
+        is_size = letters[:1] in (["n"], ["N"]) and letters[0] not in {
+            *reader.bound,
+            *reader.letters,
+        }
         is_size = is_size and (letters[0] == "N" or reader.may_be(Item("n", ()), Role.SIZE))
         return cls(symbol, None, letters[is_size and "+" not in letters :])
 

@@ -64,6 +64,8 @@ class Definition:
     operand: Item | None = None
     has_point_below: bool = False
     labels: frozenset[str] = frozenset()
+    # The letter of the sample size. If that is another, n is an index like any.
+    size: str = "n"
 
     @classmethod
     def of(cls, left: Tokens, right: Tokens, is_declared: bool = False) -> "Definition":
@@ -132,7 +134,7 @@ class Definition:
     @cached_property
     def variables(self) -> set[str]:
         """The letters in the body's scripts; those in the symbol's can then take other values."""
-        found, limits, stream = {"m"}, {"n", "d", "Y", "Z"}, Stream(self.right)
+        found, limits, stream = {"m"}, {self.size, "d", "Y", "Z"}, Stream(self.right)
         is_of_sum = False
         while stream:
             if (token := stream.take()).text in ("_", "^"):
