@@ -128,7 +128,12 @@ DIAGONALS = [
     ("", "L L' be the Cholesky decomposition of X'X", r"|X'X| = |L|\,|L'|", "|L'|", "2"),
     ("", "A be a symmetric matrix", r"(A_{d \times d} + X_{n \times d}'X) \hat\beta = A \hat\beta + X'y", "+ X'y", "- X'y"),
 ]
+_OTHERS = r"M = I - X_{-j} (X_{-j}'X_{-j})^{-1} X_{-j}'"
 NAMES = [
+    ("", _OTHERS, r"\mathrm{Var}(\hat\beta_j) = \sigma^2 / (x_j' M x_j)", "M x_j", "x_j"),
+    ("", "", r"\hat\beta_j \sum_i x_{ij}^2 = x_j'(y - X_{-j} \hat\beta_{-j})", "- X", "+ X"),
+    ("", r"U D V' be the SVD of X | s_i = D_{ii}", r"\mathrm{tr}(X'X) = \sum_i s_i^2", "^2", ""),
+    ("iid, simple regression", r"b = \frac{\sum_i (x_{1i} - \bar x_1) y_i}{\sum_i (x_{1i} - \bar x_1)^2}", r"b \to \mathrm{Cov}(x_1, y) / \mathrm{Var}(x_1)", "x_1, y", "y, y"),
     ("", "M = I - P_2", r"\hat\beta_1 = \frac{x_1' M y}{x_1' M x_1}", "M x_1", "x_1"),
     ("model = logistic", r"N be the sample size | v_n = e^{\eta_n} / (1 + e^{\eta_n})^2", r"\nabla^2\ell(\beta) = -\sum_{n=1}^N v_n x_n x_n'", "v_n", "v_n^2"),
     ("", r"\lambda be a constant | S(\lambda) = \|y - X\beta\|^2 + \lambda \beta'\beta", r"\arg\min_\beta S(\lambda) = (X'X + \lambda I)^{-1} X'y", "+", "-"),

@@ -353,7 +353,7 @@ def _require_free(
         for x in ranges.values()
     )
     is_summed = letter in Letters.of([formula], reader.table).free and letter not in statistic.free
-    if is_index and is_summed and not reader.is_scalar:
+    if is_index and is_summed and not (reader.is_scalar or letter == reader.context.interest_index):
         raise NotationError(f"{letter} is repeated, so it is summed. Expected one component.")
 
 

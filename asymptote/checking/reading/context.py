@@ -61,6 +61,8 @@ class Context:
     has_plain_parameter: bool = False
     is_index_free: bool = False
     is_approximate: bool = False
+    # The index of the one interest parameter.
+    interest_index: str = r"\psi"
     is_limit: bool = False
     sizes: dict[str, sp.Expr] = field(default_factory=dict)
     redefined: set[Definition] = field(default_factory=set)

@@ -232,7 +232,8 @@ class ReadingScope:
             return caller.index(actual)
         if letter.isdigit() and int(letter):
             return letter
-        if letter == r"\psi" and (self.context.settings.dim_interest == 1 or self.is_scalar):
+        is_of_one = self.context.settings.dim_interest == 1 or self.is_scalar
+        if letter == self.context.interest_index and is_of_one:
             return INTEREST
         if self.may_be(Item(letter, ()), Role.PARAMETER):
             if not self.is_scalar:

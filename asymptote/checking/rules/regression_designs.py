@@ -9,6 +9,7 @@ from functools import partial
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
+from asymptote.calculus.kinds import INTEREST
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, pieces, text_in
 from asymptote.checking.reading import matrices
@@ -24,6 +25,7 @@ from asymptote.checking.rules.regression_scripts import (
     TILDE,
     VECTOR,
     Script,
+    is_all_but_interest,
     new_point,
     one_row,
     point_of_row,
@@ -59,7 +61,9 @@ def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     is_simple = settings.covariates == 1
     if symbol.value in ("1", "2"):  # it was declared as a block
         axis = block_named(reader, [symbol.value])
-    elif axis or (number and settings.is_numbered and not (is_simple and script == [number])):
+    elif is_all_but_interest(reader, symbol):
+        axis, script = Axis.NUISANCE, []
+    elif axis or (number and settings.is_numbered and not _is_first_row(reader, script)):
         del script[-1 if number == "0" else script.index(str(number))]
         # Where the words fix d, the columns are counted from the intercept's.
         position = int(str(number)) + (FROM_ONE not in settings.regression and not settings.dim)
@@ -82,6 +86,13 @@ def design(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         part = _column_at(reader, whole, position, settings.covariates or position)
     outside = replace(symbol, marks=symbol.marks.replace("*", ""), sup=() if is_row else symbol.sup)
     return reader.decorated(part, outside)
+
+
+def _is_first_row(reader: Reader, script: Pieces) -> bool:
+    """With one covariate, x_1 is its first value, unless x_{1i} shows that to be its name."""
+    scripts = (pieces(x.sub) for x in reader.context.items if reader.may_be(x, Role.DESIGN))
+    is_name = any(x[1:] and "1" in x and "+" not in x for x in scripts)
+    return reader.context.settings.covariates == 1 and len(script) == 1 and not is_name
 
 
 def _column_number(reader: Reader, script: Pieces) -> str | None:
@@ -183,10 +194,11 @@ def _is_column(reader: Reader, symbol: Symbol, letter: str) -> bool:
     if reader.is_scalar or letter in reader.bound:
         return False
     if letter in reader.letters:
-        return not reader.selects(letter) and reader.index(letter).isdigit()
+        index = "" if reader.selects(letter) else reader.index(letter)
+        return index.isdigit() or index == INTEREST
     if letter.isdigit() and not rows_of_model(reader).is_random:
         raise NotationError(f"Is {symbol.letter}_{letter} a row or a block? Expected x_i.")
-    if letter in reader.summed or letter == reader.context.coordinate:
+    if letter in (*reader.summed, reader.context.coordinate, reader.context.interest_index):
         return True
     subject = f"{symbol.letter}_{letter}"
     return letter in "jk" and bool(reader.context.choose(subject, "is a case", "is a covariate"))

@@ -7,7 +7,7 @@ such finding is a further word, under which the claim is read again.
 from collections.abc import Iterator
 from contextlib import suppress
 
-from asymptote.checking.latex.scripts import is_letter, pieces
+from asymptote.checking.latex.scripts import is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Item, items_within, lone_item, parsed
 from asymptote.checking.latex.typography import MATRIX
 from asymptote.checking.reading.choices import Doubt
@@ -16,6 +16,7 @@ from asymptote.checking.reading.numbered import (
     coefficient_letters,
 )
 from asymptote.checking.rules.given_arrays import COVARIANCES, MATRICES
+from asymptote.checking.rules.regression_scripts import deleted_in
 from asymptote.checking.settings import (
     CORRELATED,
     FROM_ONE,
@@ -39,6 +40,8 @@ def implied_words(context: Context, states_law: bool) -> list[str]:
     settings = context.settings
     is_settled = settings.is_numbered or 1 in (settings.dim, settings.dim_interest)
     words = [] if is_settled else _words_on_covariates(context)
+    if letter := _covariate_left_out(context):
+        context.interest_index, words = letter, [_ONE_COLUMN] * (not settings.dim_interest)
     if not words and settings.model == LEAST_SQUARES:
         words += _words_on_errors(context)
         if states_law and not (context.sample.assumptions.iid or "normal" in settings.regression):
@@ -47,6 +50,13 @@ def implied_words(context: Context, states_law: bool) -> list[str]:
     if not words and not settings.regression & set(NULLS):
         words += _words_on_the_null(context)
     return words
+
+
+def _covariate_left_out(context: Context) -> str | None:
+    """The j of X_{-j} beside β_j. That column is the second block, and the others the first."""
+    indices = {text_in(x.sub) for x in _with_role(context, *POINTS)} & set("jkl")
+    left_out = {deleted_in(x) for x in _with_role(context, Role.DESIGN) if x.name.isupper()}
+    return min((x for x in indices if x in left_out), default=None)
 
 
 def _with_role(context: Context, *roles: Role) -> list[Item]:

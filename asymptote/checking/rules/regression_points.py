@@ -3,7 +3,7 @@
 from collections import deque
 from dataclasses import replace
 
-from asymptote.checking.latex.scripts import as_tokens, pieces
+from asymptote.checking.latex.scripts import Pieces, as_tokens, pieces
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.numbered import ALL_COEFFICIENTS, coefficient_letters
 from asymptote.checking.reading.reader import Items, Reader
@@ -13,6 +13,7 @@ from asymptote.checking.rules import coordinates
 from asymptote.checking.rules.regression_designs import block_named, fit_on_block
 from asymptote.checking.rules.regression_scripts import (
     TILDE,
+    is_all_but_interest,
     one_row,
     rows_of_model,
 )
@@ -25,7 +26,9 @@ from asymptote.errors import NotationError
 def coordinate(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """With omitted covariates, β₀ is longer than the target, and is read only in β₀'x_{0i}."""
     rows = rows_of_model(reader)
-    if part := _block_of_point(reader, symbol):
+    if is_all_but_interest(reader, symbol.whole):
+        return _block_of_point(reader, symbol, Axis.NUISANCE, [])
+    if part := _numbered_block(reader, symbol):
         return part
     is_true = symbol.spelling.below == ("0",) and symbol.role is Role.TARGET
     is_true &= bool(rows.family) and symbol.meaning.is_coefficient
@@ -100,16 +103,21 @@ def block_of_coefficients(reader: Reader, symbol: Symbol) -> Axis | None:
     return block_named(reader, script)
 
 
-def _block_of_point(reader: Reader, symbol: Symbol) -> Reading | None:
-    """β̂_1 is part of the whole fit. β̃_1, and for some authors β̂_1, is the fit on X_1 alone."""
-    whole, script = symbol.whole, [x for x in pieces(symbol.whole.sub) if x != ","]
+def _numbered_block(reader: Reader, symbol: Symbol) -> Reading | None:
+    script = [x for x in pieces(symbol.whole.sub) if x != ","]
     if symbol.meaning.part or not (axis := block_of_coefficients(reader, symbol)):
         return None
     if not block_named(reader, script[:1]):
         part = replace(symbol.meaning, part=Role[axis.name])
         return coordinates.coordinate(reader, replace(symbol, meaning=part), deque())
+    return _block_of_point(reader, symbol, axis, script[1:])
+
+
+def _block_of_point(reader: Reader, symbol: Symbol, axis: Axis, script: Pieces) -> Reading:
+    """β̂_1 is part of the whole fit. β̃_1, and for some authors β̂_1, is the fit on X_1 alone."""
+    whole = symbol.whole
     answers = ["is part of the whole fit", "is the fit on its block alone"]
-    if whole.accents and not script[1:]:
+    if whole.accents and not script:
         answers = answers[::-1] if TILDE in whole.accents else answers
         if (
             "alone"
@@ -120,5 +128,5 @@ def _block_of_point(reader: Reader, symbol: Symbol) -> Reading | None:
             ]
         ):
             return reader.decorated(fit_on_block(reader, axis), symbol)
-    plain = replace(whole, sub=as_tokens(script[1:], whole.tokens[0]), sup=(), marks="")
+    plain = replace(whole, sub=as_tokens(script, whole.tokens[0]), sup=(), marks="")
     return reader.decorated(reader.block(reader.factor(deque([plain])), [axis]), symbol)

@@ -16,6 +16,7 @@ from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, lone_item, term_of
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.scope import ReadingScope
 from asymptote.checking.reading.shapes import ROW, Axis, Shape
 from asymptote.checking.rules.functions import BARE_ROW
 from asymptote.checking.rules.points import point
@@ -196,10 +197,24 @@ def vector_of(reader: Reader, script: Script, rest: Items, entry: RowEntry) -> R
     return with_scripts(reader, value, symbol, rest)
 
 
+def deleted_in(item: Item) -> str | None:
+    """The i of a subscript such as (i) or -i."""
+    match = _DELETED.fullmatch(text_in(item.sub))
+    return next(filter(None, match.groups())) if match else None
+
+
+def is_all_but_interest(scope: ReadingScope, item: Item) -> bool:
+    """As X_{-j} is, where j is the index of a coefficient."""
+    letter = deleted_in(item)
+    while letter in scope.letters:
+        letter, scope = scope.letters[letter]
+    return letter == scope.context.interest_index
+
+
 def has_deleted_rows(reader: Reader) -> bool:
     """Whether the claim has an array with n - 1 rows, such as X_(i)."""
     arrays = (x for x in reader.context.items if reader.may_be(x, *_DATA) and not x.accents)
-    return any(_DELETED.fullmatch(text_in(x.sub)) for x in arrays)
+    return any(deleted_in(x) and not is_all_but_interest(reader, x) for x in arrays)
 
 
 def without_deleted(reader: Reader, script: Script, entry: RowEntry) -> RowEntry:

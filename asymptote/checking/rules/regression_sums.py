@@ -5,7 +5,9 @@ x_ij β_j is, the sum is a contraction, which the general engine can expand. Any
 of d_j²/(d_j² + λ), has only a value in numbers.
 """
 
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
@@ -27,7 +29,7 @@ from asymptote.checking.rules.regression_scripts import number_of_coefficients
 from asymptote.checking.settings import FROM_ONE, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol
-from asymptote.errors import NotationError
+from asymptote.errors import NotationError, ReadingError
 
 _ANY_COEFFICIENT = "r77"  # which no author has
 
@@ -38,9 +40,18 @@ def summation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         letter = min(free & (reader.context.letters.observed | {*"ijt"}), default="i")
         symbol = replace(symbol, sub=as_tokens([letter], symbol.tokens[0]))
     first = _first_coordinate(reader, symbol, rest) if rest and not reader.is_scalar else None
-    if first is None:
+    if first is not None:
+        return _over_coordinates(reader, pieces(symbol.sub)[0], lambda x: x.product(rest), first)
+    given, letter = deque(rest), text_in(symbol.sub)
+    try:
         return sums.summation(reader, symbol, rest)
-    return _over_coordinates(reader, pieces(symbol.sub)[0], lambda x: x.product(rest), first)
+    except ReadingError:
+        # With no limits, the summand shows what its letter counts.
+        if is_letter(letter) and not (symbol.sup or reader.context.settings.is_numbered):
+            with suppress(ReadingError, NotationError):
+                rest.clear()
+                return _over_coordinates(reader, letter, lambda x: x.product(given), 0)
+        raise
 
 
 def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
