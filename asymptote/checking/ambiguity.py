@@ -132,7 +132,8 @@ class _Readings:
         usual = [x for x in usual if not any(x.misreads_data_of(y) for y in holding)]
         is_complete = len(self._known) < MOST_READINGS
         statuses = {x.verdict.status for x in usual}
-        if "holds" not in statuses and usual[0].verdict.status != "unreadable":
+        is_in_doubt = any({*x.answers} <= DATA for x in usual[0].asked.values())
+        if "holds" not in statuses and (is_in_doubt or not usual[0].verdict.error):
             usual += [x for x in self._walk(_MOST_RARE_ANSWERS) if _is_telling(x.verdict)][:3]
             is_complete = len(self._known) < MOST_READINGS
         if len({x.verdict.status for x in usual}) > 1 or not (

@@ -162,6 +162,16 @@ COVARIATES_AND_SAMPLES = [
     (RIGHT, ["f be the density", "s be the score of one observation", "(y, x) be one observation"], r"E_\theta[s_i(\theta) | x_i] = <|1+>\int s(y, x_i, \theta) f(y|x_i;\theta) dy"),
     (RIGHT, ["f be the density", "x be the covariates", "y be the response", UNIT], r"I(\theta) = <-|>E[\nabla^2 \log f(y|x;\theta)]"),
 ]  # fmt: skip
+OTHER_PARAMETERS = [
+    (RIGHT, ["p be the density", "x be one observation", "f be a statistic"], r"\nabla_\theta E_{p_\theta}[f(x)] = <|2> E_{p_\theta}[f(x)\nabla_\theta\log p_\theta(x)]"),
+    (RIGHT, [TOTAL, "g be a smooth vector function", r"\eta = g(\theta)", r"J = \partial\theta/\partial\eta^T", r"I_\eta = E[\frac{\partial\ell}{\partial\eta}\frac{\partial\ell}{\partial\eta^T}]"], r"I_\eta = <J^T I(\theta) J|J I(\theta) J^T>"),
+    (SCALAR, [TOTAL, "h be a smooth function", r"\phi = h(\theta)"], r"I(\phi) = I(\theta)\left(\frac{d\theta}{d\phi}\right)^{<2|1>}"),
+    (RIGHT, [TOTAL, "U be the score", "g be a smooth vector function", r"\eta = g(\theta)", r"J = \partial\eta/\partial\theta^T"], r"U(\theta) = <J^T|J> U(\eta)"),
+    (RIGHT, [TOTAL, "f be the density", "X be the sample", r"\eta be a smooth vector function"], r"I(\eta) = <-|>E\frac{\partial^2 \log f(X;\eta)}{\partial\eta\partial\eta^T}"),
+    (RIGHT, ["f be the density", "x be one observation"], r"\int \nabla\log f(x;\theta) P_\theta(dx) = <0|1>"),
+    (RIGHT, [TOTAL, r"\hat\theta be an unbiased estimator", "s be the score"], r"E[(\hat\theta - \theta) s^T] = <|2> \mathbb{I}"),
+    ("iid", [r"\ell be minus the log-likelihood of one observation", r"\lambda be a constant", r"\hat\theta_\lambda = \arg\min_\theta \sum_i \ell(\theta;Y_i) + \frac\lambda2\|\theta\|^2", r"H = \sum_i\nabla^2\ell(\hat\theta;Y_i)"], r"\hat\theta_\lambda \approx \hat\theta <-|+> \lambda H^{-1}\hat\theta"),
+]  # fmt: skip
 
 
 def judged(words, lets, latex, side):
@@ -179,6 +189,7 @@ def judged(words, lets, latex, side):
         *OWN_LETTERS,
         *SMALL_STEPS,
         *FUNCTIONS,
+        *OTHER_PARAMETERS,
         *PRIORS_AND_STATISTICS,
         *COVARIATES_AND_SAMPLES,
     ],

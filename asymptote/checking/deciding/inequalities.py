@@ -24,6 +24,7 @@ from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.vocabulary import Vocabulary
+from asymptote.checking.rules.statistics import residual_of
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError
 from asymptote.results.verbs import E, cumulant, expand
@@ -82,8 +83,8 @@ def _positive_forms(claim: Claim, leading: Statistic) -> Iterator[Statistic]:
         return
     if letters and not claim.indices:  # one entry of a matrix may have either sign
         return
-    if sample.assumptions.correct and not letters:
-        yield from _residual_variances(claim)
+    if sample.assumptions.correct:
+        yield from _gaps(claim, letters)
     vectors = _vectors(claim)
     for matrix in _definite_matrices(sample, "".join(letters) or "AB"):
         if letters:
@@ -94,13 +95,17 @@ def _positive_forms(claim: Claim, leading: Statistic) -> Iterator[Statistic]:
             yield (vector("A") * matrix * vector("B")) ** 1
 
 
-def _residual_variances(claim: Claim) -> Iterator[Statistic]:
-    """What is left of a statistic's variance beside the score, which is Cramér and Rao's gap."""
-    sample, meanings = claim.theory.sample, claim.context.meanings.values()
-    for name in (x.value for x in meanings if x.role in (Role.STATISTIC, Role.UNBIASED)):
-        value = sample.loss(name=name)
-        left, right = (cumulant(value, sample.score(x)) for x in "AB")
-        yield cumulant(value, value) - (left * sample.inverse_information("AB") * right) ** 1
+def _gaps(claim: Claim, letters: list[str]) -> Iterator[Statistic]:
+    """Those of Cramér and Rao's bound, for each statistic and estimator of the claim."""
+    sample, context = claim.theory.sample, claim.context
+    for meaning in context.meanings.values():
+        if meaning.role in (Role.STATISTIC, Role.UNBIASED):
+            residual = residual_of(sample.loss(name=meaning.value), sample)
+            gap, along = cumulant(residual, residual), context.vectors.get("v" + meaning.value)
+            if along:
+                first, second = letters or (0, 0)
+                gap = gap * along[first] * along[second]
+            yield gap
 
 
 def _definite_matrices(sample: Sample, letters: str) -> list[Statistic]:

@@ -24,6 +24,7 @@ _SIZES = commands("left right middle mleft mright") | {
     f"\\{size}{side}" for size in ("big", "Big", "bigg", "Bigg") for side in ("", "l", "r", "m")
 }
 _INVISIBLE = {"~", "\\ ", "$"} | commands(
+    "phantomsection "
     ", ; : ! > / quad qquad enspace thinspace negthinspace medspace thickspace hfill nonumber notag"
     " displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits"
     " displaylimits allowbreak displaybreak"

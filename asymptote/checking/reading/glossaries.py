@@ -243,6 +243,7 @@ def _reader(
     roles = {
         x.role for item in items for entry, _ in table.matches(item)[:1] for x in entry.meanings
     }
+    roles |= {Role.PRIOR for item in items if table.may_also_be(item, Role.PRIOR)}
     # A definition with both θ and θ₀ in its body, such as δ = θ - θ₀, brings both to the claim.
     mixed = [body for body in used if any(table.may_be(x, Role.TARGET) for x in _points_in(body))]
     plain = (x for formula in (*sides, *mixed) for x in _points_in(formula))

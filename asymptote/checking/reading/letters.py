@@ -51,7 +51,7 @@ def _free_in(formula: Expression, summed: frozenset[str]) -> Iterator[str]:
         within = summed
         for item in term.items:
             if item.name in (r"\sum", r"\prod"):
-                within |= set(pieces(item.sub))
+                within |= set(pieces(item.sub) or "ijk")
             yield from set(pieces(item.sub + item.sup)) - within
             for part in item.parts:
                 yield from _free_in(part, within)

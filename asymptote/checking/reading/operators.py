@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from asymptote.checking.latex.scripts import as_tokens, pieces
-from asymptote.checking.latex.syntax import Item, parsed
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.latex.syntax import Item, parsed, term_of
+from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
 from asymptote.errors import ReadingError
 
@@ -37,3 +38,14 @@ def hessian_of(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] 
         if is_function(term.items) and not (others or {*below} <= {*"ijklpqrs"}):
             return 1, [sign, *term.items]
     return None
+
+
+def measure_of(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] | None:
+    """μ(dx) is dμ(x), and λ(dθ) is dθ."""
+    inside = items[1].parts[0][0].items if items[1:] and items[1].is_bracket else ()
+    if len(inside) != 2 or inside[0].name != "d" or items[0].parts or items[1].separators:
+        return None
+    if table.may_be(inside[1], *DATA):
+        return 2, [inside[0], items[0], replace(items[1], parts=((term_of(inside[1:]),),))]
+    is_flat = table.may_be(inside[1], *POINTS) and items[0].name in (r"\mu", r"\lambda")
+    return (2, list(inside)) if is_flat and not table.matches(items[0]) else None

@@ -136,7 +136,8 @@ class ReadingScope:
         self, item: Item, found: list[tuple[Entry, Item]], given: Sequence[Expression]
     ) -> tuple[Entry, Item] | None:
         """One letter may be the density p(y | θ), a p(y) that is defined, and the dimension p."""
-        if not any(x.may_be([Role.DENSITY, Role.PRIOR]) and x.source for x, _ in found):
+        is_shared = any(x.may_be([Role.DENSITY, Role.PRIOR]) and x.source for x, _ in found)
+        if not is_shared or found[0][0].source is Provenance.ARGUMENT:
             return None
         is_called = any(
             a.name == item.name and b.is_bracket for a, b in pairwise(self.context.items)

@@ -31,7 +31,7 @@ from asymptote.checking.reading.numbered import (
     as_coordinates,
     with_listed_points_closed,
 )
-from asymptote.checking.reading.operators import hessian_of
+from asymptote.checking.reading.operators import hessian_of, measure_of
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
@@ -47,7 +47,12 @@ _Found = tuple[int, list[Item]] | None
 def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Expression:
     ways: tuple[Callable[[list[Item]], _Found], ...]
     ways = partial(_long_name, settings), partial(_slashed, table), partial(_cumulant, table)
-    ways += partial(_compound, table), partial(_distributed, table), partial(hessian_of, table)
+    ways += (
+        partial(_compound, table),
+        partial(_distributed, table),
+        partial(hessian_of, table),
+        partial(measure_of, table),
+    )
     terms = []
     for term in _with_integrands_closed(table, with_dotted_sum_closed(table, formula)):
         items = [as_mean(table, x) if x.name == OVERLINE else x for x in term.items]
@@ -112,9 +117,8 @@ def _with_objective_closed(
     for term in others:
         is_loss = "arg" in signs[0].name and any(x.is_bracket for x in term.items[1:])
         plain = {x.name for x in items_within((term,)) if not x.accents}
-        is_penalty = (
-            settings.model and variables & plain and (term.items[1:] or term.items[0].parts)
-        )
+        is_open = settings.model or "arg" in signs[0].name
+        is_penalty = is_open and variables & plain and (term.items[1:] or term.items[0].parts)
         if not (is_loss or is_penalty):
             return formula
     terms = (term_of(first.items[len(signs) :]), *others)

@@ -112,7 +112,9 @@ def arguments(reader: Reader, rest: Items) -> Arguments:
     at = next(filter(None, points), None)
     others = [part for part, found in zip(parts, points, strict=True) if not found]
     others = [part for part in others if not _is_variance_of(reader, lone_item(part), at)]
-    if at and reader.context.family and not reader.values:  # as in f(y; θ, φ)
+    constants = {x.name for x in reader.context.items if reader.may_be(x, Role.CONSTANT)}
+    is_known = (at and reader.context.family) or (parts[1:] and len(constants) == 1)
+    if is_known and not reader.values:  # as in f(y; θ, φ)
         others = [
             x for x in others if not ((y := lone_item(x)) and reader.may_be(y, Role.CONSTANT))
         ]

@@ -25,7 +25,7 @@ from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.shapes import BLOCKS
 from asymptote.checking.rules.data import data, unpacked, whole_sample
-from asymptote.checking.rules.points import plugged_in, point, point_in
+from asymptote.checking.rules.points import parameter_item, plugged_in, point, point_in
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, DATA_OR_ROWS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -106,7 +106,9 @@ def subscript_of(reader: Reader, symbol: Symbol) -> MeanSubscript:
                 r"Expected a subscript such as \theta, Y, Z, Y_q or a declared density; or * for "
                 f"the bootstrap. Or say `{let_line(first.letter, Role.TRUE_DENSITY)}`."
             )
-    return MeanSubscript(at, tuple(names), is_given=True)
+    is_plain = bool(at) and at == point(reader, (term_of([parameter_item(reader)]),))
+    is_plain &= not {*pieces(symbol.sub)} & {"0", "*"}
+    return MeanSubscript(at, tuple(names), is_given=True, is_plain=is_plain)
 
 
 def require_correct_model(sample: Observations) -> None:

@@ -8,7 +8,7 @@ the operand has several points, as in ∂{ℓ(θ) - ℓ(θ̂)}/∂θ, is it the 
 from collections import deque
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import UNKNOWN
@@ -20,7 +20,7 @@ from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.latex.tokens import Tokens, written
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
+from asymptote.checking.reading.shapes import ROW, Axis
 from asymptote.checking.rules import variations
 from asymptote.checking.rules.data import data
 from asymptote.checking.rules.differentiation import (
@@ -31,11 +31,14 @@ from asymptote.checking.rules.differentiation import (
 from asymptote.checking.rules.indices import DOTS, MOST_INDICES, upper_indices, within_rank
 from asymptote.checking.rules.points import (
     depends_on_unknown,
-    is_function_of_point_alone,
     parameter_item,
     point,
 )
-from asymptote.checking.symbols.definitions import text_of
+from asymptote.checking.rules.reparametrisations import (
+    by_other_parameter,
+    is_reparametrisation,
+    other_parameter_in,
+)
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -170,9 +173,8 @@ def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
     """∂θ, ∂θ', ∂θ_r or ∂θ². A point such as θ̂ may stand for the parameter here."""
     symbol = reader.symbol(variable, POINTS)
     if not symbol and is_reparametrisation(reader, variable):
-        if not reader.is_scalar:
-            raise ShapeError("Expected the word `d = 1`, for a derivative by another parameter.")
-        return [Differentiation(per=replace(variable, sup=()))] * _order(reader, variable.sup)
+        step = Differentiation(is_row=bool(variable.marks), per=replace(variable, sup=(), marks=""))
+        return [step] * _order(reader, variable.sup)
     if not symbol:
         raise NotationError(
             r"Expected a derivative by the parameter, as in \partial\theta or \partial\theta_r; "
@@ -193,23 +195,6 @@ def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
         lower[0] if lower else None, is_row, symbol.meaning.is_coefficient, named, part
     )
     return [step] * (1 if upper == "t" else _order(reader, symbol.sup))
-
-
-def is_reparametrisation(reader: Reader, item: Item) -> bool:
-    """Whether it is a smooth function of the parameter, such as φ = g(θ)."""
-    symbol = reader.symbol(item, [Role.FUNCTION, Role.DEFINED])
-    if not symbol or not symbol.is_declared or symbol.sub or symbol.accents:
-        return False
-    return symbol.role is Role.FUNCTION or is_function_of_point_alone(reader, symbol.value)
-
-
-def _in_first_parameter(reader: Reader, other: Item, items: Items) -> None:
-    """The f(x; φ) of a derivative by φ is the same density as f(x; θ)."""
-    own = (term_of([parameter_item(reader)]),)
-    for place, (function, after) in enumerate(pairwise(list(items)), 1):
-        if function.is_bare and reader.may_be(function, Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY):
-            parts = (own if text_of(x) == text_in(other.tokens[:1]) else x for x in after.parts)
-            items[place] = replace(after, parts=tuple(parts))
 
 
 def _leibniz(reader: Reader, fraction: Symbol) -> tuple[list[Differentiation], Items]:
@@ -269,8 +254,8 @@ def differentiated(
     """The derivative of all the items; or of as many as it takes for the parameter to appear."""
     within_rank([""] * len(steps))
     steps = _by_own_argument(reader, steps, items)
-    if other := steps[0].per:
-        _in_first_parameter(reader, other, items)
+    if not (is_leibniz or steps[0].per) and any(other_parameter_in(reader, x) for x in items):
+        raise NotationError(r"By which parameter is this? Expected a fraction such as d\ell/d\phi.")
     outside = [] if whole else _scripts_of_derivative(reader, steps, items)
     is_plain = not any(x.letter or x.variable or is_leibniz for x in steps)
     found = variations.by_argument(reader, len(steps), items) if is_plain else None
@@ -307,10 +292,9 @@ def by_parameter(
     for step in steps:
         # The product rule multiplies the size of an expression at each step.
         budget().spend(_TERMS_PER_NODE * sum(1 for _ in nodes.walk(operand.statistic.node)))
-        operand = one_derivative(reader, operand.whole(), step)
-        if step.per:  # the chain rule
-            other = replace(reader, varied=[]).factor(deque([step.per]))
-            operand = reader.quotient(operand, one_derivative(reader, other, Differentiation()))
+        operand = (by_other_parameter if step.per else one_derivative)(
+            reader, operand.whole(), step
+        )
     at = reader.taken_at(points[0]) if points else reader.context.target
     if operand.log_factor is not None:
         operand = replace(operand, log_factor=with_point_put_back(operand.log_factor, at))

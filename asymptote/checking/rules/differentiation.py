@@ -32,7 +32,7 @@ class Differentiation(NamedTuple):
     variable: Symbol | None = None
     # The interest or the nuisance parameters, if it is by those alone.
     part: Axis | None = None
-    # The function of a scalar parameter by which it is taken, as in dℓ/dφ.
+    # The function of the parameter by which it is taken, as in dℓ/dφ.
     per: Item | None = None
 
 

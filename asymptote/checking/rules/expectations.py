@@ -110,7 +110,7 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 def _is_under_empirical_law(reader: Reader, symbol: Symbol) -> bool:
     """E_{F_n} or E_{x ~ p̂}, in a claim that has an observation and no resample."""
     script = tuple(takewhile(lambda x: x.text != r"\sim", symbol.sub[::-1]))[::-1]
-    if not {*pieces(script)} & {r"\hat", "n", "N"} or {*pieces(script)} & {",", "|"}:
+    if not {*pieces(script)} & {r"\hat", "n", "N"} or {*pieces(script)} & {*",|;"}:
         return False
     law = law_named(reader, reader.formula(script)[0].items[0])
     has_row = Role.OBSERVATION in reader.context.roles and not reader.context.habits.has_bootstrap

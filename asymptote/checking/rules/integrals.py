@@ -33,7 +33,9 @@ _DOMINATING = (r"\mu", r"\nu", r"\lambda")
 # No limits, the whole line or the positive half, or a usual name for the whole space.
 _SPACE = r"([xyzXYZSDRU]|\\(Omega|Theta|chi|omega))(\^.)?"
 _FONTS = r"\\(math|sym)[a-z]+|[{} ]"
-_WHOLE_RANGE = re.compile(rf"(-\\infty|0)\^\+?\\infty|((\w|\\omega)\\in)?({_SPACE})?\^")
+_WHOLE_RANGE = re.compile(
+    rf"(-\\infty|0)\^\+?\\infty|((\w|\\omega)\\in)?({_SPACE}((,|\\cdot){_SPACE})?)?\^"
+)
 
 
 def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -56,6 +58,8 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             measure, variable = None, measure
     if variable and (listed := _up_to_the_last(reader, items[end:], variable)):
         end, variable = end + listed, None
+    elif variable and [x.name for x in items[end : end + 2]][:-1] == ["d"]:  # as in dx dy
+        end += 2 * all(reader.may_be(x, Role.OBSERVATION) for x in (variable, items[end + 1]))
     body = items[:start] or items[end:]
     if not body:
         raise NotationError("Expected something to integrate.")

@@ -16,11 +16,16 @@ from asymptote.checking.rules.distributions import (
     noncentrality,
     quantile,
 )
+from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
 
 def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    if (
+        rest and rest[0].separators in ("|,", ";,") and Role.PRIOR in reader.context.roles
+    ):  # the density N(θ | μ, V) stands for its law
+        rest[0] = replace(rest[0], parts=rest[0].parts[1:], separators=",")
     if (
         not rest
         or not rest[0].is_bracket

@@ -24,6 +24,7 @@ from asymptote.checking.rules import (
     nuisance,
     optima,
     priors,
+    reparametrisations,
     scalars,
     statistics,
     sums,
@@ -106,6 +107,7 @@ _RULES = {
     role: nuisance.with_blocks(rule) if role in _WITH_BLOCKS else rule
     for role, rule in (MATHEMATICS | LIKELIHOOD).items()
 }
+_RULES |= {x: reparametrisations.with_other_parameter(_RULES[x]) for x in reparametrisations.RANKS}
 
 
 class AnyLikelihood(Vocabulary):

@@ -63,7 +63,7 @@ def at_a_draw(
     if others or sample is not reader.sample or reader.context.settings.model or reader.point:
         return None
     items = [x for part in parts for x in items_within(part)]
-    if not any(entry.may_be([Role.PRIOR]) for entry in reader.table):
+    if Role.PRIOR not in reader.context.roles:
         items = [x for part in parts for term in part for x in term.items]
     if not any(reader.may_be(x, Role.PARAMETER) for x in items):
         return None

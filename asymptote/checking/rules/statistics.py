@@ -6,10 +6,10 @@ A statistic is the total of any function of one observation.
 from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import samples_of
+from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import ShapeError
 from asymptote.checking.rules.conditioning import require_correct_model
 from asymptote.checking.rules.functions import call_of
 from asymptote.checking.symbols.meanings import Role
@@ -18,25 +18,34 @@ from asymptote.errors import NotationError
 
 
 def statistic(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    call, context = call_of(reader, symbol, rest), reader.context
-    if call.at or call.indices or call.is_mean or "'" in symbol.marks:
+    call, context = call_of(reader, symbol, rest, is_scalar=reader.is_scalar), reader.context
+    is_estimator = symbol.role is Role.UNBIASED
+    if call.at or call.is_mean or (call.indices and not is_estimator):
         raise NotationError("Expected a scalar statistic, with data alone as its argument.")
     if context.is_approximate or context.roles & {Role.REMAINDER, Role.LIMIT}:
         raise NotationError("Expected an exact claim, as nothing is known of its limit.")
     rows = call.rows or reader.sample
     value = rows.loss(name=symbol.value)
-    if symbol.role is Role.STATISTIC:
+    if not is_estimator:
         return call.decorated(reader, Reading(value))
-    if not reader.is_scalar:
-        raise ShapeError("Expected the word `d = 1` with an unbiased estimator.")
     require_correct_model(rows)
+    # The efficient step, plus in some direction anything that is uncorrelated with the score.
+    noise = residual_of(value, rows) / as_statistic(n)
+
+    def component(letter: str) -> Statistic:
+        step = rows.inverse_information(letter + "r76") * rows.score("r76")
+        return (
+            context.target[letter] + step**1 + context.vector("v" + symbol.value)[letter] * noise
+        ) ** 1
+
+    return call.decorated(reader, reader.entry(reader.array(component, 1), call.indices))
+
+
+def residual_of(value: Statistic, rows: Observations) -> Statistic:
+    """What is left of it beside its mean and the score. Its variance is Cramér and Rao's gap."""
 
     def mean(body: Statistic) -> Statistic:
         return enclosed(body, nodes.Cumulant((body.node,), samples_of(rows.rows)))
 
-    # The efficient step, plus anything that is uncorrelated with the score.
-    score, target = (reader.array(x, 1).statistic for x in (rows.score, context.target.__getitem__))
-    step, noise = score / mean(score * score), (value - mean(value)) / as_statistic(n)
-    return call.decorated(
-        reader, Reading((target + step + noise - mean(noise * score) * step) ** 1)
-    )
+    slope = mean(value * rows.score("r74")) * rows.inverse_information("r74r75")
+    return value - mean(value) - (slope * rows.score("r75")) ** 1
