@@ -42,7 +42,7 @@ CHI_SQUARES = [
     (SCALAR, TESTS, r"P(W > (1 <+|-> b) \chi^2_{1, 1 - a}) = a + O(n^{-2})"),
     (SCALAR, TESTS, r"P(W \le x) = G_1(x/(1 + <|2>b)) + O(n^{-2})"),
     (SCALAR, TESTS, r"P(-W <\ge|\le> -x) \to 2\Phi(\sqrt{x}) - 1"),
-    ("correct, d = 2", TESTS, r"P(W > x) \to e^{-x<{}/2|>}"),
+    ("correct, d = 2", TESTS, r"P(0 \le W \le x) \to 1 - e^{-x<{}/2|>}"),
     ("d = 1", [*TESTS, r"c = \operatorname{var}(\ell'(\theta))/I"], r"P(W \le <c|> x) \to G_1(x)"),
     (SCALAR, NEARBY, r"P(V > x) \to 1 - G_{1, <|3>\lambda}(x)"),
     (SCALAR, NEARBY, r"P(V \le x + 1/\sqrt{n}) - P(V \le x) = \{g_3(x; \lambda) <+|-> \lambda g_5(x; \lambda)\}/(x\sqrt{n}) + O(1/n)"),
@@ -91,6 +91,12 @@ OTHERS = [
     (RIGHT, [TOTAL], r"I_Y(\theta) = <n|2n> I_{Y_1}(\theta)"),
     ("iid, penalty = \\pi", [], r"\nabla\ell(\check\theta) = <|2>\nabla\pi(\check\theta)"),
 ]  # fmt: skip
+
+
+def test_a_false_probability_is_corrected_in_its_own_functions():
+    verdict = judged(SCALAR, STANDARD, r"P(T^2 \le x) \to G_2(x)", 1)
+    assert verdict.corrected == r"P(T^{2} \le x) = G_{1}(x) + o\left(1\right)"
+    assert verdict.counterexample is None
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ class Counterexample:
 
 
 def counterexample(claim: Claim, decision: Decision) -> Counterexample | None:
-    if claim.context.unknown_values:  # the second route has no probabilities
+    if claim.context.has_probability or claim.context.unknown_values:  # no true values
         return None
     example, point, comparison = decision.example, decision.point, decision.comparison
     is_exact = isinstance(example, RegressionExample) and comparison and comparison.order is None

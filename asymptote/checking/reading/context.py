@@ -83,6 +83,7 @@ class Context:
     may_fix_size: bool = False
     has_fixed_size: bool = False
     has_quadrature: bool = False
+    has_probability: bool = False
     vectors: dict[str, Vector] = field(default_factory=dict)
     # The symbols that stand for numbers such as Φ(x), and how those are written.
     unknown_values: dict[sp.Symbol, str] = field(default_factory=dict)

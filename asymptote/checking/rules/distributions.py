@@ -283,6 +283,8 @@ class ChiSquareFunction:
 
     def differenced(self, power: int = 0) -> Statistic:
         """Δ^power of it. If S adds 2 to k, ∂/∂x is (1/S - 1)/2 and ∂/∂λ is (S - 1)/2."""
+        if not (self.rank or self.point.normal_form):
+            return as_statistic(0)
         point, shift = _Argument.of(self.point), _Argument.of(self.shift)
         family = _family(self.reader, self.freedom, point.main, shift.main)
         steps, found = stated_steps(self.reader), as_statistic(0)

@@ -102,6 +102,7 @@ def _of_law(reader: Reader, variable: Reading, bound: Statistic) -> Reading:
 
 def _of_statistic(reader: Reader, statistic: Statistic, bound: Statistic) -> Reading:
     context = reader.context
+    context.has_probability = True
     if context.has_free_point and not context.roles & _LAWS:
         raise NotationError(
             "A probability at a fixed point away from the target is not judged: `any point` is "
