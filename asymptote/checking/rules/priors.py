@@ -57,10 +57,12 @@ def at_a_draw(
     reader: Reader, parts: tuple[Expression, ...], conditions: tuple[Expression, ...]
 ) -> Reader | None:
     """Given the whole sample, what is left to average in E(θ | y) is the posterior."""
+    if reader.context.settings.model or reader.point:
+        return None
     others, sample = listed_sample(reader, list(conditions))
     if len(others) == 1 and not sample:
         sample = whole_sample(reader, lone_item(others.pop()))
-    if others or sample is not reader.sample or reader.context.settings.model or reader.point:
+    if others or sample is not reader.sample:
         return None
     items = [x for part in parts for x in items_within(part)]
     if Role.PRIOR not in reader.context.roles:

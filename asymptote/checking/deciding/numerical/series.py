@@ -100,8 +100,15 @@ def _at_one_row(node: Node) -> Node:
 
 
 def _row_of(node: Node) -> Label | None:
-    """The observation of which alone the node is a scalar function, at the target."""
-    leaves = [x for x in nodes.walk(node) if not (x.children() or isinstance(x, nodes.Scalar))]
+    """The observation of which alone the node is a scalar function, at the target.
+
+    It must not change with n, since its name will count as of order 1.
+    """
+    parts = list(nodes.walk(node))
+    sizes = (x for x in parts if isinstance(x, nodes.Scalar) and x.value.has(n))
+    if any(sizes) or any(isinstance(x, nodes.RowSum) for x in parts):
+        return None
+    leaves = [x for x in parts if not (x.children() or isinstance(x, nodes.Scalar))]
     labels = [x for x in nodes.sources(node) if isinstance(x, Label)]
     is_of_row = len(labels) == 1 and all(
         isinstance(x, nodes.Derivative) and x.rows == rows_of(0, labels[0]) and not x.at

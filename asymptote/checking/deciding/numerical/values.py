@@ -4,7 +4,6 @@ Outside an expectation the responses are numbers. Within one they are variables,
 averaged is a polynomial in them, and its mean is exact.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial, reduce
@@ -31,6 +30,7 @@ from asymptote.checking.deciding.numerical.arrays import (
     scalar,
 )
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
+from asymptote.checking.deciding.numerical.random_rows import is_total, only_row
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.deciding.numerical.row_values import (
     RowFunctions,
@@ -38,13 +38,12 @@ from asymptote.checking.deciding.numerical.row_values import (
     given_in,
     value_of,
 )
-from asymptote.checking.reading.row_sums import unwrapped, without_renamings
+from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
 from asymptote.checking.rules.given_arrays import (
     GIVEN_WEIGHTS,
     CoordinateSum,
     Embedding,
-    RowMatrixEntry,
     RowMatrixFunction,
     at_coordinate,
 )
@@ -69,9 +68,9 @@ class ValuesInRegression:
 
     def __init__(self, regression: RandomRegression, *definitions: Node) -> None:
         self._regression, self._model = regression, regression.model
-        self.whole = whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
-        self.functions = RowFunctions(regression, whole)
-        found = (nodes.sources(x) for x in nodes.every_node(whole))
+        self.whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
+        self.functions = RowFunctions(regression, self.whole)
+        found = (nodes.sources(x) for x in nodes.every_node(self.whole))
         self.samples = sorted(nodes.samples_among(frozenset([0]).union(*found)))
         if len(self.samples) > _MOST_SAMPLES:
             raise NoValueError("Too many samples are averaged over.")
@@ -353,7 +352,7 @@ class ValuesInRegression:
         if samples != node.over:
             raise NoValueError("A random subset has no value on a design.")
         designs = samples - getattr(node, "given", frozenset()) if self._model.linear.random else ()
-        if designs and all(map(_is_total, parts)):  # they are sums of independent terms
+        if designs and all(map(is_total, parts)):  # they are sums of independent terms
             rows = rows_of(min(samples), _OTHER)
             own = replace(
                 node,
@@ -362,7 +361,7 @@ class ValuesInRegression:
                 ),
             )
             return self.of(own, averaged) * scalar(self._regression.n)
-        labels = [x for sample in designs for x in _only_row(nodes.Product(parts), sample)]
+        labels = [x for sample in designs for x in only_row(nodes.Product(parts), sample)]
         values = [self.of(part, averaged | samples) for part in parts]
         degrees = [max(map(_degree, value.entries.flat)) for value in values]
         if sum(degrees) > _HIGHEST_DEGREE:
@@ -385,31 +384,3 @@ class ValuesInRegression:
 
 def _degree(entry: Any) -> int:
     return 0 if isinstance(entry, fmpq | int) else int(entry.total_degree())
-
-
-def _is_total(node: Node) -> bool:
-    return isinstance(node, nodes.Derivative) and node.rows == rows_of(0) and not node.at
-
-
-def _only_row(node: Node, sample: int) -> set[Label]:
-    """The observation through which alone the node depends on a sample of random rows."""
-    parts = list(_unaveraged(without_renamings(node), sample))
-    rows = [x for part in parts for x in getattr(part, "rows", ()) if x.sample == sample]
-    labels: set[Any] = {x.selector for x in rows}
-    is_fitted = any(sample in nodes.sources_of_point(nodes.point_of(x)) for x in parts)
-    has_others = any(
-        isinstance(x, RowMatrixEntry | RowMatrixFunction)
-        or labels
-        & (x.bound_sources() | (x.own_sources() if type(x) is nodes.Membership else set()))
-        for x in parts
-    )
-    if len(labels) > 1 or None in labels or is_fitted or has_others:
-        raise NoValueError("This mean over random covariates has no exact form.")
-    return labels
-
-
-def _unaveraged(node: Node, sample: int) -> Iterator[Node]:
-    if sample in nodes.sources(node) or not node.children():
-        yield node
-        for child in node.children():
-            yield from _unaveraged(child, sample)
