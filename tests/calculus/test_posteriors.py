@@ -189,8 +189,8 @@ DENSITY = r"\exp\{\ell(\theta) + g(\theta)\} d\theta"
         (r"E_{\theta|Y}\{E_{\theta'|Y}(\theta_r - \theta'_r)\} = O_p(1/n^2)", "holds"),
         (rf"\frac{{\int \theta_r {DENSITY}}}{{\int {DENSITY}}} = \hat\theta_r + O_p(1/n)", "holds"),
         (MARGINAL + r" - \frac{d}{2} \log n + O_p(1)", "holds"),
-        (MARGINAL + r" - d \log n + O_p(1)", "undecided"),
-        (MARGINAL + " + O_p(1)", "undecided"),
+        (MARGINAL + r" - d \log n + O_p(1)", "false"),
+        (MARGINAL + " + O_p(1)", "remainder"),
     ],
 )
 def test_claims(claim, status):

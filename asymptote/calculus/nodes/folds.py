@@ -49,7 +49,7 @@ def with_folds_listed(node: Node, value_of: Valuation | None = None) -> Node:
     return result
 
 
-def _listed_partition(scheme: Split, value_of: Valuation | None) -> Split:
+def _listed_partition(scheme: Scheme, value_of: Valuation | None) -> Split:
     count = (
         scheme.fold_count if value_of is None else sp.nsimplify(float(value_of(scheme.fold_count)))
     )
