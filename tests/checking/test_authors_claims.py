@@ -245,6 +245,13 @@ def test_the_line_that_a_message_offers_makes_the_claim_readable(latex, line):
     assert check(latex, SCALAR, definitions=lets).status == "holds"
 
 
+def test_a_loss_may_be_the_one_that_is_fitted():
+    latex, let = r"\nabla R(\hat\theta) = 0", "% asymptote let R be "
+    assert check(latex, definitions=let + "the empirical risk").status == "holds"
+    (holding,) = filter(None, check(latex, definitions=let + "a loss").readings)
+    assert holding.lets == (let + "minus the log-likelihood",)
+
+
 def test_the_line_of_a_reading_settles_doubtful_typing():
     latex = r"E[\ell'(\theta)]^2 = 0"
     readings = check(latex, SCALAR).readings

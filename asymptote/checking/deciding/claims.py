@@ -1,9 +1,8 @@
 """A chain of relations, read as claims about the differences of its sides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import pairwise
 
 import sympy as sp
 
@@ -38,9 +37,10 @@ from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, alike, logarithm
 from asymptote.checking.reading.shapes import Slot
+from asymptote.checking.rules.constants import is_series_in_a_step
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.errors import NotationError
 from asymptote.printing.schools import Style
@@ -245,7 +245,7 @@ class Chain:
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
         context.is_limit = all(usual(x.text) == TENDS for x in signs)
         context.known_positions, context.reach = self.positions, self.reach
-        context.may_fix_size = _is_series_in_a_step(reader, formulas, signs)
+        context.may_fix_size = is_series_in_a_step(reader, formulas, {usual(x.text) for x in signs})
 
         readers = [reader] * len(tokens)
         if _says_only_a_size(reader, formulas):  # then all norms are alike
@@ -302,24 +302,6 @@ class Chain:
         terms = [x for x in formula if not any(reader.may_be(y, Role.REMAINDER) for y in x.items)]
         is_stated = any(reader.may_be(x, Role.REMAINDER, Role.LIMIT) for x in items_within(formula))
         return Side(written(tokens_of(tuple(terms))), reading, written(tokens), is_stated)
-
-
-def _is_series_in_a_step(
-    reader: Reader, formulas: list[Expression], signs: Sequence[Token]
-) -> bool:
-    """Whether it has ≈ or remainders such as O(‖θ - θ₀‖²), and nothing that speaks of large n."""
-    terms = (term.items for formula in formulas for term in formula)
-    orders = [b for x in terms for a, b in pairwise(x) if reader.may_be(a, Role.REMAINDER)]
-    count = sum(reader.may_be(x, Role.REMAINDER) for x in reader.context.items)
-    inside = [list(items_within(sum(x.parts, ()))) for x in orders]
-    relations = {usual(x.text) for x in signs}
-    return (
-        relations <= {EQUALS, APPROXIMATES}
-        and bool(orders or APPROXIMATES in relations)
-        and count == len(orders)
-        and all(any(reader.may_be(x, *POINTS) for x in items) for items in inside)
-        and not reader.context.roles & {Role.NORMAL, Role.CHI_SQUARE, Role.LIMIT}
-    )
 
 
 def _says_only_a_size(reader: Reader, formulas: list[Expression]) -> bool:

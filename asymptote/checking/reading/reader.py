@@ -25,12 +25,12 @@ from asymptote.checking.latex.syntax import (
     tokens_of,
 )
 from asymptote.checking.latex.tokens import Tokens, unreadable, written
-from asymptote.checking.latex.typography import DEEPEST, is_name
+from asymptote.checking.latex.typography import DEEPEST
 from asymptote.checking.reading import matrices
+from asymptote.checking.reading.advice import advised, unknown
+from asymptote.checking.reading.candidates import candidates
 from asymptote.checking.reading.complaints import (
     RepeatedIndex,
-    UnknownSymbolError,
-    placed,
     pointing_at,
     without_place,
 )
@@ -41,9 +41,8 @@ from asymptote.checking.reading.readings import Reading, logarithm, total
 from asymptote.checking.reading.scope import ReadingScope, looked_up
 from asymptote.checking.reading.shapes import Axis, Shape, Value
 from asymptote.checking.reading.spellings import respelled
-from asymptote.checking.symbols.guesses import guessed_roles, let_line
-from asymptote.checking.symbols.meanings import DECLARABLE, Meaning, Role
-from asymptote.checking.symbols.table import Provenance, Spelling, Symbol
+from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.table import Provenance, Symbol
 from asymptote.errors import NotationError, ReadingError
 
 MOST_SYMBOLS = 20_000
@@ -224,28 +223,10 @@ class Reader(ReadingScope):
                     items.clear()
                     items.extend(after)
                     symbol = looked_up(entry, rest, entry.meanings[0], item)
-                    if found := context.vocabulary.rules[Role.DEFINED](self, symbol, items):
+                    rule: Rule = context.vocabulary.rules[Role.DEFINED]
+                    if found := rule(self, symbol, items):
                         return found
-            is_own = type(error) is ReadingError and not getattr(error, "is_advised", False)
-            if is_own and "% asymptote" not in error.problem:
-                error.problem += self._advice(item, after)
-            error.is_advised = True  # type: ignore[attr-defined]
-            raise
-
-    def _advice(self, item: Item, after: list[Item]) -> str:
-        """The lines by which an author can say what a piece means, whatever its typing."""
-        if not self.may_be(item, *DECLARABLE, Role.DEFINED):
-            return ""
-        piece = written(term_of([item, *(x for x in after[:1] if x.is_bracket)]).tokens)
-        lines = [f"`% asymptote let {piece} = FORMULA`"]
-        for entry, rest in list(self.matches(item))[:1]:
-            if rest.sub and not rest.parts and entry.meanings[0].role in DECLARABLE:
-                name = (
-                    Spelling(item.name, item.accents).latex(item.letter)
-                    + f"_{{{written(item.sub)}}}"
-                )
-                lines.insert(0, f"`% asymptote let {name} be {entry.meanings[0]}`")
-        return f" Or say what it means, with {' or '.join(lines)}."
+            raise advised(self, error, item, after) from None
 
     def _by_its_rule(self, item: Item, items: Items) -> Reading:
         inner, context = replace(self, depth=self.depth + 1), self.context
@@ -253,7 +234,7 @@ class Reader(ReadingScope):
         with pointing_at(item.tokens):
             if item.name in self.values and not (item.sub or item.accents):
                 return inner.decorated(self.values[item.name], item)
-            for entry, rest in self.candidates(item, items[0] if items else None):
+            for entry, rest in candidates(self, item, items[0] if items else None):
                 meaning = context.chosen(entry, item)
                 if meaning.role not in rules:
                     raise NotationError(_not_of_this_subject(meaning, context))
@@ -264,25 +245,7 @@ class Reader(ReadingScope):
             numeral = Symbol(**vars(item))
             if item.is_number and (found := rules[Role.NUMBER](inner, numeral, items)):
                 return found
-        raise self.unknown(item)
-
-    def unknown(self, item: Item) -> UnknownSymbolError:
-        role = guessed_roles((term_of([x]),) for x in self.context.items).get(item.letter)
-        accented = Spelling(item.name, item.accents).latex(item.letter)
-        name = item.letter if role else accented + f"_{{{written(item.sub)}}}" * bool(item.sub)
-        unknown = (x for x in self.context.items if is_name(x.name) and not self.table.matches(x))
-        others = list(
-            dict.fromkeys(x.letter for x in unknown if x.name != item.name and not x.parts)
-        )
-        error: UnknownSymbolError = placed(
-            UnknownSymbolError,
-            item.tokens,
-            f"Expected a symbol that is usual or is declared. Say what it is, with "
-            f"`{let_line(name, role)}` or `% asymptote let {name} = FORMULA`, or mark its equation "
-            "with `% asymptote define`." + f" Also unknown: {', '.join(others)}." * bool(others),
-        )
-        error.item = item
-        return error
+        raise unknown(self, item)
 
     def decorated(self, base: Reading | Value, item: Item | None) -> Reading:
         """The base with the item's superscript and primes: a power, an inverse or a transpose."""

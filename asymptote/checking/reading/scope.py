@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import sympy as sp
@@ -19,17 +18,15 @@ from asymptote.calculus.language.samples import Sample, Subset
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, tensor
 from asymptote.checking.latex.scripts import Pieces, is_letter, text_in
-from asymptote.checking.latex.syntax import Expression, Item, lone_item, tokens_of
+from asymptote.checking.latex.syntax import Item
 from asymptote.checking.latex.tokens import Tokens
-from asymptote.checking.latex.typography import is_name, usual
 from asymptote.checking.reading import blocks, matrices
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.context import FOLD, RESAMPLE, Context
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
-from asymptote.checking.symbols.definitions import Definition, text_of
-from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Symbol, SymbolTable
+from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.table import Entry, Symbol, SymbolTable
 from asymptote.errors import NotationError
 
 # Positions from here on stand for whichever coordinate an enclosing sum has reached.
@@ -99,101 +96,6 @@ class ReadingScope:
 
     def matches(self, item: Item) -> Iterator[tuple[Entry, Item]]:
         return (x for x in self.table.matches(item) if x[0].meanings[0].value not in self.active)
-
-    def candidates(self, item: Item, after: Item | None) -> list[tuple[Entry, Item]]:
-        """The matches. A definition gives way if the brackets after the symbol are not its own."""
-        found = list(self.matches(item))
-        given = after.parts if after and after.is_bracket else ()
-
-        starts = [term.items[0] for part in given for term in part]
-        is_factor = len(given) == 1 and not any(self.may_be(x, *POINTS, *DATA) for x in starts)
-        is_factor = is_factor and not lone_item(given[0])
-
-        def is_misfit(entry: Entry) -> bool:
-            own = entry.meanings[0].value
-            if entry.source is Provenance.DISPLAY:
-                return True
-            if not isinstance(own, Definition):
-                return entry.source < Provenance.DEFINITION and not has_labels
-            labels = [(k, text_of(x)) for k, x in enumerate(own.arguments) if self.is_label(own, x)]
-            if len(given) != len(own.arguments):
-                return bool(labels) or (bool(given) and not is_factor)
-            if {self._kind_of(own.arguments), self._kind_of(given)} == {POINTS, DATA}:
-                return True
-            return any(text_of(given[place]) != text for place, text in labels)
-
-        if found[1:] and (own := self._by_arguments(item, found, given)):
-            return [own, *(x for x in found if x is not own)]
-        first = found[0][0].meanings[0].value if found[1:] else None
-        if not isinstance(first, Definition):
-            return self._with_name_of_display(item, found)
-        has_labels = any(self.is_label(first, x) for x in first.arguments)
-        rivals = (x for x in found if x[0].spelling.detail == found[0][0].spelling.detail)
-        best = next((x for x in rivals if not is_misfit(x[0])), found[0])
-        return [best, *(x for x in found if x is not best)]
-
-    def _by_arguments(
-        self, item: Item, found: list[tuple[Entry, Item]], given: Sequence[Expression]
-    ) -> tuple[Entry, Item] | None:
-        """One letter may be the density p(y | θ), a p(y) that is defined, and the dimension p."""
-        is_shared = any(x.may_be([Role.DENSITY, Role.PRIOR]) and x.source for x, _ in found)
-        if not is_shared or found[0][0].source is Provenance.ARGUMENT:
-            return None
-        is_called = any(
-            a.name == item.name and b.is_bracket for a, b in pairwise(self.context.items)
-        )
-        for entry, rest in found:
-            own = entry.meanings[0].value
-            if isinstance(own, Definition) and self._kind_of(given) is DATA:
-                if self._kind_of(own.arguments) is DATA:
-                    return entry, rest
-            elif entry.may_be([Role.DIMENSION, Role.NUMBER]) and not (given or item.sub):
-                answers = "is a number", "is the function"
-                if is_called and not self.context.choose(
-                    f"{item.letter} with no argument", *answers
-                ):
-                    return entry, rest
-        return None
-
-    def _kind_of(self, arguments: Sequence[Expression]) -> frozenset[Role] | None:
-        """Whether they are all points or all data."""
-        first = [x[0].items[0] for x in arguments]
-        return next(
-            (x for x in (POINTS, DATA) if first and all(self.may_be(y, *x) for y in first)), None
-        )
-
-    def _with_name_of_display(
-        self, item: Item, found: list[tuple[Entry, Item]]
-    ) -> list[tuple[Entry, Item]]:
-        """A chain such as I = a = b may well say what I is, where nothing is declared."""
-        named = [x for x in found[1:] if x[0].source is Provenance.DISPLAY]
-        if not named or self.context.has_known_notation:
-            return found
-        best = found[0][0]
-        if best.may_be(POINTS):  # as for a labelled estimator, which no rule reads
-            label = text_in(found[0][1].sub)
-            # A tilde is on any estimator, unless there is a null to restrict it to.
-            is_free = best.may_be([Role.RESTRICTED]) and best.source < Provenance.DEFINITION
-            is_free &= bool(label) and not self.table.parts
-            return named if is_free or (len(label) > 2 and label.isalpha()) else found
-        if self.context.has_declarations:
-            return found
-        answers = "has a usual meaning", "is named by its display"
-        return named if self.context.choose(item.letter, *answers) else found
-
-    def is_label(self, definition: Definition, formal: Expression) -> bool:
-        """Whether an argument is only part of the name, as the G of bias(G) is.
-
-        A point or the data count even if the body does not show them.
-        """
-        name, used = lone_item(formal), {usual(token.text) for token in definition.right}
-        if re.fullmatch(r".+=-?\d", text_of(formal)):  # an event, as in P(G = 1 | x)
-            return True
-        if name and self.context.table.may_be(name, Role.TRUE_DENSITY):
-            return True
-        if name and not name.marks and self.context.table.may_be(name, *POINTS, *DATA):
-            return False
-        return not any(usual(x.text) in used for x in tokens_of(formal) if is_name(x.text))
 
     def may_be(self, item: Item, *roles: Role) -> bool:
         """Whether the item has one of these roles under some usual reading."""

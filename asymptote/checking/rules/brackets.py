@@ -46,8 +46,8 @@ def brackets(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     is_average = symbol.name == ANGLES and not symbol.separators
     if is_average and not reader.context.choose("⟨·⟩", "is a mean", "is a pair of brackets"):
         mean = Item("E", symbol.tokens, sub=symbol.sub)
-        inside = replace(symbol.whole, name="[", sub=(), sup=(), marks="")
-        return reader.decorated(reader.factor(deque([mean, inside])), symbol)
+        operand = replace(symbol.whole, name="[", sub=(), sup=(), marks="")
+        return reader.decorated(reader.factor(deque([mean, operand])), symbol)
     if symbol.separators:
         return reader.decorated(_listed(reader, symbol), symbol)
     if found := evaluated(reader, symbol):

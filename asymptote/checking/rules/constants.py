@@ -5,16 +5,19 @@ of such a function, and any square matrix is a product of two symmetric ones.
 """
 
 from functools import partial
+from itertools import pairwise
 
 import sympy as sp
 
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Smooth, letters_of
 from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.syntax import Expression, items_within
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.rules.functions import call_of, tensor_of
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.rules.calls import call_of
+from asymptote.checking.rules.functions import tensor_of
+from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
@@ -29,6 +32,21 @@ def small_constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     if symbol.sub or symbol.accents:
         return None
     return reader.decorated(reader.context.small(Reading(sp.Symbol(symbol.value))), symbol)
+
+
+def is_series_in_a_step(reader: Reader, formulas: list[Expression], relations: set[str]) -> bool:
+    """Whether it has ≈ or remainders such as O(‖θ - θ₀‖²), and nothing that speaks of large n."""
+    terms = (term.items for formula in formulas for term in formula)
+    orders = [b for x in terms for a, b in pairwise(x) if reader.may_be(a, Role.REMAINDER)]
+    count = sum(reader.may_be(x, Role.REMAINDER) for x in reader.context.items)
+    inside = [list(items_within(sum(x.parts, ()))) for x in orders]
+    return (
+        relations <= {"=", r"\approx"}
+        and bool(orders or r"\approx" in relations)
+        and count == len(orders)
+        and all(any(reader.may_be(x, *POINTS) for x in items) for items in inside)
+        and not reader.context.roles & {Role.NORMAL, Role.CHI_SQUARE, Role.LIMIT}
+    )
 
 
 def _symmetric(reader: Reader, name: str) -> Reading:

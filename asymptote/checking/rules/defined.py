@@ -24,9 +24,9 @@ from asymptote.checking.reading.scope import Actual
 from asymptote.checking.reading.shapes import Axis, Shape, Slot
 from asymptote.checking.rules.arguments import Arguments, arguments
 from asymptote.checking.rules.bindings import Binding, body_of
+from asymptote.checking.rules.calls import POINT_ACCENTS
 from asymptote.checking.rules.data import without_size
 from asymptote.checking.rules.derivatives import derivative_by_primes
-from asymptote.checking.rules.functions import POINT_ACCENTS
 from asymptote.checking.rules.indices import DOTS, upper_indices
 from asymptote.checking.rules.points import (
     accented_point,
@@ -243,7 +243,7 @@ def _body(
             },
         )
     # In se = √(V_jj) too, j is the coordinate that the claim is about.
-    diagonals = {x[0] for y in items_within(body) if (x := pieces(y.sub)) and x[1:] == x[:1]}
+    diagonals = {z[0] for y in items_within(body) if (z := pieces(y.sub)) and z[1:] == z[:1]}
     for letter in diagonals & {*"ijk"} & letters.free & context.letters.free - values.keys():
         if not (context.coordinate or context.has_known_notation or letter in reader.summed):
             context.is_coordinate_shared = True

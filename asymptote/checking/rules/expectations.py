@@ -10,6 +10,7 @@ from asymptote.algebra.coefficients import n
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed, product
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.calculus.series import tower
@@ -118,7 +119,7 @@ def _is_under_empirical_law(reader: Reader, symbol: Symbol) -> bool:
 
 
 def _under_posterior(reader: Reader, parts: list[Reading]) -> Reading:
-    assert reader.point
+    assert isinstance(reader.point, PosteriorDraw)
     (first, *second), shape = _side_by_side(parts)
     average = reader.point.average
     if not second:

@@ -21,6 +21,7 @@ from asymptote.checking.reading.exponential_families import NaturalFamily, name_
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules import defined, functions
+from asymptote.checking.rules.calls import call_of, count_of
 from asymptote.checking.rules.data import data
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
@@ -38,14 +39,14 @@ def given_data(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         rows = data(reader, (term_of([plain]),))
         if is_mean and (not plain.sub or reader.is_size(plain.sub)):
             return reader.decorated(Reading(1 / n) * _total(reader, family, reader.sample), symbol)
-        if rows and not is_mean and functions.count_of(rows) == 1:
+        if rows and not is_mean and count_of(rows) == 1:
             return reader.decorated(_total(reader, family, rows), symbol)
     defined.given_data(reader, symbol, rest)
     return None
 
 
 def _total(reader: Reader, family: NaturalFamily, rows: Observations) -> Reading:
-    mean, count = reader.context.vector(_MEAN), functions.count_of(rows)
+    mean, count = reader.context.vector(_MEAN), count_of(rows)
     scale = as_statistic(family.of_statistic)
     return reader.array(lambda x: (count * mean[x] + rows.derivative(x) / scale) ** 1, 1)
 
@@ -57,18 +58,18 @@ def named_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     is_called = rest and rest[0].is_bracket and symbol.is_bare and not reader.values
     if is_called and (constant := family.constants.get(name_of_call(symbol.value, rest[0]))):
         return reader.decorated(constant, rest.popleft())
-    call = functions.call_of(reader, symbol, deque(rest))
+    call = call_of(reader, symbol, deque(rest))
     if symbol.value == family.statistic and not (call.at or symbol.accents):
         rows = call.rows or reader.observation
-        if functions.count_of(rows) == 1:
-            call = functions.call_of(reader, symbol, rest)
+        if count_of(rows) == 1:
+            call = call_of(reader, symbol, rest)
             return call.decorated(reader, reader.entry(_total(reader, family, rows), call.indices))
     if symbol.value != family.cumulant_function or call.rows:
         raise NotationError(
             "Of an exponential family's formula, expected only the statistic of one observation "
             "and the cumulant function."
         )
-    call = functions.call_of(reader, symbol, rest)
+    call = call_of(reader, symbol, rest)
     build = partial(_cumulant_function, reader, family, reader.taken_at(call.at))
     return functions.tensor_of(reader, call, 0, build)
 

@@ -19,13 +19,13 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import IDENTITY, Axis, ShapeError
 from asymptote.checking.rules.arguments import arguments
-from asymptote.checking.rules.data import leading_selector, selected
-from asymptote.checking.rules.derivatives import derivative_by_primes
-from asymptote.checking.rules.functions import (
+from asymptote.checking.rules.calls import (
     call_of,
     count_of,
     selector_and_indices,
 )
+from asymptote.checking.rules.data import leading_selector, selected
+from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
 from asymptote.checking.rules.points import accented_point
 from asymptote.checking.symbols.meanings import POINTS, Extent, Role

@@ -19,6 +19,7 @@ from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.rules import scalars
+from asymptote.checking.rules.calls import call_of
 from asymptote.checking.rules.data import without_size
 from asymptote.checking.rules.derivatives import (
     are_arguments,
@@ -26,7 +27,6 @@ from asymptote.checking.rules.derivatives import (
     differentiated,
 )
 from asymptote.checking.rules.differentiation import Differentiation
-from asymptote.checking.rules.functions import call_of
 from asymptote.checking.rules.indices import DOTS, upper_indices
 from asymptote.checking.rules.invariance import RestrictedCoordinate, to_restrictions
 from asymptote.checking.symbols.meanings import POINTS, Role

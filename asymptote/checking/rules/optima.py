@@ -96,7 +96,10 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate:
     if multiple is None and not reader.context.settings.model:
         at, multiple = _adjusted_fit(inner, function, slope)
     if multiple is None or not (sign * multiple).is_positive:
-        raise NotationError("Expected the maximum of the likelihood or of its mean, in any form.")
+        raise NotationError(
+            "Expected the maximum of the likelihood or of its mean, in any form. Any other "
+            "criterion is declared as `the fitted loss`, `the empirical risk` or `the risk`."
+        )
     return at
 
 

@@ -8,6 +8,7 @@ from asymptote.checking.latex.syntax import Expression, items_within, lone_item
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules import functions
+from asymptote.checking.rules.calls import call_of
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.points import point
@@ -23,7 +24,7 @@ def prior(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     if symbol.marks:
         return derivative_by_primes(reader, symbol, rest)
-    call = functions.call_of(reader, symbol, rest)
+    call = call_of(reader, symbol, rest)
     if call.indices or call.is_mean:
         raise NotationError("Expected a prior with no index or accent.")
     if call.rows and not call.at:

@@ -18,7 +18,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import LimitLaw, Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError
 from asymptote.checking.rules import brackets, defined, given_arrays, moments, scalars
-from asymptote.checking.rules.functions import count_of
+from asymptote.checking.rules.calls import count_of
 from asymptote.checking.rules.partitioned import written_array
 from asymptote.checking.rules.points import parameter_item, point
 from asymptote.checking.rules.regression_designs import block_named

@@ -18,7 +18,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.scope import ReadingScope
 from asymptote.checking.reading.shapes import ROW, Axis, Shape
-from asymptote.checking.rules.functions import BARE_ROW
+from asymptote.checking.rules.calls import BARE_ROW
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.symbols.meanings import POINTS, Role

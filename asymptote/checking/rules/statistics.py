@@ -10,8 +10,8 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
+from asymptote.checking.rules.calls import call_of
 from asymptote.checking.rules.conditioning import require_correct_model
-from asymptote.checking.rules.functions import call_of
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError

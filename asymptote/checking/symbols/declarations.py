@@ -32,6 +32,7 @@ _NAMED_ROLES = (
     Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, *SMALL,
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
+_CRITERIA = (Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.SCORE, Role.ESTIMATING)
 # What a matrix may be too, in a claim that fails as it is declared.
 _NARROWER = {
     Role.MATRIX: (Role.SYMMETRIC, Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE),
@@ -141,6 +142,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
     parameters = {x.symbol.name for x in declarations if x.meaning.role is Role.PARAMETER}
     parts = {Spelling.of(x.symbol): x.meaning.role for x in declarations if x.meaning.role in PARTS}
     parameters |= coefficients | {spelling.name for spelling in parts}
+    has_criterion = any(x.meaning.role in _CRITERIA for x in declarations)
     wholes = {*parameters, r"\omega"} - {x.name for x in parts}
     for number, declaration in enumerate(declarations):
         spelling, meaning = Spelling.of(declaration.symbol), declaration.meaning
@@ -171,6 +173,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         part = _part_of(spelling, parts) if role in POINTS else None
         meaning = replace(meaning, is_coefficient=is_coefficient, part=part)
         rarer = tuple(replace(meaning, role=x) for x in _NARROWER.get(role, ()))
+        if role is Role.LOSS and not has_criterion:  # it may be the one that the fit minimises
+            rarer = (Meaning(Role.LOGLIK, meaning.extent, not meaning.is_negated),)
         yield Entry(spelling, (meaning,), Provenance.LET, rarer)
         if meaning.role is Role.PARAMETER and not part:
             yield from point_forms(spelling, Provenance.IMPLIED, is_coefficient)

@@ -206,7 +206,8 @@ _OTHER_WORDS = {
     Role.RESTRICTION: ["restrictions", "constraint"],
     Role.SAMPLE: ["data"],
     Role.TRUE_DENSITY: ["true law", "true distribution"],
-    Role.INFORMATION: ["expected information", "Fisher information"],
+    Role.INFORMATION: ["expected information", "Fisher information", "expected Fisher information"],
+    Role.OBSERVED_INFORMATION: ["observed Fisher information"],
     Role.SCORE_VARIANCE: ["covariance of the score"],
     Role.DIMENSION: ["number of parameters"],
     Role.IDENTITY: ["identity matrix"],
@@ -223,13 +224,23 @@ _OTHER_WORDS = {
 _NAMED = {_plain(x): role for role in DECLARABLE for x in (role, *_OTHER_WORDS.get(role, ()))}
 _PHRASE = re.compile(
     r"(?P<minus>minus|negative)?(?P<mean>mean|average)??(?P<role>" + "|".join(_NAMED) + ")"
-    r"(?P<one>of(one|single)observation|perobservation)?"
+    r"(matrix|function|vector|value)?(?P<one>(of|for|in)(one|single)?observation|perobservation)?"
 )
+# Without the word `correct`, the log-likelihood stands for any criterion that the fit optimises.
+_RISKS = {
+    "empiricalriskminimi[sz]er": "mle",
+    "empiricalrisk": "minusmeanloglikelihood",
+    "^(population|expected)?risk": "minusmeanexpectedloglikelihood",
+    "fittedloss": "minusloglikelihood",
+}
 
 
 def meaning_of(phrase: str) -> Meaning | None:
     """What words such as "the mean score" or "the information of one observation" say."""
-    if not (match := _PHRASE.fullmatch(_plain(phrase))):
+    words = _plain(phrase)
+    for pattern, usual in _RISKS.items():
+        words = re.sub(pattern, usual, words)
+    if not (match := _PHRASE.fullmatch(words)):
         return None
     role = _NAMED[match["role"]]
     extent = Extent.MEAN if match["mean"] else Extent.ONE if match["one"] else Extent.ALL
