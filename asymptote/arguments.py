@@ -1,6 +1,7 @@
 """Checks of what users pass: options, sizes and arrays. Each returns the value as we use it."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
+from itertools import pairwise
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, TypeGuard, cast
@@ -85,13 +86,21 @@ def real_array(name: str, given: Any, shape: tuple[int, ...] | None = None) -> N
         raise ModelError(f"{name} must have the shape {shape}, not {array.shape}.")
     if not np.isfinite(array).all():
         raise ModelError(f"{name} has missing or infinite values. Leave out any rows with NaN.")
-    if np.asarray(given).dtype.kind in "iu" and np.abs(array).max(initial=0) > 2**53:
-        _require_spread_kept(name, np.asarray(given), array)
+    require_spread_kept(name, given)
     return array
 
 
-def _require_spread_kept(name: str, integers: NDArray[Any], floats: NDArray[Any]) -> None:
-    """Floats round such integers as times in nanoseconds, which matters if they are close."""
+def has_long_integers(given: Any) -> bool:
+    """Whether it holds integers that floats would round, such as times in nanoseconds."""
+    array = np.asarray(given)
+    return array.dtype.kind in "iu" and bool(((array > 2**53) | (array < -(2**53))).any())
+
+
+def require_spread_kept(name: str, given: Any) -> None:
+    """The rounding of long integers matters if they are close together."""
+    if not has_long_integers(given):
+        return
+    integers, floats = np.asarray(given), np.asarray(given, dtype=float)
     errors = np.abs(np.vectorize(int, [object])(floats) - integers.astype(object)).astype(float)
     for axis in range(floats.ndim):
         spread = np.ptp(integers, axis=axis).astype(float)
@@ -130,6 +139,17 @@ def design_matrix(given: Any) -> NDArray[Any]:
             f"{matrix.shape}."
         )
     return matrix
+
+
+def require_same_row_order(given: Mapping[str, Any]) -> None:
+    """Rows are paired by position. If pandas would pair them otherwise, either may be meant."""
+    labelled = [(k, x.index) for k, x in given.items() if hasattr(x, "sort_index")]
+    for (first, labels), (second, others) in pairwise(labelled):
+        if not labels.equals(others) and set(labels) == set(others):
+            raise ModelError(
+                f"The rows of {first} and {second} have the same labels in different orders. "
+                "Call sort_index() on both to pair them by label, or to_numpy() by position."
+            )
 
 
 def in_order_of_columns(coefficients: Any, design: Any) -> Any:

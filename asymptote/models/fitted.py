@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from asymptote.algebra.polynomials import Polynomial
+from asymptote.arguments import require_spread_kept
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import ESTIMATING, Fit, rows_of
 from asymptote.calculus.language.statistic import Statistic
@@ -54,6 +55,8 @@ def columns_for(symbols: Sequence[sp.Symbol], data: Mapping[str, Any]) -> dict[s
     length_of(columns.values())
     if any(x.dtype == object and sp.Tuple(*x).free_symbols for x in columns.values()):
         raise ModelError("Data must be numbers. For symbols, use model.at or model.under.")
+    for x, column in columns.items():
+        require_spread_kept(f"The column {x}", column)
     return {x: FLOATS.array(column) for x, column in columns.items()}
 
 

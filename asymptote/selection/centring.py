@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from asymptote.arguments import has_long_integers
 from asymptote.errors import SingularError
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.backends.bases import Basis, orthonormal_basis
@@ -47,9 +48,13 @@ def _centred(
     formula: Formula, data: pd.DataFrame, weights: Array | None
 ) -> tuple[Array, Basis, bool]:
     """The columns with far covariates centred, their basis, and whether the span is the same."""
-    numbers = data[list(dict.fromkeys(formula.columns))].select_dtypes("number").astype(float)
-    far = numbers.loc[:, (numbers.mean().abs() > _FAR * numbers.std()) & (numbers.std() > 0)]
-    matrix, centred = partial(formula.matrix_with, data), far - far.mean()
+    numbers = data[list(dict.fromkeys(formula.columns))].select_dtypes("number")
+    # Long integers, such as times in nanoseconds, must be shifted before floats round them.
+    moved = numbers.apply(lambda x: (x - x.min() if has_long_integers(x) else x).astype(float))
+    numbers = numbers.astype(float)
+    is_far = (numbers.mean().abs() > _FAR * moved.std()) & (moved.std() > 0)
+    far, moved = numbers.loc[:, is_far], moved.loc[:, is_far]
+    matrix, centred = partial(formula.matrix_with, data), moved - moved.mean()
     columns, generator = matrix(centred), np.random.default_rng(0)
     basis = orthonormal_basis(columns, weights)
     # Centring must not pass off the last bit of the data as a column of its own.
@@ -57,7 +62,7 @@ def _centred(
     if not _is_negligible((matrix(centred + last_bits) - columns) @ basis.change, basis.vectors):
         raise SingularError("The covariates vary only in their last digits.")
     # If one shift that is chosen blindly leaves the span as it is, then all do.
-    shifted = matrix(centred + far.std() * generator.uniform(0.5, 1, far.shape[1])) @ basis.change
+    shifted = matrix(centred + moved.std() * generator.uniform(0.5, 1, far.shape[1])) @ basis.change
     outside = shifted - basis.vectors @ np.linalg.lstsq(basis.vectors, shifted)[0]
     return columns, basis, _is_negligible(outside, shifted / 100)
 

@@ -86,7 +86,10 @@ class Study:
         design, basis = spanning_design(self._truth, rows, design, is_observed.astype(float))
         response = design.response[is_observed]
         if basis.dependent or is_nearly_spanned(design.matrix[is_observed], response):
-            raise DataError(f"The truth {truth!r} is collinear on these data, or fits perfectly.")
+            raise DataError(
+                f"The truth {truth!r} is collinear on these data, or fits perfectly. If the "
+                "response varies only in its last digits, subtract a constant from it."
+            )
         fit = LinearFit(basis.vectors[is_observed], response)
         self.means: Array = basis.vectors[: self.n] @ fit.coefficients
         self.variance = float(fit.rss / (fit.n - fit.p))

@@ -2,12 +2,14 @@
 
 import ast
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from formulaic.transforms import TRANSFORMS
 
+from asymptote.arguments import has_long_integers, require_spread_kept
 from asymptote.models.backends.arithmetic import Array
 from asymptote.selection.rows import listing
 
@@ -41,7 +43,27 @@ def _on_floats(function: Callable[..., Any], count: int) -> Callable[..., Array]
         # A ufunc would take one argument too many as the place for its output.
         if options or len(values) != count:
             raise TypeError(f"the function takes {count} argument(s), with no names.")
-        return np.asarray(function(*(np.asarray(x, dtype=float) for x in values)))
+        return np.asarray(function(*map(_floats, values)))
+
+    return applied
+
+
+def _floats(values: Any) -> Array:
+    require_spread_kept("a column", values)
+    return np.asarray(values, dtype=float)
+
+
+def _on_integers(name: str) -> Callable[..., Array]:
+    """Exact for long integers: in floats, end - start would lose a duration in nanoseconds."""
+    on_floats = _ufunc(name)
+
+    def applied(*values: Any) -> Array:
+        arrays = [np.asarray(x) for x in values]
+        if any(map(has_long_integers, arrays)) and all(x.dtype.kind in "iu" for x in arrays):
+            exact = getattr(np, name)(*(x.astype(object) for x in arrays))
+            with suppress(OverflowError):
+                return np.asarray(exact, dtype=np.int64)
+        return on_floats(*values)
 
     return applied
 
@@ -66,7 +88,7 @@ def _formulaic(name: str) -> Callable[..., Array]:
         sizes = [*arguments[:1], options.get("df", 0), options.get("degree", 0)]
         if name not in ("center", "scale") and max(map(np.max, sizes)) > MAX_BASIS_SIZE:
             raise ValueError(f"a basis may have at most {MAX_BASIS_SIZE} columns.")
-        built = TRANSFORMS[name](np.asarray(values, dtype=float), *arguments, **options)
+        built = TRANSFORMS[name](_floats(values), *arguments, **options)
         return np.column_stack([*built.values()]) if isinstance(built, dict) else np.asarray(built)
 
     return applied
@@ -84,14 +106,14 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cbind": _on_floats(lambda *columns: np.column_stack(columns), 2),
 }
 OPERATORS: dict[type, Callable[..., Array]] = {
-    ast.Add: _ufunc("add"),
-    ast.Sub: _ufunc("subtract"),
+    ast.Add: _on_integers("add"),
+    ast.Sub: _on_integers("subtract"),
     ast.Mult: _ufunc("multiply"),
     ast.Div: _ufunc("divide"),
-    ast.FloorDiv: _ufunc("floor_divide"),
-    ast.Mod: _ufunc("mod"),
+    ast.FloorDiv: _on_integers("floor_divide"),
+    ast.Mod: _on_integers("mod"),
     ast.Pow: _ufunc("power"),
-    ast.USub: _ufunc("negative"),
+    ast.USub: _on_integers("negative"),
     ast.UAdd: _ufunc("positive"),
     ast.BitAnd: _ufunc("logical_and"),
     ast.BitOr: _ufunc("logical_or"),

@@ -10,7 +10,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asymptote import E, LeastSquares, Sample, compare, cumulant, d, derive, expand, families
+from asymptote import E, LeastSquares, Model, Sample, compare, cumulant, d, derive, expand, families
 from asymptote.errors import CriterionWarning, ModelError, SingularError
 
 Y = Sample()
@@ -230,3 +230,30 @@ def test_least_squares_refuses_inputs_that_mean_nothing():
     assert variance.evaluate(design, kappa_4=-2, **rest) == pytest.approx(1.5)
     with pytest.raises(ModelError, match="No errors have"):
         variance.evaluate(design, kappa_4=-3, **rest)
+
+
+def test_rows_whose_labels_are_in_different_orders_are_not_paired():
+    design, response = pd.DataFrame({"one": 1.0, "t": T}), pd.Series(COUNTS).sort_values()
+    a, b, t, y = sp.symbols("a b t y", real=True)
+    model = Model(y * (a + b * t) - sp.exp(a + b * t), y, [a, b])
+    form = BIAS.specialize(families.glm("poisson"))
+    for value in (
+        lambda given: CV.evaluate(design, response=given),
+        lambda given: form.evaluate(design, response=given),
+        lambda given: model.fit({"t": design.t, "y": given}).mle,
+    ):
+        assert value(response.sort_index()) == pytest.approx(value(COUNTS))
+        with pytest.raises(ModelError, match="different orders"):
+            value(response)
+
+
+def test_a_closed_form_refuses_sizes_that_no_design_has():
+    normal = families.gaussian()
+    bias = derive("cv-bias").specialize(normal)
+    assert bias.evaluate(LINE, m=2.0) == pytest.approx(-2 * 3 / (2 * 8))
+    with pytest.raises(ModelError, match="For a share, multiply by n"):
+        bias.evaluate(LINE, m=0.2)
+    with pytest.raises(ModelError, match="at least 1"):
+        derive("k-fold-bias").specialize(normal).evaluate(LINE, K=20)
+    with pytest.raises(ModelError, match="another order"):
+        BIAS.specialize(families.glm("poisson")).subs({families.h: 2})

@@ -157,3 +157,18 @@ def test_a_strong_signal_magnifies_the_rounding_of_a_square():
     assert Study(far, QUADRATIC).variance == pytest.approx(Study(near, QUADRATIC).variance)
     with pytest.raises(SingularError, match="Centre"):
         Model.from_formula(QUADRATIC, far).fit(far)
+
+
+def test_times_in_nanoseconds_are_shifted_before_floats_round_them():
+    steps, epoch = 1001 * np.arange(12) ** 2, 1_700_000_000_000_000_000
+    start = epoch + 10**12 * np.arange(12)
+    data = DATA.assign(t=epoch + steps, start=start, end=start + steps)
+    line = sm.OLS(data.y, sm.add_constant(steps)).fit()
+    for term in "t", f"I(t - {epoch})", "I(end - start)":
+        assert criteria(data, f"y ~ {term}", ["AIC"]) == pytest.approx(line.aic + 2, rel=1e-9)
+    assert Study(data, "y ~ t").variance == pytest.approx(line.scale, rel=1e-9)
+    with pytest.raises(ValueError, match="too long for floats"):
+        compare(data, "y ~ scale(t)")
+    a, b, t, y = sp.symbols("a b t y", real=True)
+    with pytest.raises(ValueError, match="too long for floats"):
+        Model(-((y - a - b * (t - epoch)) ** 2), y, [a, b]).fit(data)

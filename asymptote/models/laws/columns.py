@@ -9,6 +9,7 @@ import sympy as sp
 
 from asymptote.algebra import coefficients
 from asymptote.algebra.coefficients import exact
+from asymptote.arguments import require_same_row_order
 from asymptote.errors import ModelError
 from asymptote.models.backends.arithmetic import Array, each
 from asymptote.models.backends.scalars import scalar
@@ -25,6 +26,7 @@ def columns_by_name(table: Any, role: str) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     for key, column in table.items():
         columns[str(key)] = _TWICE if str(key) in columns else column
+    require_same_row_order(columns)
     return columns
 
 

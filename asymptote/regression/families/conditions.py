@@ -91,9 +91,9 @@ class Conditions:
         for size in self.subsets:
             if all(np.ndim(values.get(x.name, ())) == 0 for x in size.free_symbols):
                 count = size.subs({x: values[x.name] for x in size.free_symbols})
-                if count.is_number and not 0 < count < values[n.name]:
+                if count.is_number and not 1 <= count < values[n.name]:
                     raise ModelError(
-                        f"A subset's size must lie between 0 and n = {values[n.name]:g}, but "
+                        f"A subset's size must be at least 1 and below n = {values[n.name]:g}, but "
                         f"here it is {float(count):g}."
                     )
 

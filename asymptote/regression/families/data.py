@@ -12,6 +12,7 @@ from asymptote.arguments import (
     list_of,
     real_array,
     real_number,
+    require_same_row_order,
 )
 from asymptote.errors import ModelError
 from asymptote.models.backends.arithmetic import Array
@@ -61,6 +62,8 @@ class FamilyData:
             among = "nuisance columns" if self.interest else "columns of the design"
             raise ModelError(f"The family assumes an intercept, but the {among} hold none.")
         given = {name: x for name, x in given.items() if x is not None}
+        by_row = {name: x for name, x in given.items() if name != "beta"}
+        require_same_row_order({"the design": design, "counts": counts, **by_row})
         if "beta" in given:
             given["beta"] = in_order_of_columns(given["beta"], design)
         shapes = {"beta": (columns,), "mean": (rows,), "response": (rows,)}

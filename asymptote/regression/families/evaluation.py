@@ -133,8 +133,11 @@ def _sizes(data: FamilyData, conditions: Conditions, shared: int) -> dict[sp.Exp
             data.used.add(name)
             if sizes.setdefault(size, data.number(name)) != data.number(name):
                 raise ModelError(f"Here {name} is {sizes[size]:g}, not {data.number(name):g}.")
-    if m in sizes and not 0 < sizes[m] < sizes[n]:
-        raise ModelError(f"m = {sizes[m]:g} must lie between 0 and n = {sizes[n]:g}.")
+    if m in sizes and (sizes[m] % 1 or not 0 < sizes[m] < sizes[n]):
+        raise ModelError(
+            f"m = {sizes[m]:g} must be a whole number between 0 and n = {sizes[n]:g}. For a share, "
+            "multiply by n."
+        )
     for symbol, fixed in conditions.sizes.items():
         if symbol in sizes:
             _require_size(sizes[symbol], fixed, sizes, str(symbol))

@@ -74,7 +74,8 @@ class Substitution:
     def require_same_orders(self, exempt: Collection[str]) -> None:
         """A remainder holds for leverages of order 1/n and for parameters that stay fixed."""
         for old, new in self.values.items():
-            if str(old) in exempt or old == m or not new.has(n, m):
+            is_constant_leverage = old.has(Leverage) and new.is_number and not new.is_zero
+            if str(old) in exempt or old == m or not (new.has(n, m) or is_constant_leverage):
                 continue
             powers = old.as_powers_dict().items()
             usual = -2 * sum(k for base, k in powers if isinstance(base, Leverage))

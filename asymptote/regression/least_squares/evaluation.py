@@ -12,7 +12,7 @@ from asymptote.algebra.coefficients import ONE, d, n
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.powers import polynomials_in
 from asymptote.algebra.terms import Kind, Label
-from asymptote.arguments import design_matrix, real_array, real_number
+from asymptote.arguments import design_matrix, real_array, real_number, require_same_row_order
 from asymptote.errors import AssumptionError, ModelError, SingularError
 from asymptote.models.backends.arithmetic import Arithmetic, Array
 from asymptote.models.backends.bases import Basis, orthonormal_basis
@@ -71,6 +71,10 @@ def evaluate(
             "for every observation with i.vector(...)."
         )
     matrix = design_matrix(design)
+    for given in mean, *responses:
+        if getattr(given, "ndim", None) == 1:
+            name = "the mean" if given is mean else "the response"
+            require_same_row_order({"the design": design, name: given})
     basis = orthonormal_basis(matrix)
     rows, rank = basis.vectors.shape
     vectors = _vectors(entry, matrix, responses, mean)
