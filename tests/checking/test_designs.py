@@ -244,6 +244,10 @@ def test_an_unknown_letter_comes_with_the_lines_under_which_the_claim_holds(clai
     assert advice in str(error.value)
 
 
+def test_in_a_logistic_model_an_undeclared_ell_may_be_a_loss():
+    assert verdict(r"\nabla\ell(\beta) = X'(\mu - y)", "model = logistic").status == "ambiguous"
+
+
 def test_the_variance_is_no_column_of_a_normal_design():
     assert not verdict(r"\mathrm{tr}(H) = d", "model = gaussian")
     assert verdict(r"\mathrm{tr}(H) = d - 1", "model = gaussian")

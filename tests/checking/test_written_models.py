@@ -51,7 +51,7 @@ REGRESSIONS = [
     (LOGISTIC, [], r"\frac{\partial\ell(\beta_0, \beta)}{\partial\beta} = \sum_i x_i \left(y_i - \frac{<e^{\beta_0 + x_i^T\beta}|1>}{1 + e^{\beta_0 + x_i^T\beta}}\right)"),
     (LOGISTIC, [r"F(x) = \frac{e^x}{1 + e^x}"], r"E(y_i) = F(<|->x_i^T\beta)"),
     (LOGISTIC, ["s be the score of one observation"], r"s(\beta; y, x) = x (y <-|+> \mu)"),
-    (LOGISTIC, ["a, c be a constant vector"], r"a^T \nabla^2\ell(\beta) c = <-|> \sum_i \mu_i (1 - \mu_i) (a^T x_i) (x_i^T c)"),
+    (LOGISTIC, ["a, c be a constant vector"], r"a^T \nabla^2\ell(\beta) c = -\sum_i \mu_i (1 <-|+> \mu_i) (a^T x_i) (x_i^T c)"),
     (SQUARES, [r"T = \hat\beta_j", r"V = \{(X^T X)^{-1}\}_{jj}"], r"\mathrm{var}(T) = <\sigma^2|\sigma> V"),
 ]  # fmt: skip
 

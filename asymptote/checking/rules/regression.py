@@ -183,6 +183,8 @@ class RegressionVocabulary(Vocabulary):
             self.rows.family.shared
         )
         general = likelihood_symbols(self.settings, habits.is_vidonis, habits.logs_likelihood)
+        if self.rows.family.is_binary and not self.settings.names_notation:
+            general = [_or_a_loss(x) for x in general]
         yield from (x for x in general if x.spelling.name not in ("X", "x", "Y", "y", "p", "z"))
         yield entry("z", Role.SPECIAL, designs.kernel_entry)
         yield from (x for x in general if x.spelling.name == "z")
@@ -228,6 +230,12 @@ class RegressionVocabulary(Vocabulary):
         if not self.rows.is_random:
             return cumulant
         return GivenDesign(cumulant.parts, cumulant.over, samples)
+
+
+def _or_a_loss(usual: Entry) -> Entry:
+    """Those who classify often write ℓ for minus the log-likelihood."""
+    losses = (replace(x, is_negated=True) for x in usual.meanings[:1] if x.role is Role.LOGLIK)
+    return replace(usual, rarer=(*usual.rarer, *losses))
 
 
 def _of_least_squares() -> Iterator[Entry]:
