@@ -8,6 +8,7 @@ import re
 import pytest
 
 from asymptote import AsymptoteError, check
+from asymptote.checking.symbols.meanings import DECLARABLE, meaning_of
 
 RIGHT, SCALAR = "iid, correct", "iid, correct, d = 1"
 UNIT = "I be the information of one observation"
@@ -243,6 +244,11 @@ def test_the_line_that_a_message_offers_makes_the_claim_readable(latex, line):
         check(latex, SCALAR, definitions="% asymptote let x, y be one observation")
     lets = f"% asymptote let x, y be one observation\n% asymptote {line}"
     assert check(latex, SCALAR, definitions=lets).status == "holds"
+
+
+def test_each_role_is_known_by_its_own_words():
+    assert [meaning_of(role).role for role in DECLARABLE] == DECLARABLE
+    assert meaning_of("the Fisher information matrix for one observation").extent == "one"
 
 
 def test_a_loss_may_be_the_one_that_is_fitted():

@@ -298,6 +298,10 @@ def _with_bars_closed(table: SymbolTable, items: list[Item]) -> list[Item]:
     for place, item in enumerate(items):
         if item.name == AT and place:
             signs = [table.may_be(x, Role.PARTIAL, Role.GRADIENT) for x in items[:place]]
+            sign = items[place - 1]
+            if signs[-1] and items[place + 1 :] and not (sign.parts and sign.parts[0][0].items[1:]):
+                # It stands on the sign of a derivative, whose operand is still to come.
+                return _with_bars_closed(table, [*items[:place], *items[place + 1 :], item])
             start = max((k for k, is_sign in enumerate(signs) if is_sign), default=0)
             while start and signs[start - 1]:
                 start -= 1

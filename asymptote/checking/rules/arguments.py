@@ -115,9 +115,9 @@ def arguments(reader: Reader, rest: Items) -> Arguments:
     constants = {x.name for x in reader.context.items if reader.may_be(x, Role.CONSTANT)}
     is_known = (at and reader.context.family) or (parts[1:] and len(constants) == 1)
     if is_known and not reader.values:  # as in f(y; θ, φ)
-        others = [
-            x for x in others if not ((y := lone_item(x)) and reader.may_be(y, Role.CONSTANT))
-        ]
+        others = [x for x in others if not _is_bare(reader, x, Role.CONSTANT)]
+    if at and not reader.context.settings.model:  # covariates go with their responses
+        others = [x for x in others if not _is_bare(reader, x, Role.DESIGN)]
     if at and "|" in brackets.separators:
         others = [x for x in others if x is parts[0] or not _names_model(reader, lone_item(x))]
     samples = [data(reader, part, surely=bool(at)) for part in others]
@@ -143,6 +143,11 @@ def _null_value(reader: Reader, zero: Expression) -> Expression:
     item = zero[0].items[0]
     script = as_tokens([*own.below, "0"], item.tokens[0])
     return (term_of([replace(item, name=own.name, face=own.face, sub=script)]),)
+
+
+def _is_bare(reader: Reader, part: Expression, role: Role) -> bool:
+    item = lone_item(part)
+    return bool(item and item.is_bare and reader.may_be(item, role))
 
 
 def _names_model(reader: Reader, item: Item | None) -> bool:

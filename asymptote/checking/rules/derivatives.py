@@ -116,9 +116,17 @@ def _along_directions(reader: Reader, steps: list[Differentiation], rest: Items)
 
 
 def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
-    """d/dε, ∂²/∂δ∂δ' or ∇_δ."""
+    """d/dε, ∂²/∂δ∂δ' or ∇_δ; or ∂_b along a constant vector b."""
     if not sign.parts:
         named = Item(text_in(sign.sub), sign.tokens)
+        if (
+            sign.role is Role.PARTIAL
+            and rest
+            and not sign.sup
+            and reader.may_be(named, Role.VECTOR)
+        ):
+            slope = differentiated(reader, [Differentiation(is_row=True)], rest)
+            return (slope * reader.script(sign.sub)).whole()
         is_variable = variations.is_variable(reader, named) and sign.role is Role.GRADIENT
         order = _order(reader, sign.sup) if is_variable else 0
         return variations.by_variable(reader, named, order, rest) if order and rest else None

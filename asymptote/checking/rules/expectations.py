@@ -44,7 +44,7 @@ from asymptote.checking.rules.covariates import without_covariates
 from asymptote.checking.rules.data import whole_sample
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.posteriors import posterior_below, posterior_mean
-from asymptote.checking.rules.priors import at_a_draw
+from asymptote.checking.rules.priors import at_a_draw, data_of_posterior
 from asymptote.checking.rules.probabilities import probability
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import Meaning, Role
@@ -73,7 +73,9 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if "=" in pieces(brackets.sub):  # as in E[...]_{θ = θ̂}
         whole = in_brackets([symbol.whole, replace(brackets, sub=())])
         return evaluated(reader, replace(whole, sub=brackets.sub))
-    if posterior := posterior_below(reader, symbol):
+    if observed := data_of_posterior(reader, symbol):
+        symbol = replace(symbol, sub=())
+    elif posterior := posterior_below(reader, symbol):
         if symbol.role is not Role.MEAN or brackets.separators:
             raise NotationError(
                 "Expected a posterior's variance or cumulant in terms of its means."
@@ -81,12 +83,16 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         mean = reader.decorated(posterior_mean(reader, posterior, brackets.parts[0]), brackets)
         return reader.entry(reader.decorated(mean, symbol), pieces(brackets.sub))
     count = (brackets.separators + "|").index("|") + 1
-    conditions = without_covariates(reader, brackets.parts[count:])
+    conditions = (observed,) if observed else without_covariates(reader, brackets.parts[count:])
     if symbol.role is Role.MEAN and _is_under_empirical_law(reader, symbol):
         rest.appendleft(brackets)
         return empirical_mean(reader, replace(symbol, sub=()), rest)
     below = subscript_of(reader, symbol)
-    drawing = at_a_draw(reader, brackets.parts[:count], conditions) if conditions else None
+    drawing = (
+        at_a_draw(reader, brackets.parts[:count], conditions, bool(observed))
+        if conditions
+        else None
+    )
     at = below.at or next(filter(None, (point(reader, x) for x in conditions)), None)
     inner, fixed, at = under_the_law(reader, below._replace(at=at), conditions)
     drawn = inner.sample

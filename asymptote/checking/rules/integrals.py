@@ -29,6 +29,7 @@ from asymptote.checking.symbols.usual import LAWS
 from asymptote.errors import NotationError
 from asymptote.results.verbs import exp
 
+_INDICES = tuple("ijk")
 _DOMINATING = (r"\mu", r"\nu", r"\lambda")
 # No limits, the whole line or the positive half, or a usual name for the whole space.
 _SPACE = r"([xyzXYZSDRU]|\\(Omega|Theta|chi|omega))(\^.)?"
@@ -79,12 +80,17 @@ def _over_rows(reader: Reader, variables: list[Item | None], body: Items) -> Rea
     one = reader.context.observation(reader.binders).within(reader.sample)
     inner = replace(reader, one=one, binders=reader.binders + 1)
     for variable in variables:
-        inner = _with_data(inner, variable, one)
+        is_index = variable and variable.name in _INDICES
+        inner = (
+            inner.binding({variable.name: one})
+            if variable and is_index
+            else _with_data(inner, variable, one)
+        )
     return inner.product(body).mapped(one.sum, n)
 
 
 def over_the_sample(reader: Reader, script: Tokens, rest: Items) -> Reading | None:
-    """A sum over z in S or over (x, y) in D, where S or D is declared to be the sample."""
+    """A sum over z or i in S, or over (x, y) in D, where S or D is declared to be the sample."""
     cut = next((k for k, x in enumerate(script[:-1]) if x.text == r"\in"), 0)
     if not cut or reader.context.settings.model:
         return None
@@ -94,7 +100,7 @@ def over_the_sample(reader: Reader, script: Tokens, rest: Items) -> Reading | No
     names = [lone_item(x) for part in reader.listed(script[:cut]) for x in unpacked(reader, part)]
     return (
         _over_rows(reader, names, rest)
-        if all(x and reader.may_be(x, *DATA) for x in names)
+        if all(x and (x.name in _INDICES or reader.may_be(x, *DATA)) for x in names)
         else None
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -18,10 +19,11 @@ from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.points import any_point, held_at, point
+from asymptote.checking.rules.posteriors import likelihood_and_prior
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
-from asymptote.errors import NotationError
+from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import expand
 
 _WHOLE_SPACE = re.compile(
@@ -115,11 +117,15 @@ def _adjusted_fit(
 
     def adjustment(at: Estimate) -> Statistic:
         objective = replace(reader, point=at, varied=None).product(deque(function))
-        whole = gradient(as_statistic(objective.plain("an objective")), "r") / multiple
-        added: Statistic = whole - sample.score("r", at)
-        # In normal form the score has cancelled, so a penalty is seen to be small. A weight must
-        # stay as it is, to be differentiated.
-        return added if reader.values else expand(added).formula
+        scaled = as_statistic(objective.plain("an objective")) / multiple
+        added: Statistic = gradient(scaled, "r") - sample.score("r", at)
+        if reader.values:  # a weight must stay as it is, to be differentiated
+            return added
+        # In normal form the score has cancelled, so a penalty is seen to be small.
+        with suppress(AsymptoteError):
+            return expand(added).formula
+        rows, penalty = likelihood_and_prior(scaled, at, sample)  # such as Jeffreys's, has none
+        return gradient(penalty, "r") if rows == sample.rows else added
 
     found = sample.adjusted_mle(adjustment)
     assert found.fit

@@ -316,7 +316,12 @@ def parameter_item(reader: Reader) -> Item:
         Item(x.name, context.items[0].tokens, face=x.face, letter=x.face.variant) for x in spellings
     )
     bare = (Item(x.name, x.tokens, face=x.face, letter=x.letter) for x in context.items)
-    return next(x for x in chain(bare, usual) if context.table.may_be(x, Role.PARAMETER))
+    for item in chain(bare, usual):
+        if context.table.may_be(item, Role.PARAMETER):
+            return item
+    raise NotationError(
+        "Expected a letter for the parameter: `% asymptote let ... be the parameter`."
+    )
 
 
 def accented_point(reader: Reader, accent: str) -> Estimate:

@@ -74,7 +74,7 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
     def split(at: Estimate) -> tuple[Rows, Statistic]:
         if (logarithm := integrand(at).log_factor) is None:
             raise NotationError("Expected the likelihood as a factor of the integrand.")
-        return _likelihood_and_prior(logarithm, at, reader.sample)
+        return likelihood_and_prior(logarithm, at, reader.sample)
 
     def log_prior(at: Estimate) -> Statistic:
         return split(at)[1]
@@ -114,7 +114,7 @@ def _summands(node: nodes.Node, weight: sp.Expr) -> Iterator[tuple[sp.Expr, node
         yield weight, node
 
 
-def _likelihood_and_prior(
+def likelihood_and_prior(
     logarithm: Statistic, at: Estimate, sample: Observations
 ) -> tuple[Rows, Statistic]:
     """The rows of the log-likelihoods among its terms, or else the sample's; and the rest."""

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import sympy as sp
 
-from asymptote.checking.latex.syntax import Expression, items_within, lone_item
+from asymptote.checking.latex.scripts import as_tokens, pieces
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules import functions
@@ -54,21 +55,35 @@ def _is_of_the_model(reader: Reader, rest: Items) -> bool:
     return bool(parts) and not point(reader, parts[0]) and any(point(reader, x) for x in parts)
 
 
+def _has_prior(reader: Reader) -> bool:
+    return any(entry.may_be([Role.PRIOR]) for entry in reader.table)
+
+
+def data_of_posterior(reader: Reader, moment: Symbol) -> Expression | None:
+    """The y of E_{θ|y}, var_{p(θ|y)} or E_{θ ~ p(θ|y)}. With no prior, the first is flat."""
+    script = pieces(moment.sub)
+    bar = script.index("|") if "|" in script else 0
+    if not bar or ";" in script or not reader.may_be(Item(script[bar - 1], ()), Role.PARAMETER):
+        return None
+    if bar == 1 and moment.role is Role.MEAN and not _has_prior(reader):
+        return None
+    given = [x for x in script[bar + 1 :] if x != ")"]
+    return reader.formula(as_tokens(given, moment.tokens[0])) if given else None
+
+
 def at_a_draw(
-    reader: Reader, parts: tuple[Expression, ...], conditions: tuple[Expression, ...]
+    reader: Reader, parts: tuple[Expression, ...], conditions: tuple[Expression, ...], surely: bool
 ) -> Reader | None:
     """Given the whole sample, what is left to average in E(θ | y) is the posterior."""
-    if reader.context.settings.model or reader.point:
-        return None
     others, sample = listed_sample(reader, list(conditions))
     if len(others) == 1 and not sample:
         sample = whole_sample(reader, lone_item(others.pop()))
-    if others or sample is not reader.sample:
-        return None
-    items = [x for part in parts for x in items_within(part)]
-    if Role.PRIOR not in reader.context.roles:
-        items = [x for part in parts for term in part for x in term.items]
-    if not any(reader.may_be(x, Role.PARAMETER) for x in items):
-        return None
-    draw = drawn(reader, reader.sample, ANY_PRIOR)
-    return replace(reader, point=draw, implied=False)
+    items = [x for part in parts for term in part for x in term.items]
+    items = list(items_within(sum(parts, ()))) if _has_prior(reader) else items
+    is_open = not (others or reader.context.settings.model or reader.point)
+    is_open &= surely or any(reader.may_be(x, Role.PARAMETER) for x in items)
+    if is_open and sample is reader.sample:
+        return replace(reader, point=drawn(reader, sample, ANY_PRIOR), implied=False)
+    if surely:
+        raise NotationError("Expected the posterior given the whole sample.")
+    return None

@@ -33,6 +33,8 @@ _NAMED_ROLES = (
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
 _CRITERIA = (Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.SCORE, Role.ESTIMATING)
+# The other case of these letters is a size or an operator.
+_NO_OTHER_CASE = tuple("DNOe")
 # What a matrix may be too, in a claim that fails as it is declared.
 _NARROWER = {
     Role.MATRIX: (Role.SYMMETRIC, Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE),
@@ -185,6 +187,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             role in (*DATA, Role.INSTRUMENTS, Role.WEIGHTS, *[Role.DESIGN] * bool(meaning.value))
             and not spelling.detail
             and spelling.name.isalpha()
+            and spelling.name not in _NO_OTHER_CASE
         ):  # X takes the value x
             name = spelling.name.swapcase()
             other = Spelling(name, face=spelling.face._replace(variant=name))

@@ -223,7 +223,9 @@ _OTHER_WORDS = {
 }
 _NAMED = {_plain(x): role for role in DECLARABLE for x in (role, *_OTHER_WORDS.get(role, ()))}
 _PHRASE = re.compile(
-    r"(?P<minus>minus|negative)?(?P<mean>mean|average)??(?P<role>" + "|".join(_NAMED) + ")"
+    r"(?P<minus>minus|negative)?(?P<mean>mean|average)??(?P<role>"
+    + "|".join(sorted(_NAMED, key=len, reverse=True))  # a constant vector is no constant
+    + ")"
     r"(matrix|function|vector|value)?(?P<one>(of|for|in)(one|single)?observation|perobservation)?"
 )
 # Without the word `correct`, the log-likelihood stands for any criterion that the fit optimises.

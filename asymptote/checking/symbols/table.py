@@ -104,6 +104,12 @@ class Entry:
     def may_be(self, roles: Iterable[Role]) -> bool:
         return any(meaning.role in roles for meaning in self.meanings)
 
+    def is_apart(self, item: Item) -> bool:
+        """θ, ϑ and ω are one parameter, until one of them is said to be something else."""
+        variants = {self.spelling.face.variant, item.face.variant}
+        is_other = item.name == r"\omega" and len(variants - {""}) > 1 and not self.spelling.detail
+        return is_other and not self.may_be(POINTS)
+
 
 @dataclass(frozen=True)
 class Symbol(Item):
@@ -166,7 +172,7 @@ class SymbolTable:
         found = [
             (entry, rest)
             for entry in self._named(item.name)
-            if (rest := entry.spelling.remainder_of(item)) is not None
+            if (rest := entry.spelling.remainder_of(item)) is not None and not entry.is_apart(item)
         ]
         is_disputed = any(len(x.meanings) > 1 for x, _ in found if x.source is Provenance.NOTATION)
 
