@@ -205,7 +205,7 @@ def deleted_in(item: Item) -> str | None:
 
 def is_all_but_interest(scope: ReadingScope, item: Item) -> bool:
     """As X_{-j} is, where j is the index of a coefficient."""
-    letter = deleted_in(item)
+    letter = deleted_in(item) or ""
     while letter in scope.letters:
         letter, scope = scope.letters[letter]
     return letter == scope.context.interest_index
