@@ -370,3 +370,11 @@ def test_a_closed_form_refuses_a_mean_that_its_family_cannot_have(distribution, 
     with pytest.raises(ModelError, match="means lie between"):
         form.subs({"mu": mean})
     assert "μ" not in form.subs({"mu": sp.Rational(1, 3)}).text()
+
+
+def test_a_symbol_that_was_declared_whole_takes_no_fraction():
+    bias, design = derive("k-fold-bias"), np.c_[np.ones(20), np.arange(20)]
+    with pytest.raises(AsymptoteError, match="K is a whole number"):
+        bias.subs({"K": 2.5})
+    with pytest.raises(AsymptoteError, match="K is a whole number"):
+        bias.specialize(families.gaussian()).evaluate(design, K=2.5)

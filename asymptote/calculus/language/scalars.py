@@ -120,19 +120,21 @@ def substituted(part: Any, values: Mapping[str, sp.Expr]) -> Any:
             fold_count(n / first)
         return replace(part, sizes=(subset_size(first), *map(sp.expand, others)))
     if isinstance(part, sp.Expr):
-        require_declared_signs(part.free_symbols, values)
+        require_as_declared(part.free_symbols, values)
         return scalar_value(part.xreplace({x: values.get(str(x), x) for x in part.free_symbols}))
     return nodes.with_members(part, lambda member: substituted(member, values))
 
 
-def require_declared_signs(symbols: Iterable[sp.Symbol], values: Mapping[str, sp.Expr]) -> None:
-    """SymPy and the rules take a declared sign for granted, as in writing c for the root of c²."""
+def require_as_declared(symbols: Iterable[sp.Symbol], values: Mapping[str, sp.Expr]) -> None:
+    """SymPy and the rules take a declaration for granted, as in writing c for the root of c²."""
     for symbol in set(symbols) - {n, m, d}:
-        if (symbol * values.get(symbol.name, symbol)).is_negative:
+        value = values.get(symbol.name, symbol)
+        if (symbol * value).is_negative:
             raise RegimeError(
-                f"{symbol} was declared to have the other sign, so it cannot be "
-                f"{values[symbol.name]}."
+                f"{symbol} was declared to have the other sign, so it cannot be {value}."
             )
+        if symbol.is_integer and value.is_number and not (value % 1).is_zero:
+            raise RegimeError(f"{symbol} is a whole number, so it cannot be {value}.")
 
 
 def nuisance_flag(value: object, assumptions: Assumptions) -> bool:

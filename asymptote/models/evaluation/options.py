@@ -16,7 +16,7 @@ from asymptote.arguments import is_whole
 from asymptote.calculus import nodes
 from asymptote.calculus.language.scalars import (
     draw_count,
-    require_declared_signs,
+    require_as_declared,
     scalar_value,
     subset_size,
 )
@@ -134,7 +134,7 @@ class Options:
             for size in law.sizes:
                 _require_size(size, found, n, proper=law.has_indicators)
         SymbolRanges.of(statistic).require({**self.values, "n": n})
-        require_declared_signs(own.values(), self.values)
+        require_as_declared(own.values(), self.values)
         return found
 
     def _require_sizes(self, statistic: Statistic, params: Sequence[sp.Symbol], n: sp.Expr) -> None:

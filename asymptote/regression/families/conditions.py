@@ -13,7 +13,7 @@ from asymptote.algebra.coefficients import d, d_interest, m, n
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import Direction
-from asymptote.calculus.language.scalars import is_scalar
+from asymptote.calculus.language.scalars import is_scalar, scalar_value, substituted
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import ModelError
 from asymptote.regression.design.contents import vertices_within
@@ -90,7 +90,8 @@ class Conditions:
                 raise ModelError(f"This form holds where {name} is {value:g}, not {values[name]}.")
         for size in self.subsets:
             if all(np.ndim(values.get(x.name, ())) == 0 for x in size.free_symbols):
-                count = size.subs({x: values[x.name] for x in size.free_symbols})
+                given = {x.name: scalar_value(values[x.name]) for x in size.free_symbols}
+                count = substituted(size, given)
                 if count.is_number and not 1 <= count < values[n.name]:
                     raise ModelError(
                         f"A subset's size must be at least 1 and below n = {values[n.name]:g}, but "

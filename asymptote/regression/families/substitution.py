@@ -16,7 +16,7 @@ from asymptote.algebra.coefficients import (
 )
 from asymptote.algebra.growth import degree
 from asymptote.algebra.polynomials import Polynomial
-from asymptote.calculus.language.scalars import require_declared_signs
+from asymptote.calculus.language.scalars import require_as_declared
 from asymptote.errors import ModelError
 from asymptote.regression.design.kinds import (
     Leverage,
@@ -68,7 +68,7 @@ class Substitution:
                         f"This family's means lie between {low:g} and {high:g}; {new} does not."
                     )
             if old.is_Symbol:
-                require_declared_signs([old], {old.name: new})
+                require_as_declared([old], {old.name: new})
             self.values[old] = new
 
     def require_same_orders(self, exempt: Collection[str]) -> None:

@@ -36,8 +36,8 @@ def chi_square_steps(
         Passage(
             prose(
                 "Its expansion has steps of its own. In the normal limit, the first four moments "
-                "of the leading term show it to be a chi-square. Its degrees of freedom are {}, and "
-                "its noncentrality is {}.",
+                "of the leading term show it to be a chi-square. Its degrees of freedom are {}, "
+                "and its noncentrality is {}.",
                 freedom,
                 series.noncentrality,
             ),
