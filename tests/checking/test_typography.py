@@ -60,6 +60,11 @@ KEYSTROKES = [
 ROWS = [
     (r"a = \\ = b", "a = b"),
     (r"a &= b \\ &\vdots \\ c &= d", "a = b, c = d"),
+    (r"a &= b, & c &= d \\ &= e & &\quad + f \\ &= g & h &= k", "c = d + f, a = b = e = g, h = k"),
+    (r"a &= b & c &= d \\ &= e", "c = d, a = b = e"),
+    (r"a &= b & c &= d \\ &&&= e \\ -f &= g & h &= k", "a = b, c = d = e, -f = g, h = k"),
+    (r"a &=& b & c &=& d \IEEEnonumber \\ &=& e & &=& f", "a = b = e, c = d = f"),
+    (r"a = b \quad \text{so that $c = d$}", "a = b, c = d"),
     (r"a = b \qquad \cdots (*)", "a = b"),
     (r"a = b ~~~~ c = d", "a = b, c = d"),
     (r"a = \left( b \right. \\ \left. + c \right) d", "a = (b + c) d"),
@@ -104,6 +109,7 @@ def test_it_is_read_as_the_plain_display(typed, plain):
     ("latex", "named"),
     [
         (r"a \to b \quad \text{as } h \to 0", "proviso"),
+        (r"a = b \quad \text{/2}", "proviso"),
         (r"a \xrightarrow{p \to \infty} b", "label"),
         (r"a = b \quad \text{up to a factor}", "proviso"),
         (r"a = b \quad \text{with high probability}", "proviso"),

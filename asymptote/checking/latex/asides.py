@@ -20,6 +20,7 @@ RANGES = tuple(
 )
 _LEADING_WORDS = "for|and|where|with|as|when|if|para|pour|per|cuando|quando?|lorsque"
 _LEAD = re.compile(rf"(\{{?(?i:({_LEADING_WORDS}))(all|every|each|any|todo|tout)?\}}|\\forall)?\(?")
+_BEFORE_FORMULA = re.compile(rf"({_LEADING_WORDS}|so|hence|thus|then|therefore|i\.e\.),?( \w+)?")
 _REALS = r"\\mathbb\{R\}(\^([\w]|\{[^{}]*\w\)?\}))?(?![_^])"
 # These say nothing that is not assumed anyway. The second sort must follow "for all".
 _IDLE = re.compile(
@@ -136,7 +137,7 @@ def with_formulas_outside_words(row: Tokens) -> Tokens:
         words, closing = stream.until("}", opening), opening._replace(text="}")
         start = next((k for k, x in enumerate(words) if x.text == "$"), 0)
         is_last = re.fullmatch(r"\$[^$]*\$[.,]?", spelled(words[start:]))
-        if is_last and re.fullmatch(rf"({_LEADING_WORDS})( \w+)?", written(words[:start])):
+        if is_last and _BEFORE_FORMULA.fullmatch(written(words[:start])):
             found += [opening, *words[:start], closing, *words[start:]]
         else:
             found += [opening, *words, closing]

@@ -1,7 +1,8 @@
 """A display, cut into its rows and columns, each apart from its number and its remark."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from asymptote.checking.latex import asides
@@ -42,6 +43,17 @@ class Row(NamedTuple):
     tokens: Tokens
     names: dict[str, str]
     remark: list[Token]
+
+
+class Column(NamedTuple):
+    """A row's part after its `start`-th &, without alignment marks or empty braces.
+
+    It `goes_on` if it continues its own one of several equations that stand side by side above.
+    """
+
+    start: int
+    tokens: list[Token]
+    goes_on: bool = False
 
 
 def brackets_opened(tokens: Iterable[Token]) -> int:
@@ -177,18 +189,35 @@ def _group(opening: Token, stream: Stream) -> list[Token]:
     return [*stream.until("}", opening), Token("}", opening.place)]
 
 
-def columns(row: Tokens) -> Iterator[list[Token]]:
-    """The equations that stand side by side in a row, without alignment marks or empty braces."""
+def columns(row: Tokens, above: Collection[int]) -> Iterator[Column]:
+    """The equations that stand side by side in a row. `above` are the starts of those above it."""
     texts = outside_brackets(row)
-    start = 0
-    for place in (k for k, text in enumerate(texts) if text == "&"):
+    marks = [k for k, text in enumerate(texts) if text == "&"]
+    if len(above) > 1:
+        parts = list(_cut_as_above(row, marks, above))
+        is_whole = all(x.goes_on or _stands_alone(tuple(x.tokens)) for x in parts)
+        if is_whole and any(x.goes_on for x in parts):
+            yield from parts
+            return
+    start = first = 0
+    for number, place in enumerate(marks, 1):
         cell = _bare(row[start:place])
         is_complete = "=" in texts[start:place] and usual(cell[-1].text) not in CONTINUING
         after = next((x for x in texts[place:] if x != "&"), "")
         if is_complete and after not in CONTINUING and _stands_alone(row[place:]):
-            yield cell
-            start = place
-    yield _bare(row[start:])
+            yield Column(first, cell)
+            start, first = place, number
+    yield Column(first, _bare(row[start:]))
+
+
+def _cut_as_above(row: Tokens, marks: list[int], above: Collection[int]) -> Iterator[Column]:
+    """What the row has under each of the equations above. `marks` are the places of its &."""
+    places = [0, *(mark + 1 for mark in marks), len(row)]
+    starts = sorted(start for start in above if start <= len(marks))
+    for start, end in pairwise([*starts, -1]):
+        if tokens := _bare(cell := row[places[start] : places[end]]):
+            goes_on = usual(tokens[0].text) in CONTINUING and not begins_anew(cell, gathered=False)
+            yield Column(start, tokens, goes_on)
 
 
 def _bare(row: Tokens) -> list[Token]:

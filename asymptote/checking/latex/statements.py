@@ -94,20 +94,29 @@ def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
     chain: Statement | None = None
     # Each limits the statements from this one on.
     premises: list[tuple[Statement, list[Token]]] = []
+    # The latest statement of each column, by the column's start.
+    above: dict[int, Statement] = {}
     for row, names, remark in rows(formula):
         if found[-1].signs and begins_anew(row, gathered):
             found.append(Statement())
         elif chain and "".join(outside_brackets(row)).startswith("&="):
             # What stood beside the row above was an aside, and the chain goes on.
-            found = [x for x in found if x is not chain and not x.is_empty] + [chain]
+            found = _resumed(found, chain)
         chain = found[-1] if is_aligned_at_first_sign(row) else None
-        for number, column in enumerate(cells := list(columns(row))):
-            found += [Statement()] * bool(number)
+        cells = list(columns(row, above))
+        if not any(cell.goes_on for cell in cells):
+            above = {}
+        for start, column, goes_on in cells:
+            if goes_on:
+                found = _resumed(found, above[start])
+            elif start and not found[-1].is_empty:
+                found.append(Statement())
             if found[-1].is_empty and (premise := _premise(column)):
                 is_label = _words_at(premise) and not is_proviso(premise)
                 premises += [(found[-1], premise)] * (not is_label)
                 column = column[len(premise) :]
-            _add_cell(column, found, is_first=not number)
+            _add_cell(column, found, is_first=not start)
+            above[start] = next((x for x in reversed(found) if x.signs), found[-1])
         chain = chain if chain and chain.signs and not cells[1:] else None
         named = next((x for x in reversed(found) if not x.is_empty), found[-1])
         _add_words(remark, named, found)
@@ -123,6 +132,10 @@ def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
             before.provisos += statement.sides
             found.remove(statement)
     return found
+
+
+def _resumed(found: list[Statement], statement: Statement) -> list[Statement]:
+    return [x for x in found if x is not statement and not x.is_empty] + [statement]
 
 
 def is_cut(before: Tokens, after: Tokens, gathered: bool) -> bool:

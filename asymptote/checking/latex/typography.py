@@ -26,6 +26,7 @@ _SIZES = commands("left right middle mleft mright") | {
 _INVISIBLE = {"~", "\\ ", "$"} | commands(
     "phantomsection "
     ", ; : ! > / quad qquad enspace thinspace negthinspace medspace thickspace hfill nonumber notag"
+    " IEEEnonumber IEEEyesnumber IEEEyessubnumber"
     " displaystyle textstyle scriptstyle scriptscriptstyle limits nolimits"
     " displaylimits allowbreak displaybreak"
     " relax xspace protect rm it bf sf cal boldmath mathstrut qedhere qed small footnotesize tiny"
