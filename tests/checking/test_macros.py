@@ -13,6 +13,7 @@ from asymptote.checking.latex.manuscript import Manuscript
 from asymptote.checking.latex.tokens import spelled
 
 CLAIM = "\n% asymptote check\n\\[ \\K \\]\n"
+HIDDEN = "\n\\gdef\\K{2}\n\\end{Kbox}\n"
 # Each follows \newcommand\K{3}, and is followed by the claim unless it has its place.
 KEEP_THREE = [
     r"\section{A}{\renewcommand\K{2}}",
@@ -41,6 +42,10 @@ KEEP_THREE = [
     r"\def\Kbox{\def\K{2}} \begin{Kbox}\end{Kbox}",
     r"\NewDocumentCommand\Kshow{s m}{#2} \Kshow\K",
     r"\verb|\def\K{2}| \url{a%b} % \def\K{2}",
+    r"\newenvironment{Kbox}{\comment}{\endcomment} \begin{Kbox}" + HIDDEN,
+    r"\let\Kbox\comment \let\endKbox\endcomment \begin{Kbox}" + HIDDEN,
+    r"\newenvironment{Kbox}{\small\verbatim}{\endverbatim} \begin{Kbox}" + HIDDEN,
+    r"\MakeShortVerb{\|} |\def\K{2}| \DeleteShortVerb{\|}",
 ]
 MAKE_TWO = [
     r"{\global\def\K{2}}",
@@ -72,6 +77,7 @@ MAKE_TWO = [
     r"\newenvironment{Kbox}{\def\K{2}}{} \Kbox \endKbox",
     r"\def\Kset{\def\K{2}} \UseName{Kset}",
     r"\ExpandArgs{c}\renewcommand{K}{2}",
+    r"\MakeShortVerb{\|} \DeleteShortVerb{\|} |\def\K{2}|",
 ]
 IN_DOUBT = [
     r"\ifnum1=2 \renewcommand\K{2} \fi",
@@ -112,6 +118,8 @@ IN_DOUBT = [
     r"\read16 to\K",
     r"\ExplSyntaxOn \cs_set:Npn \K {2} \ExplSyntaxOff",
     r"\everydisplay{\def\K{2}} \def\K{3}",
+    r"\let\old\equation \renewcommand\equation{\def\K{2}\old} \begin{equation} \end{equation}",
+    r"\renewenvironment{equation}{\def\K{2}}{} \begin{equation} \end{equation}",
     r"\begin{tabular}{cc} \def\K{2} & CLAIM \end{tabular}",
     r"\newcommand\K{2}",
     r"\ifx\a\b \endinput \fi \def\K{2}",
@@ -135,7 +143,7 @@ def values_in_tex(texts, pdflatex):
             "CLAIM", "\n\\[ \\count9=\\K\\relax \\typeout{value:\\the\\count9} \\]\n"
         )
         parts.append(part.replace("K", "K" + "".join(letters)))
-    preamble = r"\documentclass{article}\usepackage{ifthen,url}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{ifthen,url,verbatim,shortvrb}\begin{document}"
     log = pdflatex("\n\n".join([preamble, *parts, r"\end{document}"]))
     return re.findall(r"value:\s*(\d)", log)
 
@@ -217,11 +225,16 @@ def test_a_doubt_spares_the_claims_that_do_not_use_the_macro(tmp_path):
         (r"\DeclarePairedDelimiterX\p[2]{(}{)}{#1\delimsize|#2} \def\K{\p*ab}", "(a|b)"),
         (r"\def\folder{.} \input{\folder/mine.sty}", "2"),
         (r"\InputIfFileExists{absent}{}{\def\K{4}}", "4"),
+        (r"\begin{filecontents*}{new.sty} \def\K{4} \end{filecontents*} \usepackage{new}", "4"),
+        (r"\begin{filecontents}{mine.sty} \def\K{4} \end{filecontents} \usepackage{mine}", "2"),
+        (r"\begin{filecontents}[force]{mine.sty}\def\K{4}\end{filecontents}\usepackage{mine}", "4"),
+        (r"\bibliography{references}", "6"),
     ],
 )
 def test_preambles(tmp_path, preamble, value):
     style = "\\def\\K@two{2} \\def\\[{\\@display} \\endinput \\let\\K\\K@two\n\\def\\K{5}"
     (tmp_path / "mine.sty").write_text(style)
+    (tmp_path / "paper.bbl").write_text(r"\def\K{6}")
     source = rf"\def\K{{3}} {preamble} \begin{{document}} {CLAIM} \end{{document}}"
     (marked,) = Manuscript(source, tmp_path / "paper.tex").marked()
     assert (spelled(marked.formula), marked.error) == (value, None)

@@ -29,6 +29,8 @@ def found(source, name="paper.tex"):
         r"\iffalse \ifpdf {a} \else \fi \else CLAIM \fi",
         r"\iffalse \ifmine{a} \fi CLAIM",
         r"\ifnum1=2 CLAIM \fi",
+        r"\ifdefined\a \let\proof\comment \fi \begin{proof} CLAIM \end{proof}",
+        r"\newenvironment{a}{\ifnum1=2 \comment \fi}{} \begin{a} CLAIM \end{a}",
         r"\ifdefined\a \end{document} \fi CLAIM",
         r"\newcommand\revised[1]{{\color{red}#1}} \revised{CLAIM}",
         r"\includecomment{comment} \begin{comment} CLAIM \end{comment}",
@@ -50,6 +52,8 @@ def test_a_mark_that_tex_may_reach_has_its_formula(text):
         (r"\endinput CLAIM", r"after \endinput"),
         (r"\begin{comment} CLAIM \end{comment}", "in the comment environment"),
         (r"\excludecomment{old} \begin{old} CLAIM \end{old}", "in the old environment"),
+        (r"\renewenvironment{proof}{\comment}{} \begin{proof} CLAIM \end{proof}", "in the proof"),
+        (r"\lstnewenvironment{code}{}{} \begin{code} CLAIM \end{code}", "in the code environment"),
         (r"\newcommand\a{CLAIM} \a", r"in the definition of \a"),
         (r"\def\hide#1{} \hide{CLAIM}", r"\hide does not typeset"),
     ],
@@ -65,6 +69,8 @@ def test_a_mark_that_tex_passes_over_is_skipped_with_the_reason(text, reason):
     [
         (r"\(P^2 = P\) and \(P^T = 2P\)", [r"P^2=P\\P^T=2P"]),
         (r"$a = b$$c = d$", [r"a=b\\c=d"]),
+        (r"$a = b$ $+ c$ and $d =$~$e$, $f$", [r"a=b+c\\d=e"]),
+        (r"$2$ $a = b$, so that \[ c = d \]", ["2a=b", "c=d"]),
         (r"$a = b$, so that \[ c = d \]", ["a=b", "c=d"]),
         (r"$a$ satisfies $b = 1$ and \[ c = d \]", ["c=d"]),
         (r"So $a \approx b$, $c \to d$, $\sum_{i=1}^n x_i$", [r"a\approxb\\c\tod"]),
@@ -298,3 +304,12 @@ def test_a_mark_above_subequations_covers_all_their_displays():
     group = r"\begin{subequations} \[a=1\] for $x=0$," + "\n\n" + r"\[b=2\] MORE \end{subequations}"
     assert found(MARK + group.replace("MORE", "") + r"\[c=3\]") == ["a=1", "b=2"]
     assert found(MARK + group.replace("MORE", CLAIM)) == ["a=1", "b=2", "1+1=3"]
+
+
+@pytest.mark.parametrize(
+    ("part", "outcome"),
+    [("", r"It stands after \end{document}."), (r"\begin{document}", "1+1=3")],
+)
+def test_an_input_ends_the_manuscript_unless_it_is_a_document_itself(tmp_path, part, outcome):
+    (tmp_path / "part.tex").write_text(part + r"\end{document}")
+    assert found(r"\input{part}" + CLAIM, tmp_path / "paper.tex") == [outcome]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from asymptote.checking.latex.callbacks import Callbacks
 from asymptote.checking.latex.conditionals import Conditionals, tested_emptiness
-from asymptote.checking.latex.inputs import INPUTS, PACKAGES, InputReader
+from asymptote.checking.latex.inputs import INPUTS, PACKAGES
 from asymptote.checking.latex.macros import (
     PRIMITIVE,
     STORES_RESULT,
@@ -27,9 +27,12 @@ from asymptote.checking.latex.macros import (
     unfollowed_definitions,
 )
 from asymptote.checking.latex.scopes import DISPLAYS, MacroMeaning, Scopes
+from asymptote.checking.latex.skipping import SkippingReader
 from asymptote.checking.latex.tokens import (
     END_OF_FILE,
     Token,
+    Tokens,
+    around,
     commands,
     spelled,
     unreadable,
@@ -60,7 +63,7 @@ _NEVER_REDEFINED = {
 } | {name for pair in DISPLAYS.items() for name in pair if "{" in name}
 
 
-class TeXReader(InputReader):
+class TeXReader(SkippingReader):
     """Reads on, obeying macros and conditions. `doubts` gathers what we are not sure of."""
 
     def __init__(self, source: str, path: Path, scopes: Scopes) -> None:
@@ -69,7 +72,8 @@ class TeXReader(InputReader):
         self.is_all_mathematics = False
         self._conditionals = Conditionals(self.stream, scopes)
         self._callbacks = Callbacks(self._macro_named)
-        self._comments = {"comment", "filecontents", "filecontents*"}
+        # What the author has a display do as it begins. It is read as the usual display even so.
+        self._display_code: dict[str, Tokens] = {}
         self._is_global = False
         self._in_preamble = r"\begin{document}" in source
         self._at_begin_document: list[Token] = []
@@ -91,6 +95,8 @@ class TeXReader(InputReader):
             elif token.text[0] == "%":
                 del stream.marks[token.place]
                 return token
+            elif token.text in self._fences and not self._in_formula:
+                self._pass_fenced(token)
             elif len(token.text) == 1 and token.text not in self.scopes.meanings:
                 return self._typeset(token)
             elif self._within_limits(token) and (kept := self._obey(token)):
@@ -150,8 +156,9 @@ class TeXReader(InputReader):
                 self._expand(token, meaning)
             elif name := self._conditionals.end_branch(text):
                 self._skip_marks(f"It stands in a branch of {name} that is switched off.")
-            elif not (self._define(token) or self._pass_over(token) or self._rearrange(token)):
+            elif not (self._pass_over(token) or self._define(token) or self._rearrange(token)):
                 self._doubt_callbacks(token)
+                self._doubt_display_code(token)
                 return token
         except ReadingError as error:
             self.doubts.append(error)
@@ -216,7 +223,7 @@ class TeXReader(InputReader):
 
     def _doubt_names_ahead(self, command: Token) -> None:
         for name in names_ahead(self.stream):
-            self._doubt_name(name, f"and perhaps again by {command.text}")
+            self.scopes.doubt(name, f"and perhaps again by {command.text}")
 
     def _doubt_callbacks(self, command: Token) -> None:
         """Try the calls that a package's command may make, and doubt what they would redefine."""
@@ -226,27 +233,33 @@ class TeXReader(InputReader):
             self._doubt_names_ahead(command)
         if not (calls := [*self._callbacks.calls(command, self.stream)]):
             return
+        where = f"and perhaps by a macro that {command.text} calls at {command.place}"
+        for name, meaning in self._redefined_by([x for call in calls for x in call]).items():
+            earlier = self.scopes.meanings.get(name)
+            if earlier or name in standard_commands():
+                self.scopes.assign(name, (earlier or meaning).doubted(where), is_global=True)
+
+    def _doubt_display_code(self, opening: Token) -> None:
+        if code := self._display_code.get(opening.text):
+            for name in self._redefined_by(code).keys() - _LAYOUT:
+                self.scopes.doubt(name, f"and perhaps again by the author's {opening.text}")
+
+    def _redefined_by(self, code: Sequence[Token]) -> dict[str, MacroMeaning]:
+        """The meanings that some code would give, without giving them."""
         trial = TeXReader("", Path(), self.scopes.apart())
         trial._callbacks = Callbacks(lambda _: None)
         trial.stream.work = trial._work_before = self.stream.work
-        trial.stream.put_back([token for call in calls for token in call])
+        trial.stream.put_back(code)
         with suppress(ReadingError):
             while trial.next():
                 pass
         self.stream.work = trial.stream.work
-        where = f"and perhaps by a macro that {command.text} calls at {command.place}"
-        for name, meaning in trial.scopes.meanings.items():
-            earlier = self.scopes.meanings.get(name)
-            if meaning is not earlier and (earlier or name in standard_commands()):
-                self.scopes.assign(name, (earlier or meaning).doubted(where), is_global=True)
+        present = self.scopes.meanings
+        return {name: x for name, x in trial.scopes.meanings.items() if x is not present.get(name)}
 
     def _macro_named(self, name: str) -> Macro | None:
         meaning = self.scopes.meanings.get(name)
         return meaning.macro if meaning else None
-
-    def _doubt_name(self, name: str, where: str) -> None:
-        if meaning := self.scopes.meanings.get(name):
-            self.scopes.assign(name, meaning.doubted(where), is_global=True)
 
     def _doubt_possible_names(self, name: str, command: Token) -> None:
         r"""A loop that defines \csname c\x\endcsname may redefine \cA, though hardly \cov.
@@ -261,7 +274,7 @@ class TeXReader(InputReader):
             if other.startswith(start) and other.endswith(end):
                 part = other.removeprefix(start).removesuffix(end)
                 if len(part) == 1 or part in self._files.words:
-                    self._doubt_name(other, f"and perhaps again at {command.place}, by \\csname")
+                    self.scopes.doubt(other, f"and perhaps again at {command.place}, by \\csname")
 
     def _define(self, command: Token) -> bool:
         """Follow a definition; False if the token begins none."""
@@ -288,6 +301,9 @@ class TeXReader(InputReader):
             if not (definitions or self._in_formula):
                 definitions = unfollowed_definitions(command, self.stream, self._name_of)
         for definition in definitions:
+            display = {definition.name, rf"\begin{{{definition.name[1:]}}}"} & DISPLAYS.keys()
+            if display and not self._files.open[-1].is_package:
+                self._display_code[display.pop()] = placed(definition.macro.body, command)
             if not self._only_changes_the_look(definition):
                 self._doubt_possible_names(definition.name, command)
                 self.scopes.define(definition, command, is_global)
@@ -304,39 +320,6 @@ class TeXReader(InputReader):
             is_internal = re.search(r"@|\$|\\if", spelled(definition.macro.body))
             return bool(is_internal or self.scopes.passages) or not definition.is_followed
         return definition.name in _NEVER_REDEFINED
-
-    def _pass_over(self, token: Token) -> bool:
-        """Pass the text that a token switches off; False if it is no such token."""
-        stream, text = self.stream, token.text
-        is_in_passage = len(self.scopes.passages) > self._files.open[-1].depth
-        if text in (r"\endinput", r"\end{document}") and is_in_passage:
-            passage = self.scopes.begin_passage(f"after a {text} that may have been obeyed")
-            self._files.open[-1].passages.append(passage)
-        elif text in (r"\endinput", r"\end{document}"):
-            rest = self._up_to(END_OF_FILE)
-            if text == r"\endinput":  # TeX still reads the rest of the line.
-                stream.put_back([x for x in rest if x.place[:2] == token.place[:2]])
-            self._skip_marks(f"It stands after {text}.")
-        elif text.startswith(r"\begin{") and text[7:-1] in self._comments:
-            self._up_to(text.replace("begin", "end", 1))
-            self._skip_marks(f"It stands in the {text[7:-1]} environment.")
-        elif text == r"\excludecomment":
-            self._comments.add(spelled(stream.argument(token)))
-        elif text == r"\includecomment":
-            name = spelled(stream.argument(token))
-            self._comments.discard(name)
-            for end in "begin", "end":  # Such an environment is no group.
-                nothing = alias(token._replace(text=r"\relax"))
-                self.scopes.define(MacroDefinition(rf"\{end}{{{name}}}", nothing), token, False)
-        elif text == r"\ExplSyntaxOn":
-            code = self._up_to(r"\ExplSyntaxOff")
-            # A function with c in its signature takes a name without the backslash.
-            by_name = re.findall(r":\w*c\w*\{([a-zA-Z@]+)\}", spelled(code))
-            for name in [*(x.text for x in code), *("\\" + x for x in by_name)]:
-                self._doubt_name(name, "and named in expl3 code")
-        else:
-            return False
-        return True
 
     def _rearrange(self, token: Token) -> bool:
         """Follow a command that changes the order of reading; False if it is no such command."""
@@ -359,6 +342,9 @@ class TeXReader(InputReader):
         elif text == r"\ExpandArgs" and spelled(stream.argument(token)).startswith("c"):
             command, name = stream.argument(token), self._name_of(stream.argument(token))
             stream.put_back([*command, token._replace(text="\\" + name)])
+        elif text == r"\bibliography":
+            stream.argument(token)
+            stream.put_back(around(r"\@input{", [token._replace(text=r"\jobname")], ".bbl}"))
         elif text == r"\includeonly":
             self._included = self._name_of(stream.argument(token)).split(",")
             if self.scopes.passages or "\\" in "".join(self._included):

@@ -1,5 +1,6 @@
 """The files of a manuscript: finding them, and turning each into tokens."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,7 @@ class OpenFile:
     passages: list[UncertainText]
     depth: int = 0
     is_imported: bool = False
+    is_document: bool = False
 
     @property
     def is_package(self) -> bool:
@@ -63,6 +65,7 @@ class Files:
         # All words of the text, without the names of commands.
         self.words: set[str] = set()
         self.characters = self._count = 0
+        self._written: dict[Path, str] = {}
 
     def enter(self, source: str, path: Path) -> tuple[list[Token], list[Hidden]]:
         """The file's tokens, and the marks that are not among them."""
@@ -79,10 +82,16 @@ class Files:
         else:
             latex = without_sweave_code(source) if suffix in (".rnw", ".snw") else source
             tokens = list(tokenised(latex, str(path)))
-        self.open.append(OpenFile(path, []))
+        self.open.append(OpenFile(path, [], is_document=r"\begin{document}" in source))
         self.seen.add(path)
         self.words.update(re.findall(r"(?<![\\a-zA-Z])[a-zA-Z]+", source))
         return [*tokens, Token(END_OF_FILE, Place(str(path), 0, 0))], hidden
+
+    def write(self, name: str, source: str, overwrites: bool) -> None:
+        """Keep in memory a file that TeX would write beside the main one."""
+        path = self.open[0].path.parent / name
+        if overwrites or not (path in self._written or os.path.isfile(path)):
+            self._written[path] = source
 
     def found(self, command: Token, names: list[str]) -> tuple[str, Path] | None:
         r"""The first that exists beside an \import's file, the main file or the present one."""
@@ -90,7 +99,9 @@ class Files:
         beside = [*imported, self.open[0], self.open[-1]]
         paths = [file.path.parent / name for file in beside for name in names]
         try:
-            path = next((path for path in paths if path.is_file()), None)
+            path = next((path for path in paths if path in self._written or path.is_file()), None)
+            if path in self._written:
+                return self._written[path], path
             return (source_of(path), path) if path else None
         except OSError as error:
             raise unreadable([command], f"Expected a readable file: {error.strerror}.") from None

@@ -102,7 +102,7 @@ class InputReader:
         file = self._files.open[-1]
         if is_subfile:
             file.passages.append(self.scopes.begin_passage(r"in a \subfile, which may undo it"))
-            if r"\begin{document}" in source:
+            if file.is_document:
                 self._up_to(r"\begin{document}")
                 self._skip_marks(r"It stands in the preamble of a \subfile.")
         file.depth = len(self.scopes.passages)

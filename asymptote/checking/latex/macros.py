@@ -37,7 +37,7 @@ STORES_RESULT = re.compile(r"\\(FP[a-z]+|Str[A-Z]\w+|DTL\w+|CatchFile\w+|read(li
 _UNLISTED = commands(
     "arg deg det dim gcd hom ker lg Pr binom tfrac dfrac over left right big Big bigg Bigg ell "
     "boldsymbol operatorname mathop overline widehat widetilde rm it bf sf cal P S H L O par "
-    "noindent newline newpage clearpage smallskip medskip bigskip centering caption hbox"
+    "noindent newline newpage clearpage smallskip medskip bigskip centering caption hbox relax"
 )
 
 

@@ -1,7 +1,7 @@
 """The marks of a manuscript, each with the formula that it is about."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from asymptote.checking.latex.tokens import (
     Stream,
     Token,
     Tokens,
+    commands,
     spelled,
     tokenised,
     unreadable,
@@ -28,6 +29,7 @@ from asymptote.errors import ReadingError
 _ROW_END = "\\\\"
 _DELIMITERS = {*FORMULAS, *FORMULAS.values()}
 _UNSEEN = {PARAGRAPH, r"\begingroup", r"\endgroup"}
+_SPACE = {"~", "\\ ", *commands(", ; allowbreak linebreak")}
 _ARROWS = {"→", r"\to", r"\xrightarrow"}
 _RELATIONS = {*"≈∼≃≡", *_ARROWS, *RELATIONS, r"\xlongequal"}
 _SUBEQUATIONS = r"\begin{subequations}", r"\end{subequations}"
@@ -208,6 +210,7 @@ class Manuscript:
         inline: list[Marked] = []
         first: list[Marked] = []  # a formula straight after the mark, even if it is no equation
         is_first, starts_inline = True, False
+        beside = Marked(mark)  # the last inline formula, if only space has come since
         prose: list[Token] = []
         problem = r"Expected an equation after it, as in \[ ... \]."
         while (token := self._next_in_reach()) and not (
@@ -215,20 +218,27 @@ class Manuscript:
         ):
             if scope := self._begun(token):
                 formula = self._formula(scope)
-                found = self._marked(mark, formula, scope)
+                # As in $a = b$ $+ c$, which some editors write so that the line can break.
+                is_adjacent = token.text in INLINE and beside.formula
+                if is_adjacent and not (_is_equation(beside.formula) and _is_equation(formula)):
+                    formula = [*beside.formula, *formula]
+                    inline = [x for x in inline if x is not beside]
+                    is_first = any(x is beside for x in first)
+                found = beside = self._marked(mark, formula, scope)
                 if token.text in DISPLAYS:
                     inline = inline if starts_inline else []
                     displays = _unknown_display(mark, prose) or [found]
                     return [*_gathered(inline), *displays, *self._subequations(mark, prose)]
                 is_equation = _is_equation(formula)
                 starts_inline |= is_first and is_equation
-                inline += [found] * is_equation
+                inline += [found] * (is_equation or bool(is_adjacent and found.error))
                 first = [found] if is_first and formula else first
             elif token.text in DISPLAYS.values():
                 problem = _MISPLACED
                 break
             else:
                 prose.append(token)
+                beside = beside if token.text in _SPACE else Marked(mark)
             is_first &= token.text in _UNSEEN
         marked = [*_unknown_display(mark, prose), *_gathered(inline or first)]
         return marked or [Marked(mark, error=unreadable([mark], problem))]
@@ -314,7 +324,7 @@ def _no_mark(place: Place) -> Token:
     return Token("% asymptote", place)
 
 
-def _is_equation(formula: list[Token]) -> bool:
+def _is_equation(formula: Sequence[Token]) -> bool:
     r"""Whether it has a relation outside its scripts. A mere n \to \infty is none."""
     stream = Stream(formula)
     while stream:

@@ -213,6 +213,11 @@ class Scopes:
                 self.meanings[name] = latest.doubted("in a group that may or may not undo it")
         return closing
 
+    def doubt(self, name: str, where: str) -> None:
+        """Put a macro in doubt, if there is one of this name."""
+        if meaning := self.meanings.get(name):
+            self.assign(name, meaning.doubted(where), is_global=True)
+
     def _doubt_all(self, scope: Scope, where: str) -> None:
         for name in scope.saved:
             self.meanings[name] = self.meanings[name].doubted(where)
@@ -225,8 +230,7 @@ class Scopes:
             return
         for name, meaning in list(self.meanings.items()):
             if may_define(source, name) and not meaning.doubt:
-                where = f"before the {source}, which is not read and may redefine it"
-                self.assign(name, meaning.doubted(where), is_global=True)
+                self.doubt(name, f"before the {source}, which is not read and may redefine it")
 
     def define(self, definition: MacroDefinition, command: Token, is_global: bool) -> None:
         """Give a name its meaning. The command says what becomes of an earlier one."""
