@@ -76,7 +76,7 @@ def at_a_draw(
 ) -> Reader | None:
     """Given the whole sample, what is left to average in E(θ | y) is the posterior."""
     others, sample = listed_sample(reader, list(conditions))
-    if len(others) == 1 and not sample:
+    if len(others) == 1 and not (sample or reader.context.settings.model):
         sample = whole_sample(reader, lone_item(others.pop()))
     items = [x for part in parts for term in part for x in term.items]
     items = list(items_within(sum(parts, ()))) if _has_prior(reader) else items
