@@ -82,7 +82,7 @@ def test_what_is_no_count(count):
 def test_what_is_no_value_for_the_count():
     with pytest.raises(RegimeError, match="whole number"):
         cross_validation(K).subs({K: 2.5})
-    with pytest.raises(RegimeError, match="number of folds"):
+    with pytest.raises(RegimeError, match="whole number"):
         E(cross_validation(K), order=0).evaluate(counts_reference("wrong")[1], K=2.5)
 
 
