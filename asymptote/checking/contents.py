@@ -153,7 +153,8 @@ def _only_names(entry: _Claimed, verdict: Verdict) -> bool:
     if not own or verdict._link is None:
         return False
     matches = verdict._link.claim.context.table.matches(own[0].symbol)
-    return all(found.source is Provenance.DISPLAY for found, _ in matches)
+    rivals = (x for x, _ in matches if x.source is not Provenance.DISPLAY)
+    return all(x.may_be([Role.VARIANCE]) and not own[0].arguments for x in rivals)
 
 
 def _named_in(display: list[Statement]) -> Iterator[Definition]:

@@ -138,6 +138,8 @@ FUNCTIONS = [
     (RIGHT, ["p be the density", "g be the information of one observation", "x be one observation"], r"g_{ij} = <|2> \sum_x \frac{1}{p(x|\theta)} \frac{\partial p(x|\theta)}{\partial\theta^i} \frac{\partial p(x|\theta)}{\partial\theta^j}"),
 ]  # fmt: skip
 PRIORS_AND_STATISTICS = [
+    (RIGHT, [TOTAL, r"\pi(\theta) = |I(\theta)|^{1/2}", "L be the likelihood", r"\tilde\theta = \arg\max_\theta L(\theta)\pi(\theta)"], r"\tilde\theta - \hat\theta = O_p(n^{<-1|-2>})"),
+    (RIGHT, ["p be the density", r"p(\theta) be the prior", "y be the sample", "g be a smooth function"], r"E_{\theta \sim p(\theta|y)}[g(\theta)] = <|2>E_{\theta|y} g(\theta)"),
     ("iid", [r"p(\theta) be the prior", "p be the density", "D be the sample", "k be the dimension"], r"-2\log p(D) \approx -2 \log p(D|\hat\theta) <+|-> k \log n"),
     ("iid", [r"\pi be the prior", "L be the likelihood", r"\tilde\theta = \arg\max_\theta L(\theta)\pi(\theta)"], r"\tilde\theta - \hat\theta = O_p(n^{<-1|-2>})"),
     (RIGHT, [r"\pi be the prior", "y be the sample", OBSERVED], r"\mathrm{Var}(\theta|y) \approx J(\hat\theta)^{<-1|>}"),
@@ -164,6 +166,10 @@ COVARIATES_AND_SAMPLES = [
     (RIGHT, ["f be the density", "x be the covariates", "y be the response", UNIT], r"I(\theta) = <-|>E[\nabla^2 \log f(y|x;\theta)]"),
 ]  # fmt: skip
 OTHER_PARAMETERS = [
+    (RIGHT, ["p be the density", "Y be the sample", "b be a constant vector", "t be a constant"], r"\partial_b \ell(\theta) = <|2>\frac{\frac{d}{dt} p(Y|\theta + tb) \big|_{t=0}}{p(Y|\theta)}"),
+    (RIGHT, [r"\omega be a constant", TOTAL], r"Var(\omega \nabla\ell(\theta)) = \omega^<2|1> I(\theta)"),
+    ("iid", ["h be a constant vector", "t be a constant"], r"h^T\nabla\ell(\theta_0) = <|2>\left.\frac{d}{dt}\right|_{t=0} \ell(\theta_0 + th)"),
+    ("iid", [], r"\nabla_\theta|_{\theta=<\hat\theta|\theta_0>} \ell(\theta) = 0"),
     (RIGHT, ["p be the density", "x be one observation", "f be a statistic"], r"\nabla_\theta E_{p_\theta}[f(x)] = <|2> E_{p_\theta}[f(x)\nabla_\theta\log p_\theta(x)]"),
     (RIGHT, [TOTAL, "g be a smooth vector function", r"\eta = g(\theta)", r"J = \partial\theta/\partial\eta^T", r"I_\eta = E[\frac{\partial\ell}{\partial\eta}\frac{\partial\ell}{\partial\eta^T}]"], r"I_\eta = <J^T I(\theta) J|J I(\theta) J^T>"),
     (SCALAR, [TOTAL, "h be a smooth function", r"\phi = h(\theta)"], r"I(\phi) = I(\theta)\left(\frac{d\theta}{d\phi}\right)^{<2|1>}"),

@@ -337,7 +337,7 @@ def _holds_anyway(
     others: list[Entry],
     reader_of: Callable[[Sequence[Expression], list[Entry]], tuple[Reader, list[Expression]]],
 ) -> bool:
-    with suppress(AsymptoteError):
+    with suppress(AsymptoteError, RepeatedIndex):
         reader, sides = reader_of([(term_of(definition.left),), body], others)
         left, right = alike([reader.sum(side) for side in sides])
         return reader.context.vocabulary.vanishes(left.statistic - right.statistic)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from asymptote.checking.latex.scripts import as_tokens, pieces
-from asymptote.checking.latex.syntax import Item, parsed, term_of
+from asymptote.checking.latex.syntax import AT, Item, in_brackets, lone_item, parsed, term_of
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
 from asymptote.errors import ReadingError
@@ -22,7 +22,10 @@ def hessian_of(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] 
         first = next((x for x in named if not table.may_be(x, Role.ELEMENTARY)), None)
         if not first or first.marks or first.accents or {*pieces(first.sub)} & {*"jklrs"}:
             return False
-        return table.may_be(first, *_SCALARS)
+        is_called = any(x.is_bracket for x in named[1:3])  # then p is no dimension
+        return table.may_be(first, *_SCALARS) or (
+            is_called and table.may_also_be(first, Role.DENSITY)
+        )
 
     symbol, *after = items
     is_hessian = table.may_be(symbol, Role.HESSIAN) or symbol.name in ("Hess", "hess")
@@ -49,3 +52,18 @@ def measure_of(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] 
         return 2, [inside[0], items[0], replace(items[1], parts=((term_of(inside[1:]),),))]
     is_flat = table.may_be(inside[1], *POINTS) and items[0].name in (r"\mu", r"\lambda")
     return (2, list(inside)) if is_flat and not table.matches(items[0]) else None
+
+
+def bar_on_sign(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] | None:
+    """In d/dt|_{t=0} f, the bar belongs to the derivative of all that follows."""
+    first, *after = items
+    if after and after[0].name == AT:
+        sign, bar = first, after.pop(0)
+    elif first.is_bracket and first.sub and (only := lone_item(first.parts[0])):
+        sign, bar = only, first
+    else:
+        return None
+    is_alone = not (sign.parts and sign.parts[0][0].items[1:])
+    if not (after and is_alone and table.may_be(sign, Role.PARTIAL, Role.GRADIENT)):
+        return None
+    return len(items), [replace(in_brackets([sign, *after]), sub=bar.sub)]

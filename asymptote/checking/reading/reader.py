@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from typing import TypeAlias
@@ -224,8 +225,9 @@ class Reader(ReadingScope):
                     items.extend(after)
                     symbol = looked_up(entry, rest, entry.meanings[0], item)
                     rule: Rule = context.vocabulary.rules[Role.DEFINED]
-                    if found := rule(self, symbol, items):
-                        return found
+                    with suppress(RepeatedIndex):
+                        if found := rule(self, symbol, items):
+                            return found
             raise advised(self, error, item, after) from None
 
     def _by_its_rule(self, item: Item, items: Items) -> Reading:

@@ -31,7 +31,7 @@ from asymptote.checking.reading.numbered import (
     as_coordinates,
     with_listed_points_closed,
 )
-from asymptote.checking.reading.operators import hessian_of, measure_of
+from asymptote.checking.reading.operators import bar_on_sign, hessian_of, measure_of
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import SymbolTable
@@ -52,6 +52,7 @@ def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Ex
         partial(_distributed, table),
         partial(hessian_of, table),
         partial(measure_of, table),
+        partial(bar_on_sign, table),
     )
     terms = []
     for term in _with_integrands_closed(table, with_dotted_sum_closed(table, formula)):
@@ -298,10 +299,6 @@ def _with_bars_closed(table: SymbolTable, items: list[Item]) -> list[Item]:
     for place, item in enumerate(items):
         if item.name == AT and place:
             signs = [table.may_be(x, Role.PARTIAL, Role.GRADIENT) for x in items[:place]]
-            sign = items[place - 1]
-            if signs[-1] and items[place + 1 :] and not (sign.parts and sign.parts[0][0].items[1:]):
-                # It stands on the sign of a derivative, whose operand is still to come.
-                return _with_bars_closed(table, [*items[:place], *items[place + 1 :], item])
             start = max((k for k, is_sign in enumerate(signs) if is_sign), default=0)
             while start and signs[start - 1]:
                 start -= 1

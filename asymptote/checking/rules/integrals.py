@@ -80,12 +80,10 @@ def _over_rows(reader: Reader, variables: list[Item | None], body: Items) -> Rea
     one = reader.context.observation(reader.binders).within(reader.sample)
     inner = replace(reader, one=one, binders=reader.binders + 1)
     for variable in variables:
-        is_index = variable and variable.name in _INDICES
-        inner = (
-            inner.binding({variable.name: one})
-            if variable and is_index
-            else _with_data(inner, variable, one)
-        )
+        if variable and variable.name in _INDICES:
+            inner = inner.binding({variable.name: one})
+        else:
+            inner = _with_data(inner, variable, one)
     return inner.product(body).mapped(one.sum, n)
 
 
