@@ -13,7 +13,6 @@ from asymptote.checking.deciding.claims import Chain
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading.complaints import UnknownSymbolError, placed
-from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.guesses import let_line
@@ -46,7 +45,7 @@ def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
     if not (isinstance(error := verdict.error, UnknownSymbolError) and settings.model):
         return verdict
     for _, trial in islice(_trials(chain, settings, error.item, _any_array), _MOST_TRIALS):
-        if trial and _is_free_of_moments(trial):
+        if trial and _is_algebraic(trial):
             return trial
     for added, trial in islice(_trials(chain, settings, error.item, _likely), _MOST_TRIALS):
         if trial:
@@ -94,13 +93,7 @@ def _any_array(item: Item) -> list[Role]:
     return [] if item.sub else [Role.MATRIX] if is_capital else [Role.CONSTANT, Role.VECTOR]
 
 
-def _is_free_of_moments(verdict: Verdict) -> bool:
+def _is_algebraic(verdict: Verdict) -> bool:
     """In a mean or a limit, it would matter that the symbol is a constant."""
     links = [x._link for x in verdict.links or [verdict]]
-    return all(
-        x
-        and not (
-            x.claim.context.roles & set(MOMENTS) or x.claim.context.is_approximate or x.claim.bounds
-        )
-        for x in links
-    )
+    return all(x and x.claim.is_algebraic for x in links)

@@ -14,6 +14,11 @@ from asymptote.checking.deciding import remedies
 from asymptote.checking.deciding.claims import APPROXIMATES, EQUALS, IS_DISTRIBUTED, Chain, Claim
 from asymptote.checking.deciding.counterexamples import Counterexample, counterexample
 from asymptote.checking.deciding.decisions import Comparison, Decision, decided
+from asymptote.checking.deciding.generality import (
+    for_any_covariates,
+    for_any_restriction,
+    is_special,
+)
 from asymptote.checking.deciding.inequalities import decided_inequality
 from asymptote.checking.deciding.relations import parts_of, true_remainder, with_intermediate_points
 from asymptote.checking.deciding.wordings import remainder_for
@@ -24,7 +29,6 @@ from asymptote.checking.latex.typography import INEQUALITIES
 from asymptote.checking.rates import range_in_words, remainder_latex
 from asymptote.checking.reading.choices import Choices
 from asymptote.checking.reading.complaints import pointing_at
-from asymptote.checking.rules.invariance import depends_on_coordinates, with_curved_null
 from asymptote.checking.settings import LEAST_SQUARES, Settings
 from asymptote.errors import AsymptoteError, LimitError, ReadingError
 from asymptote.limits import limited_to
@@ -33,15 +37,6 @@ STATUSES = ("holds", "remainder", "undecided", "false", "unreadable")
 _ADVICE_ON_TERMS = "Ask for a lower order, assume more (iid, dim=1), or raise max_terms."
 _ADVICE_ON_PENALTIES = "Make it part of the model's log-density instead."
 _ADVICE_ON_CLAIMS = "A larger remainder, or stronger assumptions such as iid, would need fewer."
-_NOT_INVARIANT = (
-    "It holds if the restrictions are a multiple of the first coordinates, and is not decided for "
-    "others, since a linear change of the parameter or of the restrictions changes it. A sum such "
-    "as R I^{-1} R^T is unchanged, but R R^T or a single component is not."
-)
-_CURVED = (
-    "It holds if the null is flat. That of a smooth restriction may be curved, which moves the "
-    "restricted fit by O_p(1/n), and the claim is not decided to that order."
-)
 T = TypeVar("T")
 
 
@@ -54,7 +49,7 @@ class _Link:
 
     def _explained(self, work: Callable[[Comparison], T]) -> T | None:
         comparison = self.decision.comparison
-        if comparison is None or self.decision.status == "holds" or _is_special(comparison.claim):
+        if comparison is None or self.decision.status == "holds" or is_special(comparison.claim):
             return None
         try:
             with limited_to(MOST_TERMS):
@@ -99,7 +94,7 @@ class _Link:
         """The words under which it holds, and whether the search for them came to its end."""
         found: list[str] = []
         comparison = self.decision.comparison
-        if comparison and self.decision.status != "holds" and not _is_special(comparison.claim):
+        if comparison and self.decision.status != "holds" and not is_special(comparison.claim):
             try:
                 with limited_to(MOST_TERMS):
                     found.extend(remedies.conditions(self.chain, self.number, comparison))
@@ -306,37 +301,19 @@ def _reason(error: AsymptoteError) -> str:
     )
 
 
-def _is_special(claim: Claim) -> bool:
-    """Whether its restriction is judged in coordinates that are not as good as any."""
-    settings = claim.theory.settings
-    return settings.dim != 1 and depends_on_coordinates(claim.difference, settings.dim_interest)
-
-
-def _for_any_restriction(decide: Callable[[Claim], Decision], claim: Claim) -> Decision:
-    """A fault for one restriction is a fault, but what holds for one need not hold for all."""
-    decision = decide(claim)
-    if decision.status != "holds":
-        return decision
-    if _is_special(claim):
-        return Decision("undecided", reason=_NOT_INVARIANT)
-    curved = with_curved_null(claim.difference)
-    if curved is not None and decide(replace(claim, difference=curved)).status != "holds":
-        return Decision("undecided", reason=_CURVED)
-    return decision
-
-
 def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
     claim, floor = with_intermediate_points(chain, number, claim)
     if claim.relation in INEQUALITIES:
-        return _Link(chain, number, claim, _for_any_restriction(decided_inequality, claim))
+        return _Link(chain, number, claim, for_any_restriction(decided_inequality, claim))
     worst = Decision("holds")
     for part in parts_of(claim):
-        decision = _for_any_restriction(decided, part.claim)
+        decision = for_any_restriction(decided, part.claim)
         if STATUSES.index(decision.status) >= STATUSES.index(worst.status):
             worst = decision
         if decision.status == "false":
             worst = replace(decision, reason=part.failure)
             break
+    worst = for_any_covariates(worst, claim)
     if floor and worst.status == "holds":
         reason = (
             f"It was judged up to {remainder_latex(floor, claim.is_random)}. Smaller terms depend "

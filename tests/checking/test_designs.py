@@ -107,12 +107,12 @@ _Z = "Z be the instruments | P = Z (Z'Z)^{-1} Z'"
 INSTRUMENTS = [
     ("", _Z, r"(Z'X)^{-1} Z'y = \beta + (\sum_i z_i x_i')^{-1} \sum_i z_i \varepsilon_i", "+", "-"),
     ("", _Z, r"\frac{\sum_i (z_i - \bar z) (y_i - \varepsilon_i)}{\sum_i (z_i - \bar z) x_i} = \beta_1", r"\beta_1", r"2 \beta_1"),
-    ("iid", _Z, r"\beta_1 = \mathrm{Cov}(z, y) / \mathrm{Cov}(z, x)", "z, x", "x, x"),
-    ("iid", _Z, r"(X'PX)^{-1} X'Py \to \beta", "X'Py", "X'y"),
-    ("iid", _Z, r"\sqrt n \{(Z'X)^{-1} Z'y - \beta\} \to N(0, \sigma^2 E(z_i x_i')^{-1} E(z_i z_i') E(x_i z_i')^{-1})", "E(x_i z_i')", "E(z_i x_i')"),
+    ("iid, correct", _Z, r"\beta_1 = \mathrm{Cov}(z, y) / \mathrm{Cov}(z, x)", "z, x", "x, x"),
+    ("iid, correct", _Z, r"(X'PX)^{-1} X'Py \to \beta", "X'Py", "X'y"),
+    ("iid, correct", _Z, r"\sqrt n \{(Z'X)^{-1} Z'y - \beta\} \to N(0, \sigma^2 E(z_i x_i')^{-1} E(z_i z_i') E(x_i z_i')^{-1})", "E(x_i z_i')", "E(z_i x_i')"),
     # There are more instruments than coefficients.
-    ("iid", _Z, r"X'PX/n \to E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i x_i')"),
-    ("iid", _Z, r"E(\varepsilon'P\varepsilon) \to \sigma^2 \mathrm{tr}(P)", r"\mathrm{tr}(P)", "d"),
+    ("iid, correct", _Z, r"X'PX/n \to E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i x_i')"),
+    ("iid, correct", _Z, r"E(\varepsilon'P\varepsilon) \to \sigma^2 \mathrm{tr}(P)", r"\mathrm{tr}(P)", "d"),
 ]
 WEIGHTED_LIMITS = [
     ("heteroskedastic", r"Q = \lim X'X/n | S = \lim \frac1n \sum_i \sigma_i^2 x_i x_i'", r"\sqrt n (\hat\beta - \beta) \to N(0, Q^{-1} S Q^{-1})", "S Q^{-1}", "S"),
@@ -182,6 +182,14 @@ def test_a_true_claim_holds_and_its_fault_is_found(words, lets, claim, piece, fa
     assert verdict(claim, words, lets).status == "holds"
     before, _, after = claim.rpartition(piece)
     assert verdict(before + fault + after, words, lets).status == "false"
+
+
+@pytest.mark.parametrize("claim", [r"\hat\beta \to \beta", r"E\{(Z'X)^{-1} Z'y\} = \beta"])
+def test_beside_instruments_the_covariates_are_not_taken_for_exogenous(claim):
+    found = verdict(claim, "", _Z)
+    assert (found.status, "`correct`" in found.reason) == ("undecided", True)
+    assert verdict(claim, "correct", _Z).status == "holds"
+    assert verdict(claim.replace(r" \beta", r" 2\beta"), "", _Z).status == "false"
 
 
 def test_a_verdict_says_what_it_inferred_and_that_it_rests_on_numbers():

@@ -39,6 +39,7 @@ from asymptote.checking.reading.readings import Reading, alike, logarithm
 from asymptote.checking.reading.shapes import Slot
 from asymptote.checking.rules.constants import is_series_in_a_step
 from asymptote.checking.rules.data import listed_sample, whole_sample
+from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance
@@ -132,6 +133,13 @@ class Claim:
         if wholes and any(self.theory.vanishes(x.statistic) for x in sides):
             wholes = []
         return [as_statistic(x) for x in (*(x for side in sides for x in side.shown), *wholes)]
+
+    @property
+    def is_algebraic(self) -> bool:
+        """Whether it has no mean, limit, law or remainder, so that no law bears on it."""
+        is_exact = not (self.bounds or self.context.is_approximate)
+        has_moments = bool(self.context.roles & set(MOMENTS))
+        return self.relation in (EQUALS, *INEQUALITIES) and is_exact and not has_moments
 
     @property
     def mentions_m(self) -> bool:

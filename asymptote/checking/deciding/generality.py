@@ -1,0 +1,53 @@
+"""Claims that are judged in a special case. A fault there is a fault, but a success is no proof."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from asymptote.checking.deciding.claims import Claim
+from asymptote.checking.deciding.decisions import Decision
+from asymptote.checking.rules.invariance import depends_on_coordinates, with_curved_null
+from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.table import Provenance
+
+_NOT_INVARIANT = (
+    "It holds if the restrictions are a multiple of the first coordinates, and is not decided for "
+    "others, since a linear change of the parameter or of the restrictions changes it. A sum such "
+    "as R I^{-1} R^T is unchanged, but R R^T or a single component is not."
+)
+_CURVED = (
+    "It holds if the null is flat. That of a smooth restriction may be curved, which moves the "
+    "restricted fit by O_p(1/n), and the claim is not decided to that order."
+)
+_ENDOGENOUS = (
+    "It holds if the covariates are exogenous, which the word `correct` assumes. Beside "
+    "instruments they need not be, and a mean or a limit is not decided for endogenous ones."
+)
+
+
+def is_special(claim: Claim) -> bool:
+    """Whether its restriction is judged in coordinates that are not as good as any."""
+    settings = claim.theory.settings
+    return settings.dim != 1 and depends_on_coordinates(claim.difference, settings.dim_interest)
+
+
+def for_any_restriction(decide: Callable[[Claim], Decision], claim: Claim) -> Decision:
+    decision = decide(claim)
+    if decision.status != "holds":
+        return decision
+    if is_special(claim):
+        return Decision("undecided", reason=_NOT_INVARIANT)
+    curved = with_curved_null(claim.difference)
+    if curved is not None and decide(replace(claim, difference=curved)).status != "holds":
+        return Decision("undecided", reason=_CURVED)
+    return decision
+
+
+def for_any_covariates(decision: Decision, claim: Claim) -> Decision:
+    """Instruments are there for endogenous covariates, which none of our regressions has."""
+    context = claim.context
+    if decision.status != "holds" or claim.is_algebraic or "correct" not in context.assumed:
+        return decision
+    declared = (x for x in context.table if x.source is Provenance.LET)
+    if Role.INSTRUMENTS in context.roles or any(x.may_be([Role.INSTRUMENTS]) for x in declared):
+        return Decision("undecided", reason=_ENDOGENOUS)
+    return decision
