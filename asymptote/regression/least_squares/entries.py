@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import comb
 
@@ -15,6 +15,7 @@ from asymptote.algebra.powers import power
 from asymptote.algebra.terms import Kind, Label, Term
 from asymptote.calculus.exact.expectation import sum_polynomial
 from asymptote.errors import ExpansionError, LimitError, NotationError
+from asymptote.regression.least_squares.conditions import FixedValues
 from asymptote.regression.least_squares.division import reciprocal
 from asymptote.regression.least_squares.linear_model import COLUMN, ROW, LinearModel
 
@@ -27,19 +28,25 @@ LONGEST_COEFFICIENT = 2_000
 
 @dataclass(frozen=True)
 class GeneralEntry:
-    """By `rank`: a scalar, a vector's entry at ROW, or a matrix's entry at ROW and COLUMN."""
+    """By `rank`: a scalar, a vector's entry at ROW, or a matrix's entry at ROW and COLUMN.
+
+    `fixed` are the values that `subs` has put into any of its parts, by name.
+    """
 
     polynomial: Polynomial
     rank: int
     linear_model: LinearModel
+    fixed: FixedValues = frozenset()
 
     @classmethod
     def of_identity(cls, linear_model: LinearModel) -> GeneralEntry:
         delta = Term.of([ROW]).with_vertex(COLUMN, 0)
         return cls(Polynomial.collect([(delta, ONE)]), 2, linear_model)
 
-    def like(self, polynomial: Polynomial) -> GeneralEntry:
-        return GeneralEntry(polynomial, self.rank, self.linear_model)
+    def like(self, polynomial: Polynomial, *others: GeneralEntry) -> GeneralEntry:
+        """What was computed from this and the `others` holds where all of them do."""
+        fixed = self.fixed.union(*(other.fixed for other in others))
+        return replace(self, polynomial=polynomial, fixed=fixed)
 
     def require(self, rank: int, use: str) -> GeneralEntry:
         if self.rank != rank:
@@ -56,17 +63,17 @@ class GeneralEntry:
             (term._replace(kinds=tuple(labels.get(x, x) for x in term.kinds)), value)
             for term, value in self.polynomial
         )
-        return GeneralEntry(self.linear_model.algebra.collect(monomials), rank, self.linear_model)
+        return replace(self, polynomial=self.linear_model.algebra.collect(monomials), rank=rank)
 
     def summed(self, label: Label, rank: int) -> GeneralEntry:
         total = sum_polynomial(self.polynomial, label, (), self.linear_model.algebra)
-        return GeneralEntry(total, rank, self.linear_model)
+        return replace(self, polynomial=total, rank=rank)
 
     def times(self, other: GeneralEntry) -> GeneralEntry:
         if len(self.polynomial) * len(other.polynomial) > MOST_PRODUCTS:
             raise LimitError(f"This product has more than {MOST_PRODUCTS:,} terms, the limit.")
         product = self.linear_model.algebra.multiply(self.polynomial, other.polynomial)
-        return GeneralEntry(product, max(self.rank, other.rank), self.linear_model)
+        return replace(self.like(product, other), rank=max(self.rank, other.rank))
 
     def raised(self, exponent: sp.Rational) -> GeneralEntry:
         self._require_small_power(exponent)

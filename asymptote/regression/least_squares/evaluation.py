@@ -37,6 +37,7 @@ from asymptote.regression.design.values import (
     basis_vectors,
     estimated_work,
 )
+from asymptote.regression.least_squares.conditions import require_consistent
 from asymptote.regression.least_squares.entries import GeneralEntry
 from asymptote.regression.least_squares.linear_model import LinearModel
 from asymptote.regression.least_squares.moments import sources
@@ -78,7 +79,7 @@ def evaluate(
     basis = orthonormal_basis(matrix)
     rows, rank = basis.vectors.shape
     vectors = _vectors(entry, matrix, responses, mean)
-    values = _symbols(entry.polynomial, basis.vectors, symbols)
+    values = _symbols(entry, basis.vectors, symbols)
     diagonal = {LEVERAGE: leverages(basis.vectors)}
     polynomial = with_safe_divisors(entry.polynomial, values | diagonal, entry.linear_model.algebra)
     batches = {len(vector) for vector in vectors.values() if vector.ndim == 2}
@@ -218,23 +219,14 @@ def _needs_mean(polynomial: Polynomial, linear_model: LinearModel) -> bool:
     return False
 
 
-def _symbols(
-    polynomial: Polynomial, basis: Array, given: Mapping[str, float]
-) -> dict[sp.Symbol, Any]:
+def _symbols(entry: GeneralEntry, basis: Array, given: Mapping[str, float]) -> dict[sp.Symbol, Any]:
     named = {str(n): float(len(basis)), str(d): float(basis.shape[1])}
     for name, value in given.items():
         value = real_number(name, value)
         if named.setdefault(name, value) != value:
             raise ModelError(f"The design gives {name} = {named[name]:.0f}, not {value:g}.")
-    if named.get("sigma", 0) < 0:
-        raise ModelError("sigma is the errors' standard deviation, and cannot be negative.")
-    if (sigma := named.get("sigma")) and "kappa_4" in named:
-        skewness, kurtosis = (named.get(f"kappa_{r}", 0) / np.float64(sigma) ** r for r in (3, 4))
-        if kurtosis + 2 < skewness**2 - 1e-6 * (2 + abs(kurtosis)):
-            raise ModelError(
-                "No errors have these cumulants: kappa_4 is at least kappa_3²/sigma² - 2 sigma⁴."
-            )
-    needed = scalars_within([polynomial]).free_symbols - {LEVERAGE}
+    needed = scalars_within([entry.polynomial]).free_symbols - {LEVERAGE}
+    require_consistent(entry.fixed, named, needed, entry.linear_model)
     if missing := sorted(set(map(str, needed)) - named.keys()):
         raise ModelError(f"Give a value for {', '.join(missing)}, as in {missing[0]}=1.0.")
     return {symbol: named[str(symbol)] for symbol in needed}

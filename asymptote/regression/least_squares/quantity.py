@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +19,7 @@ from asymptote.printing.display import LabelledFormula, PageLimits
 from asymptote.printing.schools import Style, notation_named
 from asymptote.regression.design.contents import scalars_within
 from asymptote.regression.design.kinds import RowSymbol, with_function_changed
+from asymptote.regression.least_squares.conditions import after_substitution
 from asymptote.regression.least_squares.entries import SHAPES, GeneralEntry
 from asymptote.regression.least_squares.legend import legend_of_entry
 from asymptote.regression.least_squares.linear_model import (
@@ -71,7 +72,7 @@ class Quantity(ExactResult):
                 f"A {SHAPES[low.rank]} and a matrix cannot be added. Multiply a scalar by the "
                 "identity, or put a vector on a diagonal with .diag()."
             )
-        return Quantity(high.like(low.polynomial + high.polynomial))
+        return Quantity(high.like(low.polynomial + high.polynomial, low))
 
     __radd__ = __add__
 
@@ -197,15 +198,14 @@ class Quantity(ExactResult):
                 raise NotationError(
                     "This cumulant would have more than two indices. Take it of entries, like v[i]."
                 )
-            factors.append(factor.renamed({ROW: COLUMN} if rank else {}, 0).polynomial)
+            factors.append(factor.renamed({ROW: COLUMN} if rank else {}, 0))
             rank += factor.rank
         chosen = None
         if over is not None:
             responses = over if isinstance(over, Iterable) else [over]
             chosen = frozenset(_source(response, linear_model) for response in responses)
-        return Quantity(
-            GeneralEntry(joint_cumulant(factors, chosen, linear_model), rank, linear_model)
-        )
+        moment = joint_cumulant([factor.polynomial for factor in factors], chosen, linear_model)
+        return Quantity(replace(self._entry.like(moment, *factors), rank=rank))
 
     def subs(self, values: Mapping[Any, Any]) -> Quantity:
         """The formula with values for `sigma`, `kappa_3`, ... or the user's symbols, by name."""
@@ -214,13 +214,14 @@ class Quantity(ExactResult):
         own = {x for x in held.free_symbols - held.atoms(RowSymbol) if str(x) not in ("n", "d")}
         of_errors = (x for x in by_name if x == str(SIGMA) or order_of_cumulant(sp.Symbol(x)))
         require_known(by_name, {*map(str, own), *of_errors})
+        fixed = after_substitution(self._entry.fixed, by_name, own, linear_model)
         new = {x: _in_own_symbols(by_name[str(x)], linear_model) for x in own if str(x) in by_name}
 
         def scalar(value: Coefficient) -> Coefficient:
             return from_sympy(scalar_value(to_sympy(value).xreplace(new)))
 
         change = ScalarChange(linear_model.algebra, scalar, partial(with_function_changed, scalar))
-        return Quantity(self._entry.like(change(self._entry.polynomial)))
+        return Quantity(replace(self._entry.like(change(self._entry.polynomial)), fixed=fixed))
 
     def legend(self, notation: str = "vidoni") -> str:
         """What its symbols stand for, one to a line. They are the same in every notation."""

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import sympy as sp
 
-from asymptote import E, d, n
+from asymptote import E, LeastSquares, cumulant, d, n
 from asymptote.errors import AssumptionError, ModelError
 
 LINE = np.column_stack([np.ones(5), np.arange(5)])
@@ -109,3 +109,39 @@ def test_broken_assumptions(state):
         E(state(correct=True).cv).evaluate(LINE, mean=SQUARES, sigma=1)
     with pytest.raises(AssumptionError, match="intercept=True"):
         state(intercept=True).cv.evaluate(LINE[:, 1:], response=SQUARES)
+
+
+def variance_of_rss(**assumptions):
+    model = LeastSquares(correct=True, **assumptions)
+    rss = (model.response - model.fit).squared_norm()
+    return cumulant(rss, rss)
+
+
+def test_normal_errors_take_no_other_cumulants():
+    variance = variance_of_rss(normal=True)
+    assert variance.evaluate(LINE, sigma=1, kappa_3=0, kappa_4=0) == pytest.approx(6)
+    with pytest.raises(AssumptionError, match="normal=True, so kappa_4 is 0"):
+        variance.evaluate(LINE, sigma=1, kappa_4=3)
+    with pytest.raises(AssumptionError, match="normal=True, so kappa_3 is 0"):
+        variance.subs({"kappa_3": 2})
+
+
+def test_a_substituted_value_follows_the_quantity():
+    variance, s = variance_of_rss(), sp.Symbol("s")
+    excess = 3 * ((1 - np.diag(LINE @ np.linalg.pinv(LINE))) ** 2).sum()
+    special = variance.subs({"sigma": 2})
+    assert special.evaluate(LINE, sigma=2, kappa_4=3) == pytest.approx(96 + excess)
+    in_steps = variance.subs({"sigma": 2 * s}).subs({s: 1})
+    for form in special, 1 + 2 * special, E(special**2), in_steps:
+        with pytest.raises(ModelError, match="sigma is 2, not 1"):
+            form.evaluate(LINE, sigma=1, kappa_4=3)
+    with pytest.raises(ModelError, match="sigma is 2, not 1"):
+        special.subs({"sigma": 1})
+    with pytest.raises(ModelError, match="No errors have these cumulants"):
+        special.evaluate(LINE, kappa_4=-40)
+    with pytest.raises(ModelError, match="cannot be negative"):
+        variance.subs({"sigma": -2})
+    # Values may still be compared with one another, and with the general form.
+    mesokurtic = variance.subs({"kappa_4": 0})
+    for other in variance, variance.subs({"kappa_4": 3}):
+        assert (other - mesokurtic).evaluate(LINE, sigma=1, kappa_4=3) == pytest.approx(excess)
