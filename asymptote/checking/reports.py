@@ -18,7 +18,7 @@ Line = tuple[int, list[str]]
 def _details(verdict: Any, depth: int = 0) -> Iterator[Line]:
     yield from _findings(verdict, depth)
     yield from ((depth, [f"conflict: {conflict}"]) for conflict in verdict.conflicts)
-    pieces = []
+    pieces: list[str] = []
     for symbol, meaning in verdict.symbols.items():
         pieces += ["; " if pieces else "read as: ", _Mathematics(symbol), f": {meaning}"]
     if pieces:
