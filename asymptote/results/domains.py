@@ -57,6 +57,14 @@ def require_domain(
     return conditions
 
 
+def constant_points(statistic: Statistic) -> Iterator[Statistic]:
+    """Those of its points that do not vary with the data, such as a nearby null."""
+    fits = filter(None, map(nodes.point_of, every_node_behind(statistic)))
+    for point in dict.fromkeys(fit.formula for fit in fits):
+        if point and not nodes.sources(point.node):
+            yield Statistic(point.node, statistic.population, frozenset([point.letter]))
+
+
 def _arguments(statistic: Statistic) -> Iterator[tuple[Requirement, nodes.Node]]:
     for node in every_node_behind(statistic):
         match node:

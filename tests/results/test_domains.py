@@ -2,7 +2,7 @@
 
 import pytest
 import sympy as sp
-from sympy.stats import Exponential, Normal
+from sympy.stats import Bernoulli, Exponential, Normal
 
 from asymptote import (
     E,
@@ -17,7 +17,7 @@ from asymptote import (
     log,
     sqrt,
 )
-from asymptote.errors import AssumptionError, ModelError, RegimeError, UndefinedError
+from asymptote.errors import AssumptionError, BoundaryError, ModelError, RegimeError, UndefinedError
 
 y, x, a, b, c = sp.symbols("y x a b c", real=True)
 Y, G, g = Sample(iid=True), Sample(), Smooth("g")
@@ -110,3 +110,21 @@ def test_a_power_that_would_be_rounding_error_is_refused():
     assert series.evaluate(case, h=[10]).power() == pytest.approx(1)
     with pytest.raises(ModelError, match="cancel"):
         series.evaluate(case, h=[1000]).power()
+
+
+def test_a_nearby_null_is_a_parameter_of_the_model():
+    X, rate = Sample(iid=True, correct=True, dim=1), sp.Symbol("rate", positive=True)
+    series = edgeworth(catalogue.score_test(X, catalogue.nearby_null(X)))
+    waits = Model(Exponential("Y", rate), params=[rate])
+    case = waits.at([1.0], n=25)
+    assert series.evaluate(case, h=[-2]).noncentrality == pytest.approx(4)
+    with pytest.raises(BoundaryError, match="rate must be positive"):
+        series.evaluate(case, h=[-6])
+    function = series.coefficients[0].to_numpy(waits.at([rate], n=25), h=[-6])
+    inside = series.evaluate(waits.at([2], n=25), h=[-6])
+    assert function(rate=2) == pytest.approx(inside.coefficients[0])
+    with pytest.raises(BoundaryError, match="rate must be positive"):
+        function(rate=1)
+    coin = Model(Bernoulli("Y", rate), params=[rate]).at([0.9], n=25)
+    with pytest.raises(BoundaryError, match="outside"):
+        series.evaluate(coin, h=[1])
