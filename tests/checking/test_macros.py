@@ -108,7 +108,7 @@ IN_DOUBT = [
     r"\def\Kdef#1{\csdef{#1}} \NewDocumentCommand\Kset{s m}{\Kdef{#2}{2}} \Kset{K}",
     r"\AtBeginEnvironment{equation*}{\def\K{2}} \def\K{3}",
     r"\ExplSyntaxOn \cs_set:cpn {K} {2} \ExplSyntaxOff",
-    r"\newcommandx\Kset[1][1=a, usedefault]{\def\K{2}} \Kset",
+    r"\newcommandx\Kset[1][1=a, usedefault=b]{\def\K{2}} \Kset",
     r"\DeclareOption{a}{\def\K{2}} \def\K{3} \ProcessOptions",
     r"\begingroup\edef\x{\endgroup\noexpand\def\noexpand\K{2}}\x",
     r"\appto\K{2}",
@@ -259,3 +259,64 @@ def test_a_file_that_includeonly_omits_is_checked_and_leaves_doubt(tmp_path, onl
     (tmp_path / "one.tex").write_text(r"\def\K{2}" + claim)
     (tmp_path / "paper.tex").write_text(rf"\def\K{{3}}\includeonly{{{only}}}\include{{one}}{claim}")
     assert [x.status for x in check_file(tmp_path / "paper.tex")] == ["holds", after]
+
+
+def verdicts(tmp_path, preamble, formula):
+    source = f"{preamble}\n% asymptote check constants = a b\n\\[ {formula} \\]\n"
+    (tmp_path / "paper.tex").write_text(source)
+    return check_file(tmp_path / "paper.tex")
+
+
+@pytest.mark.parametrize(
+    ("formula", "statuses"),
+    [
+        (r"\resizebox{\linewidth}{!}{$a + a = 2a$}", ["holds"]),
+        (r"\resizebox*{1cm}{!}{\(a + a = a\).}", ["false"]),
+        (r"\scalebox{.9}[1]{$\begin{aligned} a &= a \\ b &= a \end{aligned}$}", ["holds", "false"]),
+        (r"2 \adjustbox{width=1cm}{$a + b$} = 2a + b", ["holds"]),
+        (r"\underbrace{a}_{\makebox[0pt]{a note}} = a", ["holds"]),
+        (r"a = \scalebox{-1}[1]{$a$}", ["unreadable"]),
+        (r"a = \makebox[1cm]{$a$ less $b$}", ["unreadable"]),
+        (r"a \mathchoice{\,\cdot\,}{\cdot}{\cdot}{\!\cdot} b = ba", ["holds"]),
+    ],
+)
+def test_what_only_fits_a_formula_to_the_page(tmp_path, formula, statuses):
+    assert [x.status for x in verdicts(tmp_path, "", formula)] == statuses
+
+
+@pytest.mark.parametrize(
+    ("definition", "formula", "expanded"),
+    [
+        (r"\def\p{\@ifstar{-}{+}}", r"\p* a \p b", "-a+b"),
+        (r"\def\p{\@ifnextchar[{\q}{2}} \def\q[#1]{#1}", r"\p[3] a + \p b", "3a+2b"),
+        (r"\def\p{\@ifnextchar\bgroup{2}{3}}", r"\p{a} + \p b", "2{a}+3b"),
+        (r"\def\p#1{\if\relax\detokenize{#1}\relax 1\else(#1)\fi}", r"\p{} + \p{a}", "1+(a)"),
+        (
+            r"{\newcommandx\p[1][usedefault, addprefix=\global, 1=a]{(#1)}}",
+            r"\p + \p[] + \p[b]",
+            "(a)+(a)+(b)",
+        ),
+    ],
+)
+def test_a_macro_that_looks_at_what_follows(definition, formula, expanded):
+    source = f"\\makeatletter {definition}\n% asymptote check\n\\[ {formula} \\]"
+    (marked,) = Manuscript(source, Path("paper.tex")).marked()
+    assert (spelled(marked.formula), marked.error) == (expanded, None)
+
+
+@pytest.mark.parametrize(
+    "body", [r"\mathchoice{1}{1}{2}{2}", r"\arabic{page}", r"\thepage", r"\@firstofone{1}"]
+)
+def test_a_command_of_tex_is_not_called_a_symbol(tmp_path, body):
+    (verdict,) = verdicts(tmp_path, rf"\def\K{{{body}}}", r"\K a = a")
+    assert verdict.error.piece == r"\K"
+    assert verdict.reason.startswith(r"Cannot be sure what TeX makes of \K.")
+
+
+def test_a_fault_within_a_usual_definition_is_placed_in_the_manuscript(tmp_path):
+    (verdict,) = verdicts(tmp_path, "", r"\mathrm{sd}(Y) = a")
+    assert (verdict.status, Path(verdict.place.file).name, verdict.line) == (
+        "unreadable",
+        "paper.tex",
+        3,
+    )

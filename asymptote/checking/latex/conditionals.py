@@ -1,11 +1,11 @@
-r"""TeX's conditionals. Few are decided: \iftrue, \ifmmode, switches, and tests of emptiness."""
+r"""TeX's conditionals. Few are decided: \iftrue, \ifmmode, switches, emptiness and stars."""
 
 import re
 from dataclasses import dataclass
 
 from asymptote.checking.latex.macros import NO_VALUE
 from asymptote.checking.latex.scopes import Scopes, UncertainText
-from asymptote.checking.latex.tokens import Stream, Token, commands, spelled
+from asymptote.checking.latex.tokens import Stream, Token, Tokens, commands, spelled
 
 _PRIMITIVES = commands(
     "if ifcat ifx ifnum ifdim ifodd ifcase ifvmode ifhmode ifmmode ifinner ifvoid ifhbox ifvbox "
@@ -56,6 +56,8 @@ class Conditionals:
         """Go on to the branch that TeX takes. If that is not known, stay, and return False."""
         name, meaning = self.primitive(token.text), self._scopes.meanings.get(token.text)
         truth = {r"\iftrue": True, r"\iffalse": False, r"\ifmmode": in_formula or None}.get(name)
+        if name == r"\if":
+            truth = self._detokenised_is_empty()
         if truth is not None and not (meaning and meaning.doubt):
             end = r"\else" if truth else self._skip(r"\else", *_ENDS)
             if end == r"\else":
@@ -68,6 +70,30 @@ class Conditionals:
                 self._stream.take()
         self._open.append(self._undecided(token.text))
         return False
+
+    def _detokenised_is_empty(self) -> bool | None:
+        r"""Take the test of \if\relax\detokenize{#1}\relax. None if that is not the test."""
+        stream = self._stream
+        if [*map(stream.peek, range(3))] != [r"\relax", r"\detokenize", "{"]:
+            return None
+        stream.take()
+        tested = stream.argument(stream.take())
+        return not tested if stream.skip(r"\relax") else None
+
+    def chosen_argument(self, command: Token) -> Tokens | None:
+        """The branch that is taken by a test with no \\fi. None, and nothing read, if not known."""
+        stream = self._stream
+        if command.text == r"\@ifstar":
+            if_so, if_not = (stream.argument(command) for _ in range(2))
+            return if_so if stream.skip("*") else if_not
+        if command.text == r"\@ifnextchar" and re.fullmatch(r"[^{}]|\\bgroup", stream.peek()):
+            sought, if_so, if_not = (stream.argument(command) for _ in range(3))
+            pair = spelled(sought), self.primitive(stream.peek())
+            return if_so if len({x.replace(r"\bgroup", "{") for x in pair}) == 1 else if_not
+        if (is_empty := _tested_emptiness(command, stream)) is None:
+            return None
+        _, if_so, if_not = (stream.argument(command) for _ in range(3))
+        return if_so if is_empty else if_not
 
     def end_branch(self, text: str) -> str | None:
         r"""Follow an \else, \or or \fi, and name its conditional. None for any other token."""
@@ -102,7 +128,7 @@ class Conditionals:
         return None
 
 
-def tested_emptiness(command: Token, stream: Stream) -> bool | None:
+def _tested_emptiness(command: Token, stream: Stream) -> bool | None:
     """Whether an argument is empty, as macros such as \\E[x] ask. None if that is not the test."""
     if command.text not in (r"\ifthenelse", r"\ifblank", *_HAS_NO_VALUE) or stream.peek() != "{":
         return None

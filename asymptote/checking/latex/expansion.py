@@ -10,8 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from asymptote.checking.latex.boxes import BOXES, unbox
 from asymptote.checking.latex.callbacks import Callbacks
-from asymptote.checking.latex.conditionals import Conditionals, tested_emptiness
+from asymptote.checking.latex.conditionals import Conditionals
 from asymptote.checking.latex.inputs import INPUTS, PACKAGES
 from asymptote.checking.latex.macros import (
     PRIMITIVE,
@@ -34,6 +35,7 @@ from asymptote.checking.latex.tokens import (
     Tokens,
     around,
     commands,
+    not_followed,
     spelled,
     unreadable,
 )
@@ -192,14 +194,10 @@ class TeXReader(SkippingReader):
             return None
         return replace(meaning, macro=replace(meaning.macro, body=body))
 
-    def _doubt(self, token: Token, name: str, why: str) -> None:
-        typed = token._replace(text=(*token.macros, token.text)[0])
-        self.doubts.append(unreadable([typed], f"Cannot be sure what TeX makes of {name}. {why}"))
-
     def _branch(self, token: Token) -> None:
         if not self._conditionals.begin(token, self._in_formula):
-            name = token.macros[-1] if token.macros else token.text
-            self._doubt(token, name, f"The condition of {token.text} is not evaluated.")
+            why = f"The condition of {token.text} is not evaluated."
+            self.doubts.append(not_followed(token, why))
         self._skip_marks(f"It stands in a branch of {token.text} that is switched off.")
 
     def _expand(self, call: Token, meaning: MacroMeaning) -> None:
@@ -207,7 +205,7 @@ class TeXReader(SkippingReader):
         if call.text in call.macros:
             self.doubts.append(unreadable([call], TOO_LONG))
         elif meaning.doubt:
-            self._doubt(call, call.text, meaning.doubt)
+            self.doubts.append(not_followed(call, meaning.doubt, call.text))
             # Whichever body TeX takes may define other macros, so each is read as a passage.
             for macro in meaning.macro, *meaning.rivals:
                 self._doubt_arguments(call, macro)
@@ -306,7 +304,7 @@ class TeXReader(SkippingReader):
                 self._display_code[display.pop()] = placed(definition.macro.body, command)
             if not self._only_changes_the_look(definition):
                 self._doubt_possible_names(definition.name, command)
-                self.scopes.define(definition, command, is_global)
+                self.scopes.define(definition, command, is_global or definition.is_global)
                 self._callbacks.note(definition.name, definition.macro, command)
                 if original and original.doubt:
                     copy = replace(original, is_sole=False)
@@ -349,9 +347,10 @@ class TeXReader(SkippingReader):
             self._included = self._name_of(stream.argument(token)).split(",")
             if self.scopes.passages or "\\" in "".join(self._included):
                 self._included = []
-        elif self._in_formula and (is_empty := tested_emptiness(token, stream)) is not None:
-            _, if_so, if_not = (stream.argument(token) for _ in range(3))
-            stream.put_back(if_so if is_empty else if_not)
+        elif self._in_formula and (chosen := self._conditionals.chosen_argument(token)) is not None:
+            stream.put_back(chosen)
+        elif self._in_formula and text in BOXES:
+            return unbox(token, stream)
         elif text in _SETS_SWITCH:
             name, value = spelled(stream.argument(token)), text.removeprefix(r"\bool")
             value = spelled(stream.argument(token)).lower() if value == text else value

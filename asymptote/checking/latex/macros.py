@@ -26,6 +26,8 @@ NO_VALUE = r"\NoValue"
 _LATEX = re.compile(r"\\((re)?new|provide)(commandx?|robustcmd|environment)|\\DeclareRobustCommand")
 _XPARSE = re.compile(r"\\(New|Renew|Provide|Declare)(Expandable)?DocumentCommand")
 _TEX = re.compile(r"\\(protected@)?[gex]?def")
+# LyX gives these options of xargs to every macro with an optional argument.
+_FILLS_EMPTY, _IS_GLOBAL = "usedefault", r"addprefix=\global"
 # Packages have many more ways to define a macro. Their names give them away.
 _OTHERS = re.compile(
     r"\\(?!if|@if|If|show|Show|At[A-Z]|BeforeBegin|AfterEnd)"
@@ -53,13 +55,14 @@ def standard_commands() -> frozenset[str]:
 class Macro:
     """`delimiters[0]` must follow the name, and `delimiters[k]` ends argument k, if not empty.
 
-    An argument is optional if it has one of the `defaults`.
+    An argument is optional if it has one of the `defaults`. With `fills_empty`, [] gets it too.
     """
 
     body: Tokens
     delimiters: tuple[tuple[str, ...], ...] = ((),)
     defaults: tuple[tuple[int, Tokens], ...] = ()
     takes_size: bool = False
+    fills_empty: bool = False
 
     @property
     def primitive(self) -> str:
@@ -73,6 +76,7 @@ class Macro:
                 [x.text for x in each.body],
                 each.delimiters,
                 [(k, spelled(x)) for k, x in each.defaults],
+                each.fills_empty,
             )
             for each in (self, other)
         )
@@ -87,9 +91,10 @@ class Macro:
         for number, delimiter in enumerate(self.delimiters[1:], 1):
             if (default := dict(self.defaults).get(number)) is not None:
                 given = stream.option()
-                arguments[str(number)] = (
-                    placed(default, call) if given is None else _ungrouped(given)
-                )
+                given = given if given is None else _ungrouped(given)
+                if given is None or (self.fills_empty and not given):
+                    given = placed(default, call)
+                arguments[str(number)] = given
             elif delimiter:
                 arguments[str(number)] = _ungrouped(stream.until(delimiter[0], call))
                 _take_delimiter(delimiter[1:], call, stream)
@@ -135,6 +140,7 @@ class MacroDefinition:
     name: str
     macro: Macro
     is_followed: bool = True
+    is_global: bool = False
 
 
 def macro_definitions(command: Token, stream: Stream) -> list[MacroDefinition]:
@@ -239,13 +245,15 @@ def _latex_definitions(command: Token, stream: Stream) -> list[MacroDefinition]:
     name = spelled(stream.argument(command))
     count, default = spelled(stream.option() or ()) or "0", stream.option()
     defaults: tuple[tuple[int, Tokens], ...] = () if default is None else ((1, default),)
+    keys: set[str] = set()
     if command.text.endswith("x"):
-        defaults = _numbered_defaults(default or ())
-    is_followed = count in tuple("0123456789") and all(number for number, _ in defaults)
+        defaults, keys = _xargs_options(default or ())
+    is_followed = count in tuple("0123456789") and keys <= {_FILLS_EMPTY, _IS_GLOBAL}
     delimiters = ((),) * (int(count) + 1 if is_followed else 1)
     body = stream.argument(command)
     if not command.text.endswith("environment"):
-        return [MacroDefinition(name, Macro(body, delimiters, defaults), is_followed)]
+        macro = Macro(body, delimiters, defaults, fills_empty=_FILLS_EMPTY in keys)
+        return [MacroDefinition(name, macro, is_followed, _IS_GLOBAL in keys)]
     beginning = Macro((*_tokens(r"\begingroup"), *body), delimiters, defaults)
     end = Macro((*stream.argument(command), *_tokens(r"\endgroup")))
     return [
@@ -254,15 +262,17 @@ def _latex_definitions(command: Token, stream: Stream) -> list[MacroDefinition]:
     ]
 
 
-def _numbered_defaults(options: Tokens) -> tuple[tuple[int, Tokens], ...]:
-    """The 1=a, 2=b of xargs. Any other option has the number 0."""
-    found = []
+def _xargs_options(options: Tokens) -> tuple[tuple[tuple[int, Tokens], ...], set[str]]:
+    """The defaults, as in 1=a, 2=b, and any other options."""
+    defaults, others = [], set()
     stream = Stream((*options, *(x._replace(text=",") for x in options[-1:])))
     while stream:
         key, *rest = stream.until(",", options[0]) or options[:1]
-        is_numbered = key.text in tuple("123456789") and spelled(rest[:1]) == "="
-        found.append((int(key.text) if is_numbered else 0, _ungrouped(tuple(rest[1:]))))
-    return tuple(found)
+        if key.text in tuple("123456789") and spelled(rest[:1]) == "=":
+            defaults.append((int(key.text), _ungrouped(tuple(rest[1:]))))
+        else:
+            others.add(spelled([key, *rest]))
+    return tuple(defaults), others
 
 
 def _tex_definition(command: Token, stream: Stream) -> MacroDefinition:

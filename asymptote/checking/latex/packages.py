@@ -19,7 +19,7 @@ _OVERWRITTEN = {
     "soul": commands("so ul st hl caps"),
     "siunitx": commands("si SI num ang qty unit"),
 }
-_OVERWRITTEN["mathtools"] = _OVERWRITTEN["amsopn"] = _OVERWRITTEN["amsmath"]
+_OVERWRITTEN |= dict.fromkeys(("mathtools", "amsopn", "amstex"), _OVERWRITTEN["amsmath"])
 # Packages and classes in common use, whose commands are for the page and not for formulas, or
 # are defined so that LaTeX stops at a clash.
 _HARMLESS = frozenset(
@@ -39,10 +39,10 @@ _HARMLESS = frozenset(
     nicefrac ntheorem palatino paralist parskip pdflscape pdfpages pgf pgfplots pifont placeins
     preview psfrag ragged2e refstyle relsize report rotating rotfloat scrartcl scrbook scrreprt
     sectsty selnolig setspace showkeys showlabels silence slashbox standalone stmaryrd subcaption
-    subfig subfigure subfiles Sweave tabu tabularx tcolorbox textcomp textpos theorem thmtools
-    threeparttable threeparttablex thumbpdf tikz times titlesec titling tocbibind tocloft todonotes
-    totcount ulem upgreek upquote url varioref verbatim wasysym wrapfig xargs xcolor xfrac xifthen
-    xparse xpatch xr xr-hyper xspace xurl
+    subfig subfigure subfiles Sweave tablefootnote tabu tabularx tcolorbox textcomp textpos theorem
+    thmtools threeparttable threeparttablex thumbpdf tikz times titlesec titling tocbibind tocloft
+    todonotes totcount ulem upgreek upquote url varioref verbatim wasysym wrapfig xargs xcolor xfrac
+    xifthen xparse xpatch xr xr-hyper xspace xurl
     """.split()  # noqa: SIM905
 )
 

@@ -118,6 +118,13 @@ def unreadable(piece: Sequence[Token], problem: str) -> ReadingError:
     return ReadingError(*piece[0].place, text if len(text) <= 60 else text[:57] + "...", problem)
 
 
+def not_followed(command: Token, why: str, name: str = "") -> ReadingError:
+    """It points at the macro that the author typed, and names the one that holds the command."""
+    typed = command._replace(text=(*command.macros, command.text)[0], dress="")
+    name = name or (command.text, *command.macros)[-1]
+    return unreadable([typed], f"Cannot be sure what TeX makes of {name}. {why}")
+
+
 class Stream:
     """Tokens to be read in turn. A macro puts its replacement back in front.
 

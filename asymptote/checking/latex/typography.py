@@ -14,6 +14,7 @@ from asymptote.checking.latex.tokens import (
     Tokens,
     around,
     commands,
+    not_followed,
     spelled,
     unreadable,
     written,
@@ -152,6 +153,11 @@ def visible(tokens: Tokens) -> Tokens:
         elif text == r"\sqrt" and (degree := stream.option()):
             base = around("((", stream.argument(token) or (token,), ")")
             stream.put_back(base + around("^{1/(", degree, ")})"))
+        elif text == r"\mathchoice":
+            styles = [visible(stream.argument(token)) for _ in range(4)]
+            if len({tuple((x.text, is_bold(x)) for x in style) for style in styles}) > 1:
+                raise not_followed(token, r"The four styles of \mathchoice differ.")
+            result += styles[0]
         elif text == r"\xlongequal":
             result.append(labelled_equality(token._replace(text="="), stream.argument(token)))
         elif text == "=" and stream.peek() == "^":

@@ -1,14 +1,20 @@
 """The lines with which an author can make a piece readable, without retyping it."""
 
+import re
+
 from asymptote.checking.latex.syntax import Item, items_within, term_of
-from asymptote.checking.latex.tokens import written
+from asymptote.checking.latex.tokens import not_followed, written
 from asymptote.checking.latex.typography import is_name
 from asymptote.checking.reading.complaints import UnknownSymbolError, placed
 from asymptote.checking.reading.scope import ReadingScope
+from asymptote.checking.symbols.definitions import STANDARD_FILE
 from asymptote.checking.symbols.guesses import guessed_roles, let_line
 from asymptote.checking.symbols.meanings import DECLARABLE, Role
 from asymptote.checking.symbols.table import Spelling
 from asymptote.errors import ReadingError
+
+# These are no symbols of the author's, so it would not help to declare them.
+_OF_TEX = re.compile(r"\\(arabic|[rR]oman|[aA]lph|value|number|the(?!ta|re)\w*|.*@.*)")
 
 
 class AdvisedError(ReadingError):
@@ -24,6 +30,8 @@ def advised(
     scope: ReadingScope, error: ReadingError, item: Item, after: list[Item]
 ) -> ReadingError:
     """Any piece can be defined, and a symbol can be declared along with its subscript."""
+    if error.file == STANDARD_FILE != item.tokens[0].place.file:
+        error = placed(type(error), item.tokens, f"In its usual definition: {error.problem}")
     if type(error) is not ReadingError:
         return error
     problem = error.problem
@@ -39,6 +47,9 @@ def advised(
 
 def unknown(scope: ReadingScope, item: Item) -> UnknownSymbolError:
     """It names the claim's other unknown letters too, so that one revision is enough."""
+    if command := next((x for x in item.tokens[:1] if _OF_TEX.fullmatch(x.text)), None):
+        why = f"Counters and internal commands, such as {command.text}, are not followed."
+        return UnknownSymbolError(*not_followed(command, why).args)
     context = scope.context
     role = guessed_roles((term_of([x]),) for x in context.items).get(item.letter)
     name = item.letter if role else _name_of(item)

@@ -25,6 +25,9 @@ from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 from asymptote.errors import ReadingError
 
+# The place of our own definitions, which is in no manuscript.
+STANDARD_FILE = "<standard definitions>"
+
 
 def word_of(left: Tokens) -> str:
     """The letters with which a left side begins, as in AIC."""
@@ -206,7 +209,7 @@ class Definition:
 @cache
 def definitions_in(latex: str) -> list[Definition]:
     """Definitions of our own, with commas between them. They belong to the notation."""
-    (marked,) = Manuscript(latex, Path("<standard definitions>")).marked_or_whole("define")
+    (marked,) = Manuscript(latex, Path(STANDARD_FILE)).marked_or_whole("define")
     sides = [statement.checked_sides() for statement in statements(marked.formula)]
     return [
         replace(Definition.of(left, right), source=Provenance.NOTATION) for left, right in sides
