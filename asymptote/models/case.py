@@ -17,8 +17,6 @@ from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import (
-    AsymptoteError,
-    BoundaryError,
     DivergenceError,
     ModelError,
     NoClosedFormError,
@@ -30,6 +28,7 @@ from asymptote.models.backends.constants import rationalised
 from asymptote.models.backends.metered import ClosedFormArithmetic, MeteredExact
 from asymptote.models.backends.precision import MPMATH_LOCK
 from asymptote.models.backends.scalars import by_name, listed
+from asymptote.models.constant_points import require_parameters
 from asymptote.models.cumulants.maxima import UnfinishedClimb
 from asymptote.models.evaluation.accuracy import NumericalEvaluation
 from asymptote.models.evaluation.options import Options, symbols_of
@@ -43,7 +42,7 @@ from asymptote.models.laws.normalisation import is_normalised
 from asymptote.models.laws.responses import require_arguments
 from asymptote.models.laws.truths import is_random
 from asymptote.models.setting import TargetProblem
-from asymptote.results.domains import constant_points, require_domain, unseen_arguments
+from asymptote.results.domains import require_domain, unseen_arguments
 from asymptote.results.symbol_ranges import SymbolRanges
 
 _MOST_EXACT_ROWS = 100
@@ -200,35 +199,14 @@ def _value_in(
     scalar = partial(_value_of_terms, case, given, symbolic, replace(statistic, free=frozenset()))
     for requirement, argument in require_domain(unseen_arguments(polynomial, statistic), scalar):
         symbolic.assume(requirement, argument)
-    for point in constant_points(statistic):
-        try:
-            coordinates = _value_of_terms(
-                case, given, symbolic, replace(statistic, free=point.free), point.normal_form
-            )
-        except AsymptoteError:
-            # It may depend on something that the result does not, and that was not given.
-            continue
-        _require_parameter(case, Options.read(given), coordinates, symbolic)
+
+    def value_of(terms: Polynomial, point: Statistic) -> Any:
+        return _value_of_terms(case, given, symbolic, point, terms)
+
+    params, law = case._setting.definition.params, case.model._distribution
+    for coordinate in require_parameters(statistic, value_of, params, law, Options.read(given)):
+        symbolic.assume("positive", coordinate)
     return value
-
-
-def _require_parameter(case: Case, options: Options, point: Array, symbolic: Exact) -> None:
-    """A series about the target has a value even at a point that is no parameter of the model."""
-    params = case._setting.definition.params
-    values = dict(zip(params, map(sp.sympify, point), strict=True))
-    if options.interest is not None:
-        # A restricted fit does not use the other components.
-        values = {params[k]: values[params[k]] for k in options.positions_of_interest(params)}
-    for param, value in values.items():
-        if param.is_positive:
-            symbolic.assume("positive", value)
-            if value.is_nonpositive:
-                raise BoundaryError(
-                    f"The statistic is taken at a point, such as a nearby null, where {param} is "
-                    f"{sp.N(value, 6)}. But {param} must be positive."
-                )
-    if (law := case.model._distribution) is not None:
-        require_arguments(law, {x.name: value for x, value in values.items()}, {})
 
 
 def _value_of_terms(

@@ -26,6 +26,7 @@ from asymptote.models.backends.arithmetic import FLOATS, Arithmetic, Array, each
 from asymptote.models.backends.bases import condition_number
 from asymptote.models.backends.precision import MPMATH_LOCK
 from asymptote.models.cancellation import DIGITS, Cancellation
+from asymptote.models.constant_points import require_parameters
 from asymptote.models.cumulants import checks
 from asymptote.models.cumulants.conditioning import basis_for, in_basis
 from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows, some_rows
@@ -298,6 +299,8 @@ class Fitted:
             unseen_arguments(polynomial, statistic, fit),
             partial(fitted._value, statistic=replace(statistic, free=frozenset()), options=options),
         )
+        params, law = fitted._definition.params, self.model._distribution
+        require_parameters(statistic, partial(fitted._value, options=options), params, law, options)
         return value
 
     def _as_assumed(self, statistic: Statistic, given: Mapping[str, Any]) -> tuple[Fitted, Options]:

@@ -16,6 +16,7 @@ from asymptote import (
     Model,
     Regime,
     Sample,
+    catalogue,
     d,
     d_interest,
     derive,
@@ -378,3 +379,13 @@ def test_a_symbol_that_was_declared_whole_takes_no_fraction():
         bias.subs({"K": 2.5})
     with pytest.raises(AsymptoteError, match="K is a whole number"):
         bias.specialize(families.gaussian()).evaluate(design, K=2.5)
+
+
+def test_a_fit_refuses_a_nearby_null_that_is_no_parameter():
+    rate = sp.Symbol("rate", positive=True)
+    fit = Model(Exponential("y", rate), params=[rate]).fit({"y": np.linspace(0.2, 1.8, 25)})
+    X = Sample(correct=True, iid=True, dim=1)
+    series = edgeworth(catalogue.score_test(X, catalogue.nearby_null(X)), order=1)
+    assert 0.05 < series.evaluate(fit, h=[1]).power(0.05) < 1
+    with pytest.raises(AsymptoteError, match="must be positive"):
+        series.evaluate(fit, h=[-7])
