@@ -19,7 +19,7 @@ _LIMITING = re.compile(
     r"|subject to|as long as|only|otherwise|si|sous|bajo|falls|wenn|unter|sob|sotto)\b"
     r"|^(for|at|on|in|set|except|(does |is )?not|false|wrong|s\. ?t|such that|with (high )?prob\w*"
     r"|up to|to .*order|ignoring|neglecting|plus|minus|times|approx\w*"
-    r"|asymptotically|roughly)\b(?!-)"
+    r"|asymptotically(?! (normal|efficient|unbiased|linear))|roughly)\b(?!-)"
     r"|^(\+|[-/] ?\d)"
     r"|^(?!by|since|because|using|from|as).*\b(case|errors|model|design)$"
     r"|^(as|cuando|quando?|lorsque)\b.*\\(to|(long)?rightarrow|uparrow|downarrow)"

@@ -33,6 +33,9 @@ _REMARK = re.compile(
     r"(&|\\q?quad)+([(\[]?\\(text|mbox)\{([^{}=<>$]|\{[^{}]*\})*\}[)\]]?"
     r"|\\text(rm)?\{\((?!.*\)\}.*\\text).*\)\})[.,]?"
 )
+# With a colon at its end, \textbf{...} holds a heading, and no bold letters.
+_EMPHASES = (r"\textbf", r"\textit", r"\textsf", r"\textsc", r"\emph")
+_HEADING = re.compile(r"\{[^{}]+(:\}|[a-z]{3}\}:(?!=))")
 # It stands for all the cases on the right of a relation.
 BY_CASES = r"\cases"
 
@@ -83,6 +86,8 @@ def rows(formula: Tokens) -> Iterator[Row]:
                 tagged += name * (
                     token.text == r"\tag" and bool(_CONDITIONAL_TAG.match(written(name)))
                 )
+            elif token.text in _EMPHASES and _HEADING.match("".join(map(stream.peek, range(60)))):
+                row.append(token._replace(text=r"\text"))
             elif (gap := asides.gap_at(token, stream)) is not None:
                 row += gap
             elif token.text in (r"\eqno", r"\leqno"):

@@ -268,7 +268,7 @@ class Reader(ReadingScope):
         elif upper == "2" and self._is_summed_component(value):
             value = value.whole() * value.whole()
         elif upper and (self.is_response_above(item) or self._is_power_of_variance(value, item)):
-            inside = logarithm(value.scalar("a base")).statistic
+            inside = logarithm(value.scalar("a base"), self.log_n).statistic
             value = Reading(sp.S.One, log_factor=self.script(item.sup).statistic * inside)
         elif upper and not is_turned:
             self.require_one_coordinate(value)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple, Self
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import m
+from asymptote.algebra.coefficients import m, n
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import INTEREST, UNKNOWN
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Sample, Subset
-from asymptote.calculus.language.statistic import Statistic
-from asymptote.calculus.language.tensors import Estimate, tensor
+from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.language.tensors import Estimate, delta, tensor
 from asymptote.checking.latex.scripts import Pieces, is_letter, text_in
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.latex.tokens import Tokens
@@ -26,8 +26,9 @@ from asymptote.checking.reading.context import FOLD, RESAMPLE, Context
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
 from asymptote.checking.symbols.meanings import Meaning, Role
-from asymptote.checking.symbols.table import Entry, Symbol, SymbolTable
+from asymptote.checking.symbols.table import Entry, Provenance, Symbol, SymbolTable
 from asymptote.errors import NotationError
+from asymptote.results import verbs
 
 # Positions from here on stand for whichever coordinate an enclosing sum has reached.
 ANY_COORDINATE = 1000
@@ -94,8 +95,27 @@ class ReadingScope:
     def has_one_nuisance(self) -> bool:
         return (self.context.settings.dim, self.context.settings.dim_interest) == (2, 1)
 
+    @property
+    def log_n(self) -> Statistic | None:
+        """As log det(n I) / d, it can cancel against the determinant of an information."""
+        is_beside_integral = any(item.name == r"\int" for item in self.context.items)
+        if self.context.settings.model and not (is_beside_integral or self.is_order):
+            return None
+        whole = Statistic(verbs.logdet(n * delta("rs")).node, self.sample.population)
+        return as_statistic(whole / self.context.dimension)
+
     def matches(self, item: Item) -> Iterator[tuple[Entry, Item]]:
-        return (x for x in self.table.matches(item) if x[0].meanings[0].value not in self.active)
+        for entry, rest in self.table.matches(item):
+            if entry.meanings[0].value not in self.active and not self._is_captured(entry):
+                yield entry, rest
+
+    def _is_captured(self, entry: Entry) -> bool:
+        """Under a sum over n, the n of ℓ_n is that observation, and no label of a total."""
+        label = entry.spelling.below[:1]
+        is_bound = label in (("n",), ("N",)) and label[0] in self.bound
+        return is_bound and (
+            entry.source is Provenance.NOTATION or not entry.may_be([Role.DEFINED])
+        )
 
     def may_be(self, item: Item, *roles: Role) -> bool:
         """Whether the item has one of these roles under some usual reading."""

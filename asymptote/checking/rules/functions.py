@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import sympy as sp
 
@@ -25,7 +26,8 @@ from asymptote.checking.rules.calls import Call, call_of, count_of, observations
 from asymptote.checking.rules.coordinates import require_index
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
-from asymptote.checking.symbols.meanings import Extent, Role
+from asymptote.checking.symbols.guesses import let_line
+from asymptote.checking.symbols.meanings import POINTS, Extent, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
@@ -161,6 +163,8 @@ def density(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if call.indices or call.is_mean or (symbol.role is Role.TRUE_DENSITY and symbol.accents):
         advice = advice_on_step(reader, reader.formula(symbol.sub)) if "+" in call.indices else ""
         raise NotationError("Expected a density with no index or accent." + advice)
+    if symbol.role is Role.DENSITY and not is_joint:
+        _require_density_of_data(reader, symbol, call)
     if symbol.role is Role.LIKELIHOOD:
         rows = observations_of(reader, call)
     elif is_joint:
@@ -176,6 +180,21 @@ def density(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     else:
         logarithm = rows.loss(name=TRUE_LOG_DENSITY)
     return call.decorated(reader, Reading(sp.S.One, log_factor=logarithm))
+
+
+def _require_density_of_data(reader: Reader, symbol: Symbol, call: Call) -> None:
+    """f(θ | y) is a posterior. f(θ) is a prior beside f(y | θ), and may be one anywhere."""
+    brackets = call.brackets
+    if not brackets or not call.at or not reader.may_be(brackets.parts[0][0].items[0], *POINTS):
+        return
+    calls = (b for a, b in pairwise(reader.context.items) if a.name == symbol.name and not a.sub)
+    is_prior = not call.rows and (not symbol.is_declared or any(x.separators for x in calls))
+    if is_prior or (call.rows and brackets.separators[:1] == "|"):
+        raise NotationError(
+            f"Expected a density of the data, as in {symbol.letter}(y | \\theta). For a prior and "
+            f"its posterior, say `{let_line(symbol.letter, Role.PRIOR)}`; or else "
+            f"`{Role.LIKELIHOOD}`."
+        )
 
 
 def named_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

@@ -153,7 +153,7 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if reader.is_scalar and not reader.context.settings.model and _is_unbounded(argument):
         # As a determinant of size 1, its logarithm can hold log n.
         return reader.decorated(verbs.logdet(argument.statistic**1 * delta("rs")), symbol)
-    return reader.decorated(logarithm(argument, _log_n(reader)), symbol)
+    return reader.decorated(logarithm(argument, reader.log_n), symbol)
 
 
 def _is_unbounded(argument: Reading) -> bool:
@@ -162,15 +162,6 @@ def _is_unbounded(argument: Reading) -> bool:
         with suppress(AsymptoteError):
             return any(x.rate.at(PROPORTIONAL) for x in sizes(argument.plain("an argument")))
     return False
-
-
-def _log_n(reader: Reader) -> Statistic | None:
-    """As log det(n I) / d, it can cancel against the determinant of an information."""
-    is_beside_integral = any(item.name == r"\int" for item in reader.context.items)
-    if reader.context.settings.model and not (is_beside_integral or reader.is_order):
-        return None
-    whole = Statistic(verbs.logdet(n * delta("rs")).node, reader.sample.population)
-    return as_statistic(whole / reader.context.dimension)
 
 
 def _dimension(reader: Reader, rest: Items) -> sp.Expr:

@@ -146,6 +146,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
     parameters |= coefficients | {spelling.name for spelling in parts}
     has_criterion = any(x.meaning.role in _CRITERIA for x in declarations)
     wholes = {*parameters, r"\omega"} - {x.name for x in parts}
+    sizes = [x.symbol.name for x in declarations if x.meaning.role is Role.SIZE] or ["n"]
     for number, declaration in enumerate(declarations):
         spelling, meaning = Spelling.of(declaration.symbol), declaration.meaning
         if meaning.role in PARTS:
@@ -162,7 +163,9 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             )
         if role is Role.QUANTILE or (role in _OF_A_POINT and "".join(spelling.below) in wholes):
             spelling = spelling._replace(below=())  # p_θ is declared for any point, and z_α any α
-        if role not in POINTS and _PLACEHOLDER.fullmatch("".join(spelling.below)):
+        is_of_one = meaning.extent is Extent.ONE or role is Role.OBSERVATION
+        is_row = is_of_one and spelling.below == ("n",) and "n" not in sizes
+        if is_row or (role not in POINTS and _PLACEHOLDER.fullmatch("".join(spelling.below))):
             yield from _row_forms(spelling._replace(below=()), meaning)
             continue
         if role is Role.INTERMEDIATE and _PLACEHOLDER.fullmatch("".join(spelling.below)):
@@ -193,7 +196,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             other = Spelling(name, face=spelling.face._replace(variant=name))
             yield Entry(other, (meaning,), Provenance.IMPLIED)
         if role in ADDITIVE and not spelling.below:
-            yield from _sized_forms(spelling, meaning)
+            yield from _sized_forms(spelling, meaning, sizes)
         elif role in ADDITIVE and spelling.below in (("n",), ("N",)) and meaning.extent != "one":
             one = replace(meaning, extent=Extent.ONE)
             yield Entry(spelling._replace(below=("1",)), (one,), Provenance.IMPLIED)
@@ -242,13 +245,14 @@ def _row_forms(letter: Spelling, meaning: Meaning) -> Iterator[Entry]:
         )
 
 
-def _sized_forms(spelling: Spelling, meaning: Meaning) -> Iterator[Entry]:
+def _sized_forms(spelling: Spelling, meaning: Meaning, sizes: Sequence[str]) -> Iterator[Entry]:
     """I_n beside an I of one observation is a total, or for some authors a mean."""
     if meaning.extent is Extent.ONE:
         total, mean = (replace(meaning, extent=x) for x in (Extent.ALL, Extent.MEAN))
         is_expected = meaning.role in (Role.INFORMATION, Role.SCORE_VARIANCE)
         usual, rarer = ((total,), (mean,)) if is_expected else ((total, mean), ())
-        yield Entry(spelling._replace(below=("n",)), usual, Provenance.IMPLIED, rarer)
+        for size in sizes:
+            yield Entry(spelling._replace(below=(size,)), usual, Provenance.IMPLIED, rarer)
     if meaning.role in (Role.INFORMATION, Role.OBSERVED_INFORMATION):
         one = replace(meaning, extent=Extent.ONE)
         yield Entry(spelling._replace(below=("1",)), (one,), Provenance.IMPLIED)
