@@ -14,6 +14,7 @@ from asymptote.checking.deciding import remedies
 from asymptote.checking.deciding.claims import APPROXIMATES, EQUALS, IS_DISTRIBUTED, Chain, Claim
 from asymptote.checking.deciding.counterexamples import Counterexample, counterexample
 from asymptote.checking.deciding.decisions import Comparison, Decision, decided
+from asymptote.checking.deciding.free_points import for_a_fixed_point
 from asymptote.checking.deciding.generality import (
     for_any_covariates,
     for_any_restriction,
@@ -320,12 +321,14 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
             "on just where the intermediate point lies."
         )
         worst = replace(worst, reason=reason)
-    elif claim.context.has_free_point and worst.status == "holds" and worst.comparison:
+    elif claim.context.has_free_point and worst.comparison:
         # So close to the target that a small gradient is no longer hidden by the square.
         closer = replace(chain, reach=1 / n)
-        if claim.relation == EQUALS and claim.bounds and chain != closer:
+        if chain == closer:
+            return _Link(chain, number, claim, worst)
+        if worst.status == "holds" and claim.relation == EQUALS and claim.bounds:
             link = _judged(closer, number, closer.claims(claim.theory.settings)[number])
             if link.decision.status in ("false", "remainder"):
                 return link
-        worst = replace(worst, reason="The free point was taken within O(n^{-1/2}) of the target.")
+        worst = for_a_fixed_point(worst, chain, number, claim)
     return _Link(chain, number, claim, worst)

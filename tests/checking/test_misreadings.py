@@ -1,0 +1,66 @@
+"""Typing under which a false claim could pass for a true one, or a true one for a false one."""
+
+# A case reads best on one line.
+# ruff: noqa: E501
+
+import pytest
+
+from asymptote import AsymptoteError
+from tests.checking.test_authors_claims import RIGHT, UNIT, judged
+
+SIZE = "N be the sample size"
+DIVERGENCE = [r"\theta be any point", UNIT, r"K(\theta) = E\{\log f(Y_1; \theta_0) - \log f(Y_1; \theta)\}"]  # fmt: skip
+RATIO = r"\frac1n \{\ell(\theta) - \ell(\theta_0)\}"
+STEP = r"(\theta - \theta_0)"
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"),
+    [
+        ("estimating function", [SIZE, "u be the estimating function of one observation"], r"\sum_{n=1}^N <|w_n> u_n(\hat\theta) = 0"),
+        ("estimating function", [SIZE, "u_n be the estimating function of one observation"], r"\sum_{n=1}^N <|w_n> u_n(\hat\theta) = 0"),
+        ("estimating function", [SIZE, "u be the estimating function of one observation"], r"u_<N|n>(\hat\theta) = 0"),
+        (RIGHT, [SIZE, "U be the score"], r"\sum_{n=1}^N I_n(\theta) = <|N> \mathrm{var}(U)"),
+    ],
+)  # fmt: skip
+def test_an_index_is_no_label_of_the_sample_size(words, lets, latex):
+    assert [judged(words, lets, latex, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+@pytest.mark.parametrize(
+    ("latex", "slip"),
+    [
+        (rf"{RATIO} \to <-|> K(\theta)", "undecided"),
+        (rf"{RATIO} = -K(\theta) + O_p(n^{{<-1/2|-1>}})", "undecided"),
+        (rf"\sup_\theta |{RATIO} <+|-> K(\theta)| = o_p(1)", "undecided"),
+        (r"\ell(\theta)/n \to E \log f(Y_1; <\theta|\theta_0>)", "undecided"),
+        (rf"{RATIO} = <-|> \frac12 {STEP}^T I {STEP} + O(\|\theta - \theta_0\|^3) + O_p(n^{{-1/2}})", "undecided"),
+        (rf"{RATIO} \approx -<|2> K(\theta)", "false"),
+    ],
+)  # fmt: skip
+def test_a_law_of_large_numbers_is_judged_at_a_fixed_point(latex, slip):
+    assert "held fixed" in judged(RIGHT, DIVERGENCE, latex, 1).reason
+    assert [judged(RIGHT, DIVERGENCE, latex, side).status for side in (1, 2)] == ["holds", slip]
+
+
+@pytest.mark.parametrize("lets", [[], ["f be the density"]])
+@pytest.mark.parametrize(
+    "latex", [r"f(\theta|y) \propto f(y|\theta) f(\theta)", r"f(y, \theta) = f(y|\theta) f(\theta)"]
+)
+def test_a_density_of_the_parameter_needs_a_prior(lets, latex):
+    with pytest.raises(AsymptoteError, match="let f be the prior"):
+        judged("", lets, latex, 1)
+    assert judged("", [*lets, "f be the prior"], latex, 1).status == "holds"
+
+
+def test_a_bold_heading_is_no_formula():
+    law = (
+        r"\textbf{Asymptotically normal:} \quad \sqrt n (\hat\theta - \theta_0) \to N(0, I<^{-1}|>)"
+    )
+    assert [judged(RIGHT, [UNIT], law, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+def test_a_power_of_n_in_laplaces_constant_is_read():
+    lets = [r"\pi be the prior", "J be the mean observed information"]
+    latex = r"\int e^{\ell(\theta)} \pi(\theta) d\theta \approx (2\pi/n)^{d/2} |J(\hat\theta)|^{<-|>1/2} e^{\ell(\hat\theta)} \pi(\hat\theta)"
+    assert [judged("iid", lets, latex, side).status for side in (1, 2)] == ["holds", "false"]
