@@ -119,6 +119,8 @@ class ReadingScope:
 
     def may_be(self, item: Item, *roles: Role) -> bool:
         """Whether the item has one of these roles under some usual reading."""
+        if not self.active:  # the table remembers its answers
+            return self.table.may_be(item, *roles)
         return any(entry.may_be(roles) for entry, _ in list(self.matches(item))[:1])
 
     def symbol(self, item: Item, roles: Collection[Role]) -> Symbol | None:

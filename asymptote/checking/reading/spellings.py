@@ -60,6 +60,8 @@ def respelled(formula: Expression, table: SymbolTable, settings: Settings) -> Ex
         items[1:-1] = [replace(x, name=r"\cdot") if x.letter == "*" else x for x in items[1:-1]]
         items = [
             replace(x, parts=tuple(respelled(part, table, settings) for part in x.parts))
+            if x.parts
+            else x
             for x in map(with_commas_beside_dots, items)
         ]
         items = as_coordinates(table, settings, items) if settings.is_numbered else items
@@ -140,9 +142,10 @@ def _with_identity(table: SymbolTable, formula: Expression) -> Expression:
 def _without_size_below(table: SymbolTable, item: Item) -> Item:
     """As in A_{n × p}. An identity needs its size, and one that is defined so keeps it."""
     is_size = re.fullmatch(r"\(?\w\\cdot\w\)?", text_in(item.sub))
-    is_sign = any(r"\times" in (x.text, x.dress) for x in item.sub)
+    if not (is_size and any(r"\times" in (x.text, x.dress) for x in item.sub)):
+        return item
     is_own = any(x.spelling.below or x.may_be([Role.IDENTITY]) for x, _ in table.matches(item))
-    return replace(item, sub=()) if is_size and is_sign and not is_own else item
+    return item if is_own else replace(item, sub=())
 
 
 def _as_operator(item: Item) -> Item:
@@ -280,18 +283,14 @@ def _cumulant(table: SymbolTable, items: list[Item]) -> _Found:
 
 def _with_left_out_below(table: SymbolTable, item: Item) -> Item:
     """A fit with (-i) above it has (i) below it."""
+    left_out = r"\hat" in item.accents and _LEFT_OUT.fullmatch(text_in(item.sup))
+    if not left_out or table.may_be(item, Role.DEFINED):
+        return item
+    if any(x.spelling.above for x, _ in table.matches(item)):
+        return item
     is_labelled = any(x.spelling.below for x, _ in table.matches(replace(item, sup=()))[:1])
-    is_own = any(x.spelling.above for x, _ in table.matches(item)) or table.may_be(
-        item, Role.DEFINED
-    )
-    if (
-        r"\hat" in item.accents
-        and not is_own
-        and (left_out := _LEFT_OUT.fullmatch(text_in(item.sup)))
-    ):
-        rows = as_tokens(["(", left_out[1] or left_out[2], ")"], item.tokens[0])
-        return replace(item, sub=item.sub + rows if is_labelled else rows + item.sub, sup=())
-    return item
+    rows = as_tokens(["(", left_out[1] or left_out[2], ")"], item.tokens[0])
+    return replace(item, sub=item.sub + rows if is_labelled else rows + item.sub, sup=())
 
 
 def _with_bars_closed(table: SymbolTable, items: list[Item]) -> list[Item]:
