@@ -1,6 +1,5 @@
 """The `asymptote` command. Each command imports the engine itself, so that --help is quick."""
 
-import atexit
 import gc
 import sys
 from typing import Annotated
@@ -37,13 +36,14 @@ def _about(
 def main() -> None:
     # No command draws, but igraph would import matplotlib if it could.
     sys.modules.setdefault("matplotlib", None)  # type: ignore[arg-type]
-    # Terms hold no cycles, so a collection as the process ends would find nothing.
-    atexit.register(gc.freeze)
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         with rare_collections():
-            app()
+            try:
+                app()
+            finally:
+                gc.freeze()  # a collection as the process ends would only cost time
     except AsymptoteError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
