@@ -34,7 +34,7 @@ from asymptote.checking.rules.points import point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance, SymbolTable
 from asymptote.errors import AsymptoteError, NotationError
-from asymptote.limits import limited_to
+from asymptote.limits import limited_to, remembered
 from asymptote.printing.boxes import NameBox
 
 # The row and the column of a vector or a matrix, as letters that no author has.
@@ -235,6 +235,7 @@ def _latex_of(items: Sequence[Item]) -> str:
     return written(token for item in items for token in item.tokens)
 
 
+@remembered
 def _tokens(latex: str) -> Tokens:
     return visible(tuple(tokenised(latex, "")))
 

@@ -22,6 +22,7 @@ from asymptote.checking.rules.sums import summation
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
+from asymptote.limits import remembered
 
 # Δ G_k = G_{k+2} - G_k. It stays a symbol until it meets a function.
 DIFFERENCE = sp.Symbol("differenceoperator")
@@ -83,10 +84,10 @@ def with_differences_taken(left: Reading, right: Reading) -> Reading:
     return left * right
 
 
-def _symbols(node: nodes.Node) -> set[sp.Symbol]:
-    return {
-        x for y in nodes.walk(node) if isinstance(y, nodes.Scalar) for x in y.value.free_symbols
-    }
+@remembered
+def _symbols(node: nodes.Node) -> frozenset[sp.Symbol]:
+    own = node.value.free_symbols if isinstance(node, nodes.Scalar) else ()
+    return frozenset(own).union(*map(_symbols, node.children()))
 
 
 def _has_difference(reading: Reading) -> bool:

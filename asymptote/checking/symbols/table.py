@@ -39,12 +39,12 @@ class Spelling(NamedTuple):
             return None
         if outer < 0 or item.accents[outer:] != self.accents or self.marks not in item.marks:
             return None
+        if (self.below and not item.sub) or (self.above and tuple(pieces(item.sup)) != self.above):
+            return None
         if self.accents or self.marks:
             marks = item.marks.replace(self.marks, "", 1)
             item = replace(item, accents=item.accents[:outer], marks=marks)
         if self.above:
-            if tuple(pieces(item.sup)) != self.above:
-                return None
             item = replace(item, sup=())
         if self.below:
             script = pieces(item.sub)
@@ -219,4 +219,5 @@ class SymbolTable:
 
     def may_also_be(self, item: Item, role: Role) -> bool:
         """Whether any entry that fits the item has the role."""
-        return any(entry.may_be([role]) for entry, _ in self.matches(item))
+        entries = (entry for entry in self._named(item.name) if entry.may_be([role]))
+        return any(entry.spelling.remainder_of(item) is not None for entry in entries)

@@ -19,6 +19,7 @@ from asymptote.checking.symbols.declarations import engine_name, point_forms
 from asymptote.checking.symbols.definitions import definitions_in
 from asymptote.checking.symbols.meanings import Extent, Meaning, Role, meaning_of
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, SymbolTable, spelling_of
+from asymptote.limits import remembered
 from asymptote.printing.schools import Notation
 
 PARAMETER = spelling_of(r"\omega")
@@ -135,6 +136,7 @@ def row(symbols: str, usual: str, rarer: str = "") -> Iterator[Entry]:
         yield Entry(spelling_of(symbol), _meanings(usual), rarer=_meanings(rarer))
 
 
+@remembered
 def _meanings(phrases: str) -> tuple[Meaning, ...]:
     return tuple(filter(None, map(meaning_of, phrases.split(";"))))
 

@@ -7,9 +7,11 @@ import sympy as sp
 from asymptote.algebra.coefficients import Coefficient, from_sympy, m, n, to_sympy
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.powers import applied
+from asymptote.limits import remembered
 from asymptote.regression.design.kinds import AtomicPower, with_plain_powers
 
 
+@remembered
 def coefficient_of(expression: sp.Expr) -> Coefficient:
     """Logarithms of products are split, and exp(2μ) or μ^(k-1) become powers of one atom."""
     logs = {x: sp.log(sp.factor(x.args[0])) for x in expression.atoms(sp.log) if _is_product(x)}
