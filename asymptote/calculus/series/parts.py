@@ -27,6 +27,7 @@ from asymptote.calculus.series import bound_rules
 from asymptote.calculus.series.bounds import Bound
 from asymptote.calculus.series.logarithms import grows_with_log, power_of_log
 
+_NOTHING = Bound()
 _EMPTY = Polynomial()
 _FEW_TERMS = 50
 
@@ -64,15 +65,16 @@ class PartBounds:
 
     def __call__(self, series: Series, degree: int) -> Bound:
         if degree > series.top:
-            return Bound()
-        if (series, degree) not in self._found:
+            return _NOTHING
+        if (found := self._found.get((series, degree))) is None:
             # A part that is known and short is bounded term by term, which is sharper.
             leading = (series.known.get(each) for each in range(degree, series.top + 1))
             if all(part is not None and len(part) <= _FEW_TERMS for part in leading):
-                self._found[series, degree] = self.of(series.known[degree])
+                found = self.of(series.known[degree])
             else:
-                self._found[series, degree] = series.bound_of_part(degree, self)
-        return self._found[series, degree]
+                found = series.bound_of_part(degree, self)
+            self._found[series, degree] = found
+        return found
 
     def of(self, monomials: Iterable[Monomial]) -> Bound:
         monomials = list(monomials)
@@ -121,15 +123,15 @@ class Multiplied(Series):
         super().__init__(left.top + right.top)
         self._algebra, self._left, self._right = algebra, left, right
 
-    def _pairs(self, degree: int) -> Iterator[list[tuple[Series, int]]]:
+    def _pairs(self, degree: int) -> Iterator[tuple[tuple[Series, int], ...]]:
         """The parts that multiply to this degree. The shallower is first: it may well be zero."""
-
-        def cost(factor: tuple[Series, int]) -> tuple[bool, int]:
-            series, part = factor
-            return type(series) is not ExactSeries, series.top - part
-
-        for share in range(degree - self._right.top, self._left.top + 1):
-            yield sorted([(self._left, share), (self._right, degree - share)], key=cost)
+        left, right = self._left, self._right
+        # An exact series costs nothing, however deep its part lies.
+        left_is_costly, right_is_costly = (type(x) is not ExactSeries for x in (left, right))
+        for share in range(degree - right.top, left.top + 1):
+            pair = (left, share), (right, rest := degree - share)
+            is_in_order = (left_is_costly, left.top - share) <= (right_is_costly, right.top - rest)
+            yield pair if is_in_order else pair[::-1]
 
     def compute(self, degree: int) -> Polynomial:
         return Polynomial.sum([
@@ -139,7 +141,7 @@ class Multiplied(Series):
         ])  # fmt: skip
 
     def bound_of_part(self, degree: int, bound: PartBounds) -> Bound:
-        return Bound.sum([bound(*a) * bound(*b) for a, b in self._pairs(degree) if bound(*a)])
+        return Bound.sum([x * bound(*b) for a, b in self._pairs(degree) if (x := bound(*a))])
 
 
 class Mapped(Series):

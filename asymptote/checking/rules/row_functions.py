@@ -14,6 +14,7 @@ from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.nodes import Node
 from asymptote.errors import ModelError
+from asymptote.limits import remembered
 from asymptote.regression.families.links import derivatives_in, mu
 from asymptote.regression.families.specification import Specification, y
 
@@ -56,6 +57,7 @@ def _basic_functions(family: Specification) -> dict[str, sp.Expr]:
     return named
 
 
+@remembered
 def _composites(family: Specification, definition: Node) -> dict[str, sp.Expr]:
     values = {sp.Symbol(name): function for name, function in _basic_functions(family).items()}
     names = (getattr(node, "function", None) for node in nodes.every_node(definition))
