@@ -64,3 +64,9 @@ def test_a_power_of_n_in_laplaces_constant_is_read():
     lets = [r"\pi be the prior", "J be the mean observed information"]
     latex = r"\int e^{\ell(\theta)} \pi(\theta) d\theta \approx (2\pi/n)^{d/2} |J(\hat\theta)|^{<-|>1/2} e^{\ell(\hat\theta)} \pi(\hat\theta)"
     assert [judged("iid", lets, latex, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+def test_the_subscript_of_a_dimension_is_a_label():
+    latex = r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to \chi^2_{<|2> k_j}"
+    lets = ["k_j be the dimension"]
+    assert [judged(RIGHT, lets, latex, side).status for side in (1, 2)] == ["holds", "false"]

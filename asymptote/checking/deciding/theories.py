@@ -191,7 +191,9 @@ def theory_of(settings: Settings) -> Theory:
         "gaussian": {HETEROSKEDASTIC, CORRELATED, WEIGHTED},
     }.get(settings.model, {*of_least_squares, "known variance"})
     if stray := sorted(settings.regression & unknown):
-        owner = "least squares" if stray[0] in {*of_least_squares, "intercept"} else "gaussian"
+        is_linear = stray[0] in {*of_least_squares, "intercept"}
+        families = "gaussian" if stray[0] == "known variance" else "gaussian, poisson or logistic"
+        owner = "least squares" if is_linear else families
         raise NotationError(f"{stray[0]!r} needs model = {owner} beside it.")
     if settings.model is None:
         return Theory(settings)

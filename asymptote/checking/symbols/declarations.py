@@ -32,6 +32,7 @@ _NAMED_ROLES = (
     Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, *SMALL,
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
+_COUNTS = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
 _CRITERIA = (Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.SCORE, Role.ESTIMATING)
 # The other case of these letters is a size or an operator.
 _NO_OTHER_CASE = tuple("DNOe")
@@ -165,7 +166,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             spelling = spelling._replace(below=())  # p_θ is declared for any point, and z_α any α
         is_of_one = meaning.extent is Extent.ONE or role is Role.OBSERVATION
         is_row = is_of_one and spelling.below == ("n",) and "n" not in sizes
-        if is_row or (role not in POINTS and _PLACEHOLDER.fullmatch("".join(spelling.below))):
+        is_label = role in POINTS or role in _COUNTS  # as the j of model j's dimension d_j is
+        if is_row or (not is_label and _PLACEHOLDER.fullmatch("".join(spelling.below))):
             yield from _row_forms(spelling._replace(below=()), meaning)
             continue
         if role is Role.INTERMEDIATE and _PLACEHOLDER.fullmatch("".join(spelling.below)):
