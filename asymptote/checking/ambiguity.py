@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
-from asymptote.checking.deciding.claims import Chain
+from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.relations import needs_its_terms
 from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.reading.choices import Choices, Doubt, Picks, Question

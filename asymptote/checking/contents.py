@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from asymptote.checking.conflicts import Needs
-from asymptote.checking.deciding.claims import EQUALS, Chain
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.deciding.theories import theory_of
 from asymptote.checking.latex.long_names import phrase_of
 from asymptote.checking.latex.manuscript import Marked

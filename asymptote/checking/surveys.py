@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from asymptote.checking.ambiguity import verdict_over_readings
-from asymptote.checking.deciding.claims import EQUALS, Chain
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.files import source_of
 from asymptote.checking.latex.literate import MARKDOWN

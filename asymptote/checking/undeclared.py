@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import islice
 
 from asymptote.checking.ambiguity import verdict_over_readings
-from asymptote.checking.deciding.claims import Chain
+from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading.complaints import UnknownSymbolError, placed

@@ -11,7 +11,8 @@ from asymptote.algebra.coefficients import m, n
 from asymptote.algebra.dominance import admits, telling_points
 from asymptote.checking import reports
 from asymptote.checking.deciding import remedies
-from asymptote.checking.deciding.claims import APPROXIMATES, EQUALS, IS_DISTRIBUTED, Chain, Claim
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import APPROXIMATES, EQUALS, IS_DISTRIBUTED, Claim
 from asymptote.checking.deciding.counterexamples import Counterexample, counterexample
 from asymptote.checking.deciding.decisions import Comparison, Decision, decided
 from asymptote.checking.deciding.free_points import for_a_fixed_point

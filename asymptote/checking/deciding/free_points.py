@@ -18,7 +18,8 @@ from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
 from asymptote.algebra.polynomials import Monomial, Polynomial
 from asymptote.calculus.language.statistic import Statistic
-from asymptote.checking.deciding.claims import APPROXIMATES, Chain, Claim
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import APPROXIMATES, Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.rates import StatedRemainder, is_covered, rates_of
 from asymptote.errors import AsymptoteError

@@ -22,7 +22,8 @@ from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.series.logarithms import logarithmic_slopes
-from asymptote.checking.deciding.claims import EQUALS, IS_DISTRIBUTED, Chain, Claim, Side
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import EQUALS, IS_DISTRIBUTED, Claim, Side
 from asymptote.checking.deciding.estimators import moved_to_the_target
 from asymptote.checking.deciding.ratio_laws import conditions_of_ratio
 from asymptote.checking.deciding.terms import ExpandedDifference

@@ -9,7 +9,8 @@ from functools import cache, partial
 from asymptote.algebra.orders import Rate
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.deciding.authors import scalars_of
-from asymptote.checking.deciding.claims import EQUALS, Chain, Claim
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import EQUALS, Claim
 from asymptote.checking.deciding.decisions import Comparison, about_the_fit, excess_logarithm, proof
 from asymptote.checking.deciding.phrases import Phrasebook, without_spacing
 from asymptote.checking.deciding.relations import leading_terms, parts_of, with_intermediate_points

@@ -1,0 +1,254 @@
+"""A chain of relations, read as claims about the differences of its sides."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import sympy as sp
+
+from asymptote.algebra.coefficients import n
+from asymptote.algebra.dominance import points_within
+from asymptote.algebra.orders import Rate
+from asymptote.calculus import nodes
+from asymptote.calculus.kinds import Scheme
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.checking.deciding.claims import (
+    APPROXIMATES,
+    EQUALS,
+    IS_DISTRIBUTED,
+    TENDS,
+    Claim,
+    Side,
+)
+from asymptote.checking.deciding.theories import Theory, theory_of
+from asymptote.checking.latex.provisos import IN_LAW, IN_PROBABILITY
+from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.statements import Statement
+from asymptote.checking.latex.syntax import (
+    BARS,
+    NORM,
+    Expression,
+    items_within,
+    lone_item,
+    tokens_of,
+)
+from asymptote.checking.latex.tokens import Token, Tokens, unreadable, written
+from asymptote.checking.latex.typography import INEQUALITIES, usual
+from asymptote.checking.rates import DELTA, GAMMA, StatedRemainder
+from asymptote.checking.reading.choices import Choices, Picks
+from asymptote.checking.reading.complaints import RepeatedIndex, pointing_at
+from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.glossaries import Glossary, reader_for
+from asymptote.checking.reading.letters import Letters
+from asymptote.checking.reading.reader import Reader
+from asymptote.checking.reading.readings import Reading
+from asymptote.checking.rules.constants import is_series_in_a_step
+from asymptote.checking.rules.data import listed_sample, whole_sample
+from asymptote.checking.settings import Settings
+from asymptote.checking.symbols.meanings import Role
+from asymptote.errors import NotationError
+
+_VANISHING = StatedRemainder(Rate(), strict=True)
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A statement in one reading: with the manuscript's glossary, and an answer to each doubt."""
+
+    statement: Statement
+    glossary: Glossary
+    picks: Picks = field(default_factory=dict)
+    positions: tuple[sp.Rational, ...] = ()
+    reach: sp.Expr = 1 / sp.sqrt(n)
+
+    def claims(self, settings: Settings, choices: Choices | None = None) -> list[Claim]:
+        """One for each sign. The `choices` gather the questions that were met on the way."""
+        theory, signs = theory_of(settings), self.statement.signs
+        tokens, given = self.statement.checked_sides(), Tokens()
+        if usual(signs[0].text) in (APPROXIMATES, TENDS, IS_DISTRIBUTED):
+            tokens[0], given = _split_at_bar(tokens[0])
+        reader, formulas = reader_for(
+            tokens, self.glossary, theory.sample, theory.settings, theory.vocabulary,
+            choices or Choices(self.picks),
+        )  # fmt: skip
+        context = reader.context
+        if (added := self.statement.as_logarithm) and _is_logarithm(reader, formulas[0]):
+            return replace(self, statement=added).claims(settings, context.choices)
+        first, *after = formulas[0][0].items
+        is_called = [x.separators for x in after] == ["|"] and Role.NORMAL in context.roles
+        if is_called and reader.table.may_also_be(first, Role.PRIOR):  # p(θ | y) ≈ N(θ̂, V)
+            formulas[0], given = after[0].parts[0], tokens_of(after[0].parts[1])
+        if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
+            claims = self.claims(settings.with_words(", ".join(words)), context.choices)
+            claims[0].context.assumed += words
+            return claims
+        theory.note_symbols(context)
+        if given and settings.model:
+            _require_fixed_design(reader, given)
+        context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
+        context.is_limit = all(usual(x.text) == TENDS for x in signs)
+        context.known_positions, context.reach = self.positions, self.reach
+        context.may_fix_size = is_series_in_a_step(reader, formulas, {usual(x.text) for x in signs})
+
+        readers = [reader] * len(tokens)
+        if _says_only_a_size(reader, formulas):  # then all norms are alike
+            readers[0] = replace(reader, is_order=True)
+            signs = [
+                x._replace(text=EQUALS) if usual(x.text) in (r"\le", "<") else x for x in signs
+            ]
+        elif given and not settings.model:
+            readers[0] = _at_a_posterior_draw(reader, given)
+
+        def read() -> list[Side]:
+            sides = zip(readers, tokens, formulas, strict=True)
+            return [self._side(own, theory, typed, formula) for own, typed, formula in sides]
+
+        try:
+            sides = read()
+        except RepeatedIndex as repeated:
+            # No coordinate is special, so the first can stand for all.
+            context.coordinate = context.names["coordinate"] = str(repeated)
+            sides = read()
+        sources = (x for side in sides for x in nodes.sources(side.reading.statistic.node))
+        if any(isinstance(source, Scheme) for source in sources):
+            # The subset stands outside an expectation too, so the claim is about a given one.
+            context.expectations_cover_subsets = context.averages_free_subset = False
+            sides = read()
+        return [
+            _claim(sign, sides[0], sides[k], sides[k + 1], tokens[k : k + 2], theory, context)
+            for k, sign in enumerate(signs)
+        ]
+
+    def _ranges(self, reader: Reader) -> dict[str, str]:
+        """The asides' last values, with a p that is defined as d - 1 written so."""
+        ranges = self.statement.ranges
+        is_short = "p" in ranges.values() and reader.upper_limit("p") != reader.context.dimension
+        return {x: "d-1" if is_short and last == "p" else last for x, last in ranges.items()}
+
+    def _side(self, reader: Reader, theory: Theory, tokens: Tokens, formula: Expression) -> Side:
+        with pointing_at(tokens):
+            reading = reader.sum(formula)
+            if distinct := self.statement.distinct:
+                if not reader.context.letters.observed & {*distinct}:
+                    raise unreadable(
+                        self.statement.condition, "Expected a claim for all values of its indices."
+                    )
+                same = nodes.Membership(*map(reader.label, distinct))
+                reading = reading * Reading(1 - Statistic(same))
+            _require_no_exponents(reading.statistic)
+            if not reader.context.coordinate:
+                _require_no_diagonal(reader, reading.statistic)
+                _require_free(reader, reading.statistic, formula, self.statement.ranges)
+            if not reading.is_constant and reading.statistic.free:
+                part = theory.within_ranges(reading.statistic, self._ranges(reader))
+                reading = replace(reading, value=part)
+        terms = [x for x in formula if not any(reader.may_be(y, Role.REMAINDER) for y in x.items)]
+        is_stated = any(reader.may_be(x, Role.REMAINDER, Role.LIMIT) for x in items_within(formula))
+        return Side(written(tokens_of(tuple(terms))), reading, written(tokens), is_stated)
+
+
+def _is_logarithm(reader: Reader, side: Expression) -> bool:
+    """Whether the A of ∇[log(A)] begins with a logarithm or a log-likelihood."""
+    first = side[0].items[1].parts[0][0].items[1].parts[0][0].items
+    return any(x.name in (r"\log", r"\ln") or reader.may_be(x, Role.LOGLIK) for x in first[:2])
+
+
+def _says_only_a_size(reader: Reader, formulas: list[Expression]) -> bool:
+    """Whether the claim is that a norm, or the supremum of one, is of some order or tends to 0."""
+    if len(formulas) != 2 or formulas[0][1:] or formulas[1][1:]:
+        return False
+    left, right = (formula[0].items for formula in formulas)
+    is_norm = left[-1].name in (BARS, NORM) and not any(x.parts for x in left[:-1] if x.is_bracket)
+    is_zero = [x.name for x in right] == ["0"] and reader.context.is_approximate
+    return is_norm and (is_zero or reader.may_be(right[0], Role.REMAINDER))
+
+
+def _at_a_posterior_draw(reader: Reader, given: Tokens) -> Reader:
+    """In θ | Y ~ N(θ̂, V), the parameter is drawn from the posterior. The prior does not matter."""
+    rest, sample = listed_sample(reader, list(reader.listed(given)))
+    sample = whole_sample(reader, lone_item(rest[0])) if len(rest) == 1 and not sample else sample
+    if sample is reader.sample and reader.context.has_plain_parameter:
+        return replace(reader, point=reader.sample.posterior())
+    raise unreadable(given, r"Expected a posterior, as in \theta \mid Y \sim N(\hat\theta, V).")
+
+
+def _require_free(
+    reader: Reader, statistic: Statistic, formula: Expression, ranges: Mapping[str, str]
+) -> None:
+    """An aside on one index alone says that the claim is about each of its values."""
+    letter = min(ranges) if len(ranges) == 1 else None
+    is_index = letter not in reader.context.letters.observed and not any(
+        reader.may_be(
+            replace(formula[0].items[0], name=x, sub=(), sup=(), marks="", accents=()), Role.SIZE
+        )
+        for x in ranges.values()
+    )
+    is_summed = letter in Letters.of([formula], reader.table).free and letter not in statistic.free
+    if is_index and is_summed and not (reader.is_scalar or letter == reader.context.interest_index):
+        raise NotationError(f"{letter} is repeated, so it is summed. Expected one component.")
+
+
+def _require_no_diagonal(reader: Reader, statistic: Statistic) -> None:
+    """Beside a free j, the jj of A_{jj} is the same coordinate, and not a trace."""
+    if not reader.context.habits.is_vidonis:
+        scripts = (pieces(x) for item in reader.context.items for x in (item.sub, item.sup))
+        for letter in {x[0] for x in scripts if x[1:] == x[:1] and x} & statistic.free:
+            raise RepeatedIndex(letter)
+
+
+def _require_no_exponents(statistic: Statistic) -> None:
+    parts = nodes.walk(statistic.node)
+    if any(isinstance(x, nodes.Scalar) and x.value.has(DELTA, GAMMA) for x in parts):
+        raise NotationError(r"Expected \delta and \gamma only in a remainder's power of n.")
+
+
+def _split_at_bar(side: Tokens) -> tuple[Tokens, Tokens]:
+    """The variable and what is given, in β̂ | X ~ N(β, V)."""
+    depth, bars = 0, []
+    for place, token in enumerate(side):
+        text = usual(token.text)
+        depth += (text in ("{", "(", "[", r"\{")) - (text in ("}", ")", "]", r"\}"))
+        bars += [place] * (text == "|" and not depth)
+    return (side[: bars[0]], side[bars[0] + 1 :]) if len(bars) == 1 and bars[0] else (side, ())
+
+
+def _require_fixed_design(reader: Reader, given: Tokens) -> None:
+    is_design = all(reader.may_be(x, Role.DESIGN) for x in items_within(reader.formula(given)))
+    if not is_design or reader.sample.assumptions.iid:
+        raise unreadable(given, "Expected only the design after the bar, and no word `iid`.")
+
+
+def _claim(
+    sign: Token,
+    first: Side,
+    left: Side,
+    right: Side,
+    tokens: list[Tokens],
+    theory: Theory,
+    context: Context,
+) -> Claim:
+    """In a = b + O(x) = c + O(y), the second link says b = c + O(y), provided that x is O(y).
+
+    Otherwise it sharpens the remainder, which is a claim about a.
+    """
+    relation, carried, bounds = usual(sign.text), left.reading.bounds, right.reading.bounds
+    has_law = bool(left.reading.law or right.reading.law)
+    if has_law and sign.dress == IN_PROBABILITY:
+        raise unreadable([sign], "Expected d on this arrow: a law is no limit in probability.")
+    if relation == TENDS and not has_law:
+        bounds += (_VANISHING,)
+    points = points_within((bound.rate for bound in carried + bounds), theory.settings.regime)
+    is_wider = all(any(b.covers(a, x) for b in bounds) for a in carried for x in points)
+    if has_law or (relation != EQUALS and not bounds):
+        # The precision is found only when the claim is judged, so no remainder can be carried.
+        left, bounds = (first if carried else left), ()
+    elif left is not first and not is_wider:
+        left, bounds = first, bounds + first.reading.bounds
+    elif not bounds and (left.states_remainder or set(carried) == {_VANISHING}):
+        bounds = carried  # the latter if it is defined as a limit
+    elif not is_wider:
+        raise unreadable(
+            tokens[0], "Expected no remainder here that is larger than the right side's."
+        )
+    with pointing_at((sign, *tokens[1])):
+        claim = Claim.of(left, right, relation, bounds, theory, context)
+    return replace(claim, is_in_law=sign.dress == IN_LAW)
