@@ -129,3 +129,12 @@ def test_an_aside_picks_the_variance(claim, status):
     verdict = check(claim, model="gaussian")
     assert verdict.status == status
     assert verdict or check(verdict.corrected, model="gaussian")
+
+
+@pytest.mark.parametrize(("words", "further"), [("model = gaussian, known variance", ""), ("model = gaussian", " + 1/2")])  # fmt: skip
+def test_the_inverse_of_a_matrix_that_holds_the_variance(words, further):
+    # The likelihood ratio has the mean 1/2 for each coefficient, and for an estimated variance.
+    trace = r"\operatorname{tr}\{(X^T X/\sigma^2)^{-1} X^T X\}/\sigma^2"
+    left = r"E[\ell(\hat\omega) - \ell(\omega_0)]"
+    assert check(rf"{left} = \frac12 {trace}{further} + O(n^{{-1}})", words).status == "holds"
+    assert check(rf"{left} = {trace}{further} + O(n^{{-1}})", words).status == "false"

@@ -54,6 +54,7 @@ from asymptote.regression.families.derivatives import ERROR, MEAN_AT, RESIDUAL
 from asymptote.regression.families.family import Family, specification_of
 from asymptote.regression.families.specification import Specification, sigma_0
 from asymptote.regression.families.standard import gaussian, glm
+from asymptote.regression.least_squares.linear_model import SIGMA
 from asymptote.results.expansion import Expansion
 
 
@@ -199,7 +200,7 @@ class _Regression(RegressionTheory):
     def ratio(self, first: Statistic, second: Statistic) -> sp.Expr | None:
         """Only a constant, and nothing that is fitted."""
         if self._linear and (found := exact_ratio(first, second, self._linear)) is not None:
-            return found.subs(d, d - len(self._family.estimated)).subs("sigma", sigma_0)
+            return found.subs(d, d - len(self._family.estimated)).subs(SIGMA, sigma_0)
         above, below = self._closed(first), self._closed(second)
         if not above or not below:
             return None
