@@ -1,6 +1,6 @@
 """Criteria that need one fit. Smaller is better; those of the likelihood are on the scale −2ℓ."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -78,7 +78,7 @@ OF_LEAST_SQUARES: dict[str, Callable[[FitAmongRivals], Any]] = {
 }
 
 
-def largest_variance(fits: list[FitSummary]) -> Any:
+def largest_variance(fits: Sequence[FitSummary]) -> Any:
     """RSS/(n − p) of the fit with most coefficients; among several, the least."""
     n, p = fits[0].n, max(fit.p for fit in fits)
     return np.min([fit.rss for fit in fits if fit.p == p], axis=0) / (n - p) if n > p else None

@@ -47,7 +47,8 @@ class Summary(NamedTuple):
 
 # The value to minimise in each sample, from a candidate's summary and that of the largest.
 Criterion: TypeAlias = Callable[[Summary, Summary], Array]
-_Rule: TypeAlias = Callable[[LinearFit, LinearFit], Array]
+# The same for every candidate, from all their fits.
+_Rule: TypeAlias = Callable[[list[LinearFit]], list[Array]]
 
 MAX_ROWS = 1_000_000
 MAX_REPLICATIONS = 10**8
@@ -188,6 +189,7 @@ class Study:
         candidates: formulas, in a list or in a dict by name.
         criteria: names from `compare`, other than CVm and MSEm; or a dict of functions of a
             candidate's `Summary` and the largest candidate's, which give the value to minimise.
+            Of several with the most coefficients, the largest is the best fit in each sample.
         m: sets the α of CR.
         """
         if isinstance(candidates, str) or not np.iterable(candidates):
@@ -255,10 +257,9 @@ class Study:
     ) -> Array:
         responses = self._responses(*batch)
         fits = [LinearFit(basis, responses) for basis in bases]
-        largest = max(fits, key=lambda fit: fit.p)
         counts = []
         for name, rule in rules.items():
-            values = np.array([rule(fit, largest) for fit in fits])
+            values = np.array(rule(fits))
             if np.isnan(values).any():
                 position = np.isnan(values).any(axis=1).argmax() + 1
                 raise DataError(f"The criterion {name} has no value for candidate {position}.")
@@ -275,25 +276,34 @@ def _rules(criteria: object, alpha: float) -> dict[Any, _Rule]:
     return {name: partial(_own, criterion) for name, criterion in criteria.items()}
 
 
-def _own(criterion: Criterion, *fits: LinearFit) -> Array:
-    own, largest = (Summary(x.n, x.p, x.d, x.rss, x.logliks.sum(axis=-1)) for x in fits)
-    values = criterion(own, largest)
-    if np.shape(values) not in ((), own.rss.shape) or np.asarray(values).dtype.kind not in "biuf":
+def _own(criterion: Criterion, fits: list[LinearFit]) -> list[Array]:
+    summaries = [Summary(x.n, x.p, x.d, x.rss, x.logliks.sum(axis=-1)) for x in fits]
+    most = max(x.p for x in fits)
+    tied = [x for x in summaries if x.p == most]
+    largest = tied[0]._replace(
+        rss=np.min([x.rss for x in tied], axis=0), loglik=np.max([x.loglik for x in tied], axis=0)
+    )
+    values, shape = [np.asarray(criterion(x, largest)) for x in summaries], largest.rss.shape
+    if any(x.shape not in ((), shape) or x.dtype.kind not in "biuf" for x in values):
         raise OptionError("A criterion must give one number for each sample, as x.rss does.")
-    return np.broadcast_to(values, own.rss.shape)
+    return [np.broadcast_to(x, shape) for x in values]
 
 
-def _named(name: str, alpha: float, fit: LinearFit, largest: LinearFit) -> Any:
+def _named(name: str, alpha: float, fits: list[LinearFit]) -> list[Array]:
     if name == "CV":
-        squares = fit.held_out(np.arange(fit.n)[:, None]).squares
-        if squares is None or np.isnan(squares).any():
-            raise DataError("CV is undefined, because a candidate gives a row leverage 1.")
-        return squares.mean(axis=-1)
+        return [_leave_one_out(fit) for fit in fits]
+    criterion, variance = (OF_LIKELIHOOD | OF_LEAST_SQUARES)[name], largest_variance(fits)
     try:
-        among_rivals = FitAmongRivals(fit, largest_variance([largest]), alpha)
-        return (OF_LIKELIHOOD | OF_LEAST_SQUARES)[name](among_rivals)
+        return [criterion(FitAmongRivals(fit, variance, alpha)) for fit in fits]
     except Undefined as reason:
         raise DataError(f"{name} is undefined: {reason}.") from None
+
+
+def _leave_one_out(fit: LinearFit) -> Array:
+    squares = fit.held_out(np.arange(fit.n)[:, None]).squares
+    if squares is None or np.isnan(squares).any():
+        raise DataError("CV is undefined, because a candidate gives a row leverage 1.")
+    return np.asarray(squares.mean(axis=-1))
 
 
 def _formula(text: object, data: pd.DataFrame) -> Formula:

@@ -116,3 +116,15 @@ def test_only_a_long_run_shows_progress(seconds, progress, monkeypatch, capsys):
 def test_refusals(call, message):
     with pytest.raises(AsymptoteError, match=message):
         call(Study(DATA, LARGE))
+
+
+def test_the_order_of_equally_large_candidates_does_not_matter():
+    candidates = ["STACKLOSS ~ ACIDCONC + I(ACIDCONC**2)", SMALL, LARGE]
+    study, options = Study(DATA, LARGE), {"replications": 200, "n_jobs": 1}
+    own = {"Cp": lambda x, largest: x.rss / largest.rss * (x.n - largest.p) + 2 * x.p}
+    first, *others = (
+        study.selection(order, criteria, **options).probability.sort_index().tolist()
+        for order in (candidates[::-1], candidates)
+        for criteria in (["Cp"], own)
+    )
+    assert others == [first] * 3
