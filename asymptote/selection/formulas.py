@@ -173,7 +173,9 @@ class Formula:
 
     def matrix_with(self, data: pd.DataFrame, changed: pd.DataFrame) -> Array:
         """The design, with some columns `changed` wherever they enter as a polynomial."""
-        other = data.assign(**{x: changed[x].to_numpy() for x in changed})
+        other = data.copy()
+        for name, column in changed.items():
+            other[name] = column.to_numpy()
         values = {name: x(other if x.is_polynomial else data) for name, x in self._used.items()}
         return np.asarray(self._columns(values, data)[0]).T
 

@@ -172,3 +172,9 @@ def test_times_in_nanoseconds_are_shifted_before_floats_round_them():
     a, b, t, y = sp.symbols("a b t y", real=True)
     with pytest.raises(ValueError, match="too long for floats"):
         Model(-((y - a - b * (t - epoch)) ** 2), y, [a, b]).fit(data)
+
+
+def test_a_far_covariate_may_be_named_self():
+    far = DATA.assign(x=T + 2000).rename(columns={"x": "self"})
+    expected = sm.OLS(DATA.y, np.vander(T, 3)).fit().llf
+    assert compare(far, ["y ~ self + I(self**2)"]).loglik.iloc[0] == pytest.approx(expected)
