@@ -204,7 +204,8 @@ class NumericCase:
             raise ModelError("The statistic has nuisance parameters. Give interest=[...].")
         names = list(map(str, self.params))
         positions = {str(k): k for k in range(self.dim)} | {x: k for k, x in enumerate(names)}
-        chosen = list(self._interest) if np.iterable(self._interest) else [self._interest]
+        is_list = np.iterable(self._interest) and not isinstance(self._interest, str)
+        chosen = list(self._interest) if is_list else [self._interest]
         if unknown := [x for x in chosen if str(x) not in positions]:
             raise ModelError(f"interest names {unknown[0]}, which is none of {', '.join(names)}.")
         return np.setdiff1d(np.arange(self.dim), [positions[str(x)] for x in chosen])

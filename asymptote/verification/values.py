@@ -75,11 +75,8 @@ class Route:
         self._method = one_of(method, "method", _LIMITS)
         size = sample_size(case, n)
         self.is_precise = method == QUADRATURE or (method == "auto" and size > LARGEST_N_IN_FLOATS)
-        if (
-            isinstance(order, bool)
-            or not isinstance(order, Real)
-            or abs(float(order)) > HIGHEST_ORDER
-        ):
+        is_number = isinstance(order, Real) and not isinstance(order, bool)
+        if not (is_number and abs(float(order)) <= HIGHEST_ORDER):
             raise OptionError(f"order is a number, at most {HIGHEST_ORDER}; not {order!r}.")
         self._tolerance = _TOLERANCE * float(size) ** -float(order)
         # Sums of size n may cancel, and a cumulant multiplies several.

@@ -12,7 +12,7 @@ from scipy.stats import binom
 from sympy.stats import Bernoulli, Poisson
 
 from asymptote import E, Model, Sample, cumulant, exp, log, n, true_value
-from asymptote.errors import ModelError
+from asymptote.errors import ModelError, OptionError
 
 ROWS, ONES = (0, 0, 1, 1), (1, 1, 1, 1)
 PAIRS = [tuple(int(i in pair) for i in range(4)) for pair in combinations(range(4), 2)]
@@ -185,3 +185,13 @@ def test_a_rare_value_keeps_its_probability():
     a, y = sp.symbols("a y", real=True)
     case = Model(-((y - a) ** 2), y, [a]).under(Bernoulli("Y", 1e-14), n=10)
     assert true_value(Sample().mle[0], case).value == pytest.approx(1e-14, rel=1e-6, abs=0)
+
+
+def test_one_name_may_stand_for_the_list_of_interest():
+    level, slope, x = sp.symbols("level slope x", real=True)
+    model = Model(Bernoulli("Y", 1 / (1 + sp.exp(-level - slope * x))), params=[level, slope])
+    case = model.at([0, 1], design={x: [0, 1]}, n=6)
+    held = Sample().restricted_mle[1]
+    assert true_value(held, case, interest="slope").value == pytest.approx(1)
+    with pytest.raises(OptionError, match="order is a number"):
+        true_value(held, case, interest="slope", order=float("nan"))
