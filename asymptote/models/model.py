@@ -284,8 +284,9 @@ class Model:
 
         With no start, a concave likelihood takes one climb and a full exponential family three.
         For any other, up to 1024 starts are drawn on the data's scale by a fixed Latin hypercube,
-        and 16 times as many for an unknown frequency. From 10 to 48 of the best are climbed, and
-        the highest peak is kept. Past 1000 rows, a sample of up to 10,000 picks the last climbs.
+        and 16 times as many for an unknown frequency. From 10 to 48 of the best are climbed.
+        Where the highest peak is in doubt, that is repeated with new draws until two rounds agree
+        on it, or else refused. Past 1000 rows, a sample of up to 10,000 picks the last climbs.
         A maximum that rounding blurs, as with a gamma shape of 1e14, is found again in 60 digits.
 
         Expected quantities take the fitted law if the sample is `correct`, or else the empirical
