@@ -185,10 +185,8 @@ class TensorAlgebra:
 
     def _einsum_by_blocks(self, subscripts: list[str], output: str, arrays: list[Array]) -> Array:
         """A long axis is cut into runs, which stay in the cache from one product to the next."""
-        equation, operands = (
-            f"{','.join(subscripts)}->{output}",
-            [*zip(arrays, subscripts, strict=True)],
-        )
+        equation = f"{','.join(subscripts)}->{output}"
+        operands = list(zip(arrays, subscripts, strict=True))
         size, longest = max(
             x for array, own in operands for x in zip(array.shape, own, strict=True)
         )

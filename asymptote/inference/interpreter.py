@@ -273,9 +273,8 @@ class DataInterpreter:
                 return body, np.abs(body.array)
             by_draw = np.moveaxis(body.array, body.named.index(posterior), -1)
             named = tuple(x for x in body.named if x != posterior)
-            return body._replace(array=by_draw @ grid.weights, named=named), np.abs(
-                by_draw
-            ) @ grid.weights
+            size = np.abs(by_draw) @ grid.weights
+            return body._replace(array=by_draw @ grid.weights, named=named), size
 
         return self._quadrature(node.marginal, scope).converged_value(mean).with_letters(letters)
 

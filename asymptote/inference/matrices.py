@@ -7,7 +7,7 @@ import numpy as np
 from asymptote.errors import SingularError
 from asymptote.inference.arrays import DenseTensor
 from asymptote.inference.points import DataAtPoints
-from asymptote.models.backends.arithmetic import Array
+from asymptote.models.backends.arithmetic import Array, diagonal_scale
 
 # A matrix's value; if the argument is true, in the user's own parameters.
 MatrixValue = Callable[[bool], DenseTensor]
@@ -24,8 +24,7 @@ def _block(
         matrix = value(True)
     positions = data.nuisance if nuisance else list(range(len(data.params)))
     block = matrix.array[..., positions, :][..., positions]
-    roots = np.sqrt(np.abs(block.diagonal(axis1=-2, axis2=-1)))
-    roots = np.where(roots > 0, roots, 1)
+    roots = diagonal_scale(block)
     scale = roots[..., None] * roots[..., None, :]
     block = data.algebra.arithmetic.rounded(block / scale)
     if positions and not (np.isfinite(block).all() and (np.linalg.cond(block) < _SINGULAR).all()):

@@ -172,10 +172,8 @@ def tests(fit: Fitted, null: Any, corrected: bool) -> pd.DataFrame:
     flag(corrected, "corrected")
     require_efficient(fit)
     fit, values = hypothesis_of(fit, null)
-    evaluation, columns = (
-        evaluation_of(fit, Options(interest=list(values))),
-        ["statistic", "df", "p"],
-    )
+    evaluation = evaluation_of(fit, Options(interest=list(values)))
+    columns = ["statistic", "df", "p"]
     if has_likelihood_tests(fit):
         corrected = corrected and fit.model.support is not None
         rows = _likelihood_tests(evaluation, values, corrected)

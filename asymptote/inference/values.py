@@ -28,7 +28,7 @@ from asymptote.inference.interpreter import DataInterpreter
 from asymptote.inference.points import DataAtPoints
 from asymptote.inference.roots import ROUNDED_AWAY
 from asymptote.inference.scopes import DefinitionScope
-from asymptote.models.backends.arithmetic import Array
+from asymptote.models.backends.arithmetic import Array, diagonal_scale
 from asymptote.models.cumulants import checks
 from asymptote.models.cumulants.rows import DerivativeOf
 from asymptote.models.evaluation.options import Options
@@ -149,8 +149,7 @@ class DataEvaluation:
         """Rough ones, from the observed information at the centre."""
         data = self.data
         hessian = data.centre.total(DerivativeOf(data.objective, 2))
-        roots = np.sqrt(np.abs(hessian.diagonal()))
-        scale = np.outer(*[np.where(roots > 0, roots, 1)] * 2)
+        scale = np.outer(*[diagonal_scale(hessian)] * 2)
         inverse = np.linalg.pinv(hessian / scale) / scale
         covariance = data.in_parameters(data.in_parameters(inverse).T)
         return np.asarray(np.sqrt(np.abs(covariance.diagonal())))

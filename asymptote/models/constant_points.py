@@ -1,4 +1,4 @@
-"""A series about the target has a value even at a point that is no parameter of the model."""
+"""Refusing a point that is no parameter of the model, though a series has a value even there."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -38,6 +38,12 @@ def each(function: Callable[..., Any], *arrays: Any) -> Array:
     return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), dtype=object)
 
 
+def diagonal_scale(matrices: Array) -> Array:
+    """What to divide rows and columns by, to make each entry of a diagonal ±1 unless it is 0."""
+    roots = np.sqrt(np.abs(matrices.diagonal(axis1=-2, axis2=-1)))
+    return np.where(roots > 0, roots, 1)
+
+
 @lru_cache(maxsize=2**14)
 def symbols_in(expression: sp.Expr) -> frozenset[sp.Symbol]:
     """The free symbols, which SymPy would search for afresh each time."""
@@ -156,8 +162,7 @@ class Arithmetic:
 
     def inverse(self, matrix: Array) -> Array | None:
         """By Gauss-Jordan elimination; None if the matrix is singular."""
-        size, scale = len(matrix), np.sqrt(np.abs(self.floats(matrix).diagonal()))
-        scale[scale == 0] = 1
+        size, scale = len(matrix), diagonal_scale(self.floats(matrix))
         table = np.hstack([matrix, self.array(np.eye(size, dtype=int))])
         # Pivots are judged as if the diagonal were 1, so that units do not count.
         row_scale = scale.copy()
@@ -194,8 +199,7 @@ class Floats(Arithmetic):
         return program_for(graphs)(columns)
 
     def inverse(self, matrix: Array) -> Array | None:
-        scale = np.sqrt(np.abs(matrix.diagonal()))
-        scale = np.outer(*[np.where(scale > 0, scale, 1)] * 2)
+        scale = np.outer(*[diagonal_scale(matrix)] * 2)
         if not np.isfinite(matrix).all() or not np.linalg.cond(matrix / scale) < 1e13:
             return None
         return np.asarray(np.linalg.inv(matrix / scale) / scale)

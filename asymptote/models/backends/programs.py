@@ -15,6 +15,7 @@ from asymptote.errors import ModelError
 from asymptote.models.backends.graphs import (
     CALL,
     EMPTY_PRODUCT,
+    PRODUCT,
     SUM,
     ExactNumber,
     Graph,
@@ -153,9 +154,9 @@ class Program:
         self._constants: list[Any] = []
         self._inputs: list[tuple[sp.Symbol, int]] = []
         self._operations: list[tuple[Callable[..., Any], tuple[int, ...], int]] = []
+        place_of = {CALL: self._call, PRODUCT: self._product, SUM: self._sum}
         for node in in_order_of_use(results):
-            place_of = self._call if node.operation is CALL else self._product
-            self._places[node] = (self._sum if node.operation is SUM else place_of)(node)
+            self._places[node] = place_of[node.operation](node)
         self._results = [self._places[x] for x in results]
         self._steps, needed = [], set(self._results)
         for function, operands, place in reversed(self._operations):

@@ -63,7 +63,7 @@ def _root_for_orthonormal_columns(equations: Equations, start: Array | None) -> 
     if start is not None:
         start = start.copy()
         start[mixed] = np.linalg.solve(change, start[mixed])
-    point = equations._replace(rows=rows, function=general).solved(start).copy()
+    point = equations._replace(rows=rows, function=general).solution(start).point.copy()
     point[mixed] = accurate_product(change, point[mixed, None])[:, 0]
     return point
 

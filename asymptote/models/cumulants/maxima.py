@@ -16,7 +16,7 @@ from asymptote.errors import (
     SingularError,
     UndefinedError,
 )
-from asymptote.models.backends.arithmetic import Array
+from asymptote.models.backends.arithmetic import Array, diagonal_scale
 from asymptote.models.backends.bases import condition_number
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.precise_peaks import (
@@ -309,8 +309,7 @@ def is_positive_definite(matrix: Array) -> bool:
 
 def _inverse_root(curvature: Array) -> tuple[Array, Array]:
     """R with R R' the inverse, once negative curvature is turned over; and its flat columns."""
-    scale = np.sqrt(np.abs(curvature.diagonal()))
-    scale[scale == 0] = 1
+    scale = diagonal_scale(curvature)
     if not np.isfinite(scaled := curvature / np.outer(scale, scale)).all():
         raise UndefinedError.at_target()
     sizes, directions = np.linalg.eigh(scaled)

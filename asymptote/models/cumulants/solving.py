@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from asymptote.errors import BoundaryError, FitError, ModelError, SeparationError, SingularError
-from asymptote.models.backends.arithmetic import Array
+from asymptote.models.backends.arithmetic import Array, diagonal_scale
 from asymptote.models.cumulants.derivatives import Derivatives
 from asymptote.models.cumulants.maxima import FAILURES, NewtonAscent, names_of
 from asymptote.models.cumulants.multistart import highest_peak, most_telling
@@ -27,10 +27,6 @@ class Equations(NamedTuple):
     rows: DistinctRows
     function: Derivatives
     params: Sequence[sp.Symbol]
-
-    def solved(self, start: Array | None) -> Array:
-        """The root in floats."""
-        return self.solution(start).point
 
     def solution(self, start: Array | None) -> Cumulants:
         """At the root that `start` leads to; with none, at the highest peak that can be found."""
@@ -119,8 +115,7 @@ class Equations(NamedTuple):
         )
 
     def _null_direction(self, matrix: Array) -> tuple[float, str]:
-        scale = np.sqrt(np.abs(matrix.diagonal()))
-        scale[scale == 0] = 1
+        scale = diagonal_scale(matrix)
         _, sizes, directions = np.linalg.svd(matrix / np.outer(scale, scale))
         return sizes[-1] / (sizes[0] or 1), names_of(self.params, np.abs(directions[-1]) > 1e-4)
 
