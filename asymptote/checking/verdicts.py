@@ -107,8 +107,7 @@ class _Link:
     @cached_property
     def remainder(self) -> str | None:
         claim = self.claim
-        has_law = claim.left.reading.law or claim.right.reading.law
-        if claim.relation not in (APPROXIMATES, IS_DISTRIBUTED) or has_law:
+        if claim.relation not in (APPROXIMATES, IS_DISTRIBUTED) or claim.has_law:
             return None
         try:
             return remainder_for(claim, true_remainder(claim)) or "0"

@@ -14,6 +14,7 @@ from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.readings import Reading, alike, logarithm
+from asymptote.checking.reading.row_sums import scalar_factors
 from asymptote.checking.reading.shapes import Slot
 from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.symbols.table import Provenance
@@ -114,6 +115,10 @@ class Claim:
         return self.relation in (EQUALS, *INEQUALITIES) and is_exact and not has_moments
 
     @property
+    def has_law(self) -> bool:
+        return bool(self.left.reading.law or self.right.reading.law)
+
+    @property
     def mentions_m(self) -> bool:
         parts = nodes.walk(self.difference.node)
         return (
@@ -145,17 +150,9 @@ def _is_a_density(side: Reading) -> bool:
 
 def _square_of_norm(statistic: Statistic) -> Statistic | None:
     """A norm has no series, but its square has, and tells its order as well."""
-
-    def factors(node: nodes.Node) -> list[nodes.Node]:
-        is_plain = isinstance(node, nodes.Product) or (
-            isinstance(node, nodes.Sum) and len(node.parts) == 1
-        )
-        is_scalars = is_plain and not any(x.free_letters() for x in node.children())
-        return [y for x in node.children() for y in factors(x)] if is_scalars else [node]
-
     powers = [
         x if isinstance(x, nodes.Power) else nodes.Power(x, Fraction(1))
-        for x in factors(statistic.node)
+        for x in scalar_factors(statistic.node)
     ]
     if not any(x.exponent.denominator == 2 and nodes.sources(x) for x in powers):
         return None

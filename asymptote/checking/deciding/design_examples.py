@@ -14,7 +14,7 @@ from asymptote.algebra.powers import kinds_in, polynomials_in
 from asymptote.algebra.terms import Index, Kind, Label
 from asymptote.calculus.kinds import Direction, NamedVector, Point
 from asymptote.checking.deciding.design_polynomials import labels_in
-from asymptote.checking.deciding.examples import Example
+from asymptote.checking.deciding.examples import Example, at_largest_gap
 from asymptote.checking.deciding.linear_models import (
     COVARIATE,
     LAW,
@@ -112,11 +112,8 @@ class DesignExample(Example):
         """The example in words, and the entries of the sides that differ most."""
         values, axes = self._values([left, right]), _axes([left, right])
         first, second = (values.total(side, axes).value for side in (left, right))
-        where = np.unravel_index(np.abs(first - second).argmax(), np.shape(first))
         letters = (x.letter if isinstance(x, Index) else names.get(x, "the new row") for x in axes)
-        places = [f"{letter} = {place + 1}" for letter, place in zip(letters, where, strict=True)]
-        words = "; ".join([self.in_words([left, right]), *places])
-        return words, float(np.asarray(first)[where]), float(np.asarray(second)[where])
+        return at_largest_gap(self.in_words([left, right]), first, second, letters)
 
     def in_words(self, polynomials: Sequence[Polynomial]) -> str:
         case, model, kinds = self.case, self.model, _kinds(polynomials)

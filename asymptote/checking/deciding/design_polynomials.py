@@ -1,7 +1,6 @@
 """Seeing a polynomial in design rows as a multiple of a matrix, or a function of a leverage."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import reduce
 from math import floor
 from operator import add
@@ -13,12 +12,7 @@ from asymptote.algebra.coefficients import ONE, Coefficient, N, d, multiplied, t
 from asymptote.algebra.labelling import canonical
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.terms import DIRECT, Index, Label, Term
-from asymptote.calculus import nodes
-from asymptote.calculus.nodes import Node
-from asymptote.checking.deciding.linear_models import (
-    LAW,
-)
-from asymptote.checking.reading.row_sums import unwrapped
+from asymptote.checking.deciding.linear_models import LAW
 from asymptote.regression.design.kinds import LEVERAGE, DesignRow
 
 
@@ -49,13 +43,6 @@ def log_or_exp(function: str, argument: Polynomial) -> Polynomial:
         powers.applied(function, Polynomial.constant(base)).scaled(ONE * count)
         for base, count in [*factors, (rest, 1)]
     )
-
-
-def scalar_factors(node: Node) -> Iterable[Node]:
-    node = unwrapped(node)
-    if isinstance(node, nodes.Product) and not any(x.free_letters() for x in node.parts):
-        return (factor for part in node.parts for factor in scalar_factors(part))
-    return [node]
 
 
 def as_function_of_leverage(polynomial: Polynomial) -> sp.Expr | None:

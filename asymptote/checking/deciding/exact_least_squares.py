@@ -25,7 +25,6 @@ from asymptote.checking.deciding.design_polynomials import (
     labels_in,
     log_or_exp,
     multiples_of_matrices,
-    scalar_factors,
     weight_in,
     with_plain_roots,
 )
@@ -43,7 +42,7 @@ from asymptote.checking.deciding.linear_models import (
     label_within,
     sample_of_label,
 )
-from asymptote.checking.reading.row_sums import unwrapped, without_renamings
+from asymptote.checking.reading.row_sums import scalar_factors, unwrapped, without_renamings
 from asymptote.errors import ExpansionError, LimitError, NotationError
 from asymptote.regression.design.kinds import HAT, Gram, scalar_at
 from asymptote.regression.families.specification import RHO_OVER_N
@@ -292,7 +291,7 @@ class _LeastSquaresForms:
         body, is_whole = unwrapped(body), exponent.denominator == 1
         if isinstance(body, nodes.Power) and is_whole:
             return self._power_of(body.body, body.exponent * exponent)
-        factors = list(scalar_factors(body))
+        factors = scalar_factors(body)
         apart = [x for x in factors if is_whole or is_positive(self.of(x))] if factors[1:] else []
         others = self._product(self.of(x) for x in factors if x not in apart)
         return self._product(

@@ -1,12 +1,13 @@
 """Small concrete models, each with no more structure than a claim's assumptions demand."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from math import lcm
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import sympy as sp
 
 from asymptote.algebra.coefficients import d_interest, m, n
@@ -61,6 +62,16 @@ def in_words(choices: Mapping[Any, Any]) -> str:
     return "".join(f"; {name} = {choice}" for name, choice in choices.items())
 
 
+def at_largest_gap(
+    words: str, first: Any, second: Any, letters: Iterable[str]
+) -> tuple[str, float, float]:
+    """The entries of two arrays that differ most, after the `words` with their place added."""
+    first, second = np.broadcast_arrays(first, second)
+    where = np.unravel_index(np.abs(first - second).argmax(), first.shape)
+    places = [f"{letter} = {place + 1}" for letter, place in zip(letters, where, strict=True)]
+    return "; ".join([words, *places]), float(first[where]), float(second[where])
+
+
 def left_out_at(point: GrowthRates, size: sp.Expr, total: int) -> int:
     """A subset size that suggests the regime."""
     if size != m:
@@ -80,6 +91,12 @@ def values_of_constants(
     named = set(map(sp.Symbol, settings.named("constant").values()))
     symbols = sorted(named | {x for x in used if x == sp.Symbol(x.name)}, key=str)
     return {symbol: 3 + attempt + k for k, symbol in enumerate(symbols)}
+
+
+def values_of_vectors(statistic: Statistic, dim: int) -> dict[str, list[int]]:
+    parts = nodes.every_node(statistic.node)
+    names = sorted({part.name for part in parts if isinstance(part, nodes.ConstantVector)})
+    return {name: [k + j for j in range(dim)] for k, name in enumerate(names, 1)}
 
 
 def examples(statistic: Statistic, settings: Settings, point: GrowthRates) -> Iterator[Example]:
@@ -148,8 +165,7 @@ def _further(
         functions[ESTIMATING] = [
             sp.diff(model.loglik, x) + twist * int(x == last) for x in model.params
         ]
-    names = sorted({part.name for part in parts if isinstance(part, nodes.ConstantVector)})
-    vectors = {x: [k + j for j in range(len(model.params))] for k, x in enumerate(names, 1)}
+    vectors = values_of_vectors(statistic, len(model.params))
     notes = in_words({x: y for x, y in functions.items() if x != CURVE.name} | vectors)
     options: dict[str, Any] = {"functions": functions} if functions else {}
     options |= {"values": vectors} if vectors else {}

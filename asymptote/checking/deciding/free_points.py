@@ -43,7 +43,7 @@ def for_a_fixed_point(decision: Decision, chain: Chain, link: int, claim: Claim)
     assert decision.comparison
     bounds, settings = decision.comparison.claim.bounds, claim.theory.settings
     near = replace(decision, reason=_NEAR) if decision.status == "holds" else decision
-    if not bounds or claim.left.reading.law or claim.right.reading.law:
+    if not bounds or claim.has_law:
         return near
 
     def within(reach: sp.Expr) -> Claim:

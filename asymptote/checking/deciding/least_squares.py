@@ -92,8 +92,8 @@ class ExactDifference(ExpandedDifference):
 class _PopulationDifference(ExactDifference):
     """Moments of the law of random rows. Only their coefficients change with n."""
 
-    @classmethod
-    def holds(cls, polynomial: Polynomial) -> bool:
+    @staticmethod
+    def can_hold(polynomial: Polynomial) -> bool:
         for term, _ in polynomial:
             is_fixed = all(is_of_the_law(term, row) for row in term.observations())
             is_fixed &= all(_is_free_of_n(edge) for _, _, edge in term.edges)
@@ -235,7 +235,7 @@ class _LeastSquares(RegressionTheory):
         if order is None:
             return ExactDifference.of(statistic, self._model)
         with suppress(ExpansionError):
-            if self._model.random and _PopulationDifference.holds(self.exact(statistic)):
+            if self._model.random and _PopulationDifference.can_hold(self.exact(statistic)):
                 return _PopulationDifference.of(statistic, self._model)
         return _LeastSquaresSeries(
             self._general_series(statistic, order, False, max_terms), self._model

@@ -17,6 +17,7 @@ from asymptote.checking.deciding.examples import (
     left_out_at,
     needs_interest,
     values_of_constants,
+    values_of_vectors,
 )
 from asymptote.checking.rules.row_functions import functions_of
 from asymptote.checking.settings import Settings
@@ -143,9 +144,7 @@ def _example(
         f"the mean {mean} is fitted to {law.words}; x is {_ROWS.tolist()} equally often, with "
         f"the true means {means.round(4).tolist()}{in_words(constants)}"
     )
-    parts = nodes.every_node(statistic.node)
-    names = sorted({x.name for x in parts if isinstance(x, nodes.ConstantVector)})
-    vectors = {name: [k + j for j in range(len(params))] for k, name in enumerate(names, 1)}
+    vectors = values_of_vectors(statistic, len(params))
     options["values"] = options.get("values", {}) | vectors
     words += in_words(vectors)
     if needs_interest(statistic):

@@ -85,7 +85,7 @@ def with_intermediate_points(
         floor = tuple(replace(x, rate=x.rate.times(rates_of(1 / sp.sqrt(n))[0])) for x in smallest)
     else:
         return claim, ()
-    if claim.relation != EQUALS or claim.left.reading.law or claim.right.reading.law:
+    if claim.relation != EQUALS or claim.has_law:
         return claim, ()
     rates = (x.rate for x in floor)
     if claim.bounds and is_covered(rates, claim.bounds, PROPORTIONAL):
@@ -153,7 +153,7 @@ def parts_of(claim: Claim) -> Iterator[Part]:
                 "The sides differ, though their laws may agree. A law is compared only with a "
                 "normal or a chi-square."
             )
-    if claim.left.reading.law or claim.right.reading.law:
+    if claim.has_law:
         yield from _parts_of_law(claim)
     elif claim.relation == EQUALS or claim.bounds or claim.theory.vanishes(claim.difference):
         yield Part(claim)

@@ -24,6 +24,13 @@ def unwrapped(node: Node) -> Node:
     return node
 
 
+def scalar_factors(node: Node) -> list[Node]:
+    node = unwrapped(node)
+    if isinstance(node, nodes.Product) and not any(x.free_letters() for x in node.parts):
+        return [factor for part in node.parts for factor in scalar_factors(part)]
+    return [node]
+
+
 def without_renamings(node: Node, names: Mapping[Label, Label] | None = None) -> Node:
     names = names or {}
     if isinstance(node, nodes.RowSum):

@@ -24,7 +24,7 @@ _PHRASE = r"(the|a)?(thin|reduced)?({})-?(decomposition|factori[sz]ation)?of"
 
 
 def factors_declared(product: Tokens, phrase: Tokens) -> list[Definition]:
-    """None if the phrase names no decomposition."""
+    """Empty if the phrase names no decomposition."""
     for end in range(len(phrase)):
         for names, formulas in _FACTORS.items():
             if re.fullmatch(_PHRASE.format(names), spelled(phrase[:end]).lower()):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from asymptote.calculus import nodes
-from asymptote.checking.deciding.examples import Example
+from asymptote.checking.deciding.examples import Example, at_largest_gap
 from asymptote.checking.deciding.numerical.arrays import (
     NamedArray,
     NoValueError,
@@ -80,11 +80,9 @@ class NumericalExample(Example):
         """The example in words, and the entries of the sides that differ most."""
         values = [self.value(left), self.value(right)]
         axes = (values[0] - values[1]).axes
-        first, second = np.broadcast_arrays(*(x.along(axes).astype(float) for x in values))
-        where = np.unravel_index(np.abs(first - second).argmax(), first.shape)
+        first, second = (x.along(axes).astype(float) for x in values)
         letters = (x if isinstance(x, str) else names.get(x, "the new row") for x in axes)
-        places = [f"{letter} = {place + 1}" for letter, place in zip(letters, where, strict=True)]
-        return "; ".join([self.description, *places]), float(first[where]), float(second[where])
+        return at_largest_gap(self.description, first, second, letters)
 
 
 def example_of(node: nodes.Node, model: DesignAssumptions) -> NumericalExample | None:

@@ -4,10 +4,10 @@ Outside an expectation the responses are numbers. Within one they are variables,
 averaged is a polynomial in them, and its mean is exact.
 """
 
+import itertools
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, partial, reduce
-from itertools import product as combinations
 from math import prod
 from operator import add
 from typing import Any, TypeAlias
@@ -235,7 +235,7 @@ class ValuesInRegression:
         response = NamedArray.of(self.responses(sample, sample in averaged), label)
         values = self.functions.at(covariates(_POINT) * point, response, variance, label)
         terms = []
-        for ways in combinations(range(1 + self._model.variance_axis), repeat=len(letters)):
+        for ways in itertools.product(range(1 + self._model.variance_axis), repeat=len(letters)):
             directions = (
                 (along_variance if way else covariates)(letter)
                 for way, letter in zip(ways, letters, strict=True)
