@@ -8,7 +8,7 @@ import pytest
 import sympy as sp
 
 from asymptote import E, Sample, Smooth, Vector, cumulant, limits, m, n
-from asymptote.errors import LimitError, NotationError
+from asymptote.errors import LimitError, NotationError, RegimeError
 
 Y = Sample()
 q, w, i, g, h = Y.subset(m), Y.resample(), Y.observation(), Smooth("g"), Vector("h")
@@ -73,3 +73,10 @@ def test_the_garbage_collector_is_left_as_it_was():
         assert gc.get_threshold() == (500, 7, 3)
     finally:
         gc.set_threshold(*usual)
+
+
+@pytest.mark.parametrize(("size", "cause"), [(-1, "empty"), (0, "empty"), (2.5, "whole number")])
+def test_a_size_that_is_put_in_for_a_resample_is_checked(size, cause):
+    resample = Y.resample(m)
+    with pytest.raises(RegimeError, match=cause):
+        resample.average(resample.loglik() ** 2).subs({m: size})

@@ -114,11 +114,12 @@ def substituted(part: Any, values: Mapping[str, sp.Expr]) -> Any:
     """A definition, or any part of one, with values for symbols wherever they stand."""
     if isinstance(part, nodes.Scalar):
         return scalar_node(substituted(part.value, values))
-    if isinstance(part, Scheme) and part.has_indicators:
+    if isinstance(part, Scheme):
         first, *others = substituted(part.sizes, values)
         if part.has_equal_folds:
             fold_count(n / first)
-        return replace(part, sizes=(subset_size(first), *map(sp.expand, others)))
+        size = subset_size(first) if part.has_indicators else draw_count(first)
+        return replace(part, sizes=(size, *map(sp.expand, others)))
     if isinstance(part, sp.Expr):
         require_as_declared(part.free_symbols, values)
         return scalar_value(part.xreplace({x: values.get(str(x), x) for x in part.free_symbols}))
