@@ -206,7 +206,8 @@ def _asymmetric(kind: InverseEnd, at: _Placement) -> Node:
 
 @_node_of.register
 def _any_inverse(kind: InverseMatrix, at: _Placement) -> Node:
-    return nodes.MatrixInverse(_matrix_in(kind, at.assumptions), _AXES, at.letters, kind.nuisance)
+    inverse = nodes.OpaqueInverse if kind.is_opaque else nodes.MatrixInverse
+    return inverse(_matrix_in(kind, at.assumptions), _AXES, at.letters, kind.nuisance)
 
 
 @_node_of.register

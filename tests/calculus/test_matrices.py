@@ -22,6 +22,8 @@ from asymptote import (
     n,
     sqrt,
 )
+from asymptote.calculus import nodes
+from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import ExpansionError, NotationError
 
 Y, M = Sample(), Sample(estimating_function=True)
@@ -98,6 +100,13 @@ def test_a_product_within_a_product_is_inverted_too():
     inner = (Y.nu("ra") * inverse(Y.nu("a,b"))) ** 1
     sandwich = Y.inverse_information("ra") * Y.nu("a,b") * Y.inverse_information("bs")
     assert inverse(inner * Y.nu("bs")) == sandwich
+
+
+def test_an_opaque_inverse_stays_whole_in_the_formula_of_its_expansion():
+    product = Y.nu("a,c") * Y.nu("cb")
+    node = nodes.OpaqueInverse(product.node, ("a", "b"), ("r", "s"))
+    opaque = Statistic(node, Y.population, frozenset("rs"))
+    assert expand(opaque).formula == opaque
 
 
 def test_a_product_is_inverted_factor_by_factor():
