@@ -1,7 +1,6 @@
 """Checks of what users pass: options, sizes and arrays. Each returns the value as we use it."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from itertools import pairwise
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, TypeGuard, cast
@@ -143,13 +142,17 @@ def design_matrix(given: Any) -> NDArray[Any]:
 
 def require_same_row_order(given: Mapping[str, Any]) -> None:
     """Rows are paired by position. If pandas would pair them otherwise, either may be meant."""
-    labelled = [(k, x.index) for k, x in given.items() if hasattr(x, "sort_index")]
-    for (first, labels), (second, others) in pairwise(labelled):
-        if not labels.equals(others) and set(labels) == set(others):
-            raise ModelError(
-                f"The rows of {first} and {second} have the same labels in different orders. "
-                "Call sort_index() on both to pair them by label, or to_numpy() by position."
-            )
+    distinct: dict[str, Any] = {}
+    for name, rows in given.items():
+        if not hasattr(rows, "sort_index") or any(map(rows.index.equals, distinct.values())):
+            continue
+        for earlier, labels in distinct.items():
+            if set(labels) == set(rows.index):
+                raise ModelError(
+                    f"The rows of {earlier} and {name} have the same labels in different orders. "
+                    "Call sort_index() on both to pair them by label, or to_numpy() by position."
+                )
+        distinct[name] = rows.index
 
 
 def in_order_of_columns(coefficients: Any, design: Any) -> Any:

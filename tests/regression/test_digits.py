@@ -247,6 +247,25 @@ def test_rows_whose_labels_are_in_different_orders_are_not_paired():
             value(response)
 
 
+def test_rows_in_different_orders_are_found_beside_others_with_labels_of_their_own():
+    design, response = pd.DataFrame({"one": 1.0, "t": T}), pd.Series(COUNTS).sort_values()
+    counts = pd.Series(1, index=range(100, 100 + len(T)))
+    form = BIAS.specialize(families.glm("poisson"))
+    with pytest.raises(ModelError, match="the design and response have the same labels"):
+        form.evaluate(design, counts=counts, response=response)
+
+
+def test_a_multiple_of_a_closed_form_keeps_the_variance_that_it_was_given():
+    general = BIAS.specialize(families.gaussian())["sigma2"]
+    special = general.subs({"sigma2": 2})
+    for form in 2 * special, special / d, special + 1:
+        with pytest.raises(ModelError, match="holds where sigma2 is 2, not 5"):
+            form.evaluate(LINE, sigma2=5)
+    # The bias is -2σ²/n for a line, and the two forms may still be compared.
+    assert (2 * special).evaluate(LINE, sigma2=2) == pytest.approx(-2 * 2 * 2 / 10)
+    assert (general - special).evaluate(LINE, sigma2=5) == pytest.approx(-2 * (5 - 2) / 10)
+
+
 def test_a_closed_form_refuses_sizes_that_no_design_has():
     normal = families.gaussian()
     bias = derive("cv-bias").specialize(normal)

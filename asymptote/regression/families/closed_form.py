@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
-from asymptote.algebra.coefficients import Coefficient, from_sympy, m, n
+from asymptote.algebra.coefficients import Coefficient, d, from_sympy, m, n
 from asymptote.algebra.growth import orders
 from asymptote.algebra.orders import Order
 from asymptote.algebra.polynomials import Polynomial
@@ -192,18 +192,15 @@ class ClosedForm(TruncatedResult):
             square = from_sympy(Remainder((order._replace(logs=0) ** 2,)).expression)
             dropped.add(orders(change.scalar(square))[0].sqrt()._replace(logs=order.logs))
         remainder = self.request.remainder(dropped, self.remainder.stochastic)
-        domain = tuple((requirement, change.polynomial(x)) for requirement, x in conditions.domain)
-        shared = self._family_algebra.family.estimated
-        true = {x.symbol.name: change.expression(x.true) for x in shared}
-        fixed = conditions.fixed | {(name, float(x)) for name, x in true.items() if x.is_number}
-        conditions = replace(conditions.changed(change.expression), domain=domain, fixed=fixed)
+        conditions = conditions.changed(change, self._family_algebra.family)
         Substitution(conditions.dimensions, self._family_algebra)  # they must still be dimensions
         names = {name: form._with_terms_changed(values) for name, form in self._names.items()}
         changed = replace(self, _components=components, _names=names)
         return replace(changed, remainder=remainder, _conditions=conditions)
 
     def _with_m(self, size: sp.Expr) -> ClosedForm:
-        return replace(self, _conditions=self._conditions.for_any_m() & Conditions({m: size}))
+        sizes = {m: size, **self._conditions.dimensions}
+        return replace(self, _conditions=replace(self._conditions, sizes=sizes))
 
     def legend(self, notation: str = "vidoni") -> str:
         """What its symbols stand for, one to a line. They are the same in every notation."""
@@ -269,6 +266,8 @@ class ClosedForm(TruncatedResult):
                 self._components.values() if formula.free_symbols else ()
             )
             other = _of_formula(formula, self._family_algebra, self._family, factors)
+            if formula.free_symbols <= {n, m, d}:  # it brings in no other value of a parameter
+                other = replace(other, _conditions=Conditions(fixed=self._conditions.fixed))
         if other.family != self.family:
             raise ModelError(f"These forms belong to {self.family} and to {other.family}.")
         if shared := self._origin.symbols & other._origin.symbols - {m.name}:
@@ -308,10 +307,7 @@ class ClosedForm(TruncatedResult):
         return form._with_terms_changed(form._conditions.dimensions)
 
     def _has_parts_of(self, other: ClosedForm) -> bool:
-        return (self._letters, self._components.keys()) == (
-            other._letters,
-            other._components.keys(),
-        )
+        return self._letters == other._letters and set(self._components) == set(other._components)
 
     def _sum(self, other: ClosedForm, request: Request, lacking: set[Order]) -> ClosedForm:
         sums = self._components

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +18,8 @@ from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import ModelError
 from asymptote.regression.design.contents import vertices_within
 from asymptote.regression.design.scalars import greek_name
+from asymptote.regression.families.specification import Specification
+from asymptote.regression.families.substitution import Substitution
 from asymptote.results.domains import Requirement
 from asymptote.results.partial_sums import every_node_behind
 from asymptote.results.symbol_ranges import SymbolRanges
@@ -77,16 +79,23 @@ class Conditions:
     def for_any_m(self) -> Conditions:
         return replace(self, sizes=self.dimensions)
 
-    def changed(self, change: Callable[[sp.Expr], sp.Expr]) -> Conditions:
+    def changed(self, substitution: Substitution, family: Specification) -> Conditions:
+        change = substitution.expression
         sizes = {symbol: change(value) for symbol, value in self.sizes.items()}
         subsets = frozenset(map(change, self.subsets))
-        return replace(self, sizes=sizes, subsets=subsets, ranges=self.ranges.changed(change))
+        domain = tuple((requirement, substitution.polynomial(x)) for requirement, x in self.domain)
+        true = {x.symbol.name: change(x.true) for x in family.estimated}
+        fixed = self.fixed | {(name, float(x)) for name, x in true.items() if x.is_number}
+        ranges = self.ranges.changed(change)
+        return replace(
+            self, sizes=sizes, subsets=subsets, ranges=ranges, domain=domain, fixed=fixed
+        )
 
     def require_values(self, values: Mapping[str, Any]) -> None:
         """`values` are those of n and of other symbols, by name."""
         self.ranges.require({name: x for name, x in values.items() if is_scalar(x)})
         for name, value in self.fixed:
-            if name in values and not np.allclose(values[name], value, 1e-9, 0):
+            if name in values and not np.allclose(values[name], value, rtol=1e-9, atol=0):
                 raise ModelError(f"This form holds where {name} is {value:g}, not {values[name]}.")
         for size in self.subsets:
             if all(np.ndim(values.get(x.name, ())) == 0 for x in size.free_symbols):
