@@ -18,7 +18,16 @@ from asymptote.algebra.labelling import canonical
 from asymptote.algebra.patterns import Pattern, with_matrices_as_vertices
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.rewriting import Algebra
-from asymptote.algebra.terms import AXIS, DIRECT, Index, Kind, Term, members, merged_scalars
+from asymptote.algebra.terms import (
+    AXIS,
+    DIRECT,
+    Index,
+    Kind,
+    Term,
+    members,
+    merged_scalars,
+    with_indices,
+)
 from asymptote.calculus.kinds import Direction
 from asymptote.errors import LimitError
 from asymptote.limits import limited_to
@@ -66,8 +75,7 @@ class Abbreviation:
         )
         term = Term(kinds, (), (0,) * count, (0,) * count)
         for position, letter in enumerate(letters):
-            link = position, len(term.kinds), DIRECT
-            term = term.with_vertex(Index(letter)).with_edges([*term.edges, link])
+            term = with_indices(term, position, [letter])
         return term
 
     @cached_property

@@ -6,15 +6,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import (
-    as_fraction,
-    d_interest,
-    m,
-)
+from asymptote.algebra.coefficients import as_fraction, d_interest, m
 from asymptote.algebra.orders import Order
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.regimes import Regime
@@ -26,6 +22,8 @@ from asymptote.calculus.language.remainders import Remainder
 from asymptote.calculus.language.scalars import scalar_value, substituted, substitution
 from asymptote.calculus.language.statistic import (
     Evaluator,
+    Form,
+    FormMaker,
     Statistic,
     as_statistic,
     checked_case,
@@ -57,14 +55,6 @@ from asymptote.results.partial_sums import terms_with_series
 from asymptote.results.proofs.plan import proof_of
 from asymptote.results.substitution import common_root, with_interest
 from asymptote.results.truncated import TruncatedResult
-
-Form = TypeVar("Form", covariant=True)
-
-
-class FormMaker(Protocol[Form]):
-    """A regression family, which makes the closed forms of expansions."""
-
-    def _closed_form_of(self, x: Any, functions: Any) -> Form: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -241,8 +231,7 @@ class Expansion(TruncatedResult):
         free of β, as one in the shared parameters. Another `Smooth` stays a symbol, and is given to
         the closed form's `evaluate`.
         """
-        checked_family(family)
-        return family._closed_form_of(self, functions)
+        return checked_family(family)._closed_form_of(self, functions)
 
     def _term_orders(self) -> set[Order]:
         return orders_with_logs(self.polynomial)

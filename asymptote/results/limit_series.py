@@ -94,16 +94,19 @@ class LimitSeries(Result, Generic[Numeric]):
         """A power k that every part enters, and the mean of (1 + standardised)^k by the series."""
 
     @abstractmethod
-    def steps(self) -> Derivation:
-        """Its proof, from the statistic's own series."""
+    def steps(self) -> Derivation: ...
 
     @abstractmethod
     def _approximation(self, case: Evaluator, options: Mapping[str, Any]) -> Numeric: ...
 
     @property
+    def _request(self) -> Request:
+        return Request(Fraction(self._steps, 2))
+
+    @property
     def remainder(self) -> Remainder:
         """The order of the error in the distribution function."""
-        return Request(Fraction(self._steps, 2)).remainder(self._dropped, stochastic=False)
+        return self._request.remainder(self._dropped, stochastic=False)
 
     @cached_property
     def correction(self) -> Expansion:
@@ -119,7 +122,7 @@ class LimitSeries(Result, Generic[Numeric]):
         """What `verify` compares, since the distribution function of counts has no series."""
         power, value = self._moment()
         terms, true = expand(value), E((1 + self.standardised) ** power)
-        return from_terms(terms.polynomial, self._dropped, true, Request(Fraction(self._steps, 2)))
+        return from_terms(terms.polynomial, self._dropped, true, self._request)
 
     def _polynomial_in(self, variable: sp.Symbol, formula: str) -> Expansion:
         if variable.name in symbols_in(self._statistic.node):
@@ -133,7 +136,7 @@ class LimitSeries(Result, Generic[Numeric]):
         terms, partial_sum = self._partial_sum(formula, point)
         # Sums are merged, so the series stands inside a plain one.
         source = enclosed(terms.source, nodes.Sum((partial_sum,)))
-        request = replace(terms.request, order=Fraction(self._steps, 2))
+        request = replace(terms.request, order=self._request.order)
         return from_terms(terms.polynomial, self._dropped, source, request)
 
     def _multiples(self, formula: str, point: sp.Expr) -> dict[tuple[int, ...], sp.Expr]:
@@ -187,8 +190,7 @@ class LimitSeries(Result, Generic[Numeric]):
     def evaluate(self, case: Evaluator, **options: Any) -> Numeric:
         """The approximate distribution for a concrete case, with the options of `evaluate`."""
         symbols = symbols_in(self._statistic.node)
-        request = Request(Fraction(self._steps, 2))
-        covers = partial(covers_m, request=request, remainder=Remainder(tuple(self._dropped)))
+        covers = partial(covers_m, request=self._request, remainder=Remainder(tuple(self._dropped)))
         valid, options = derived_for_options(self, symbols, covers, checked_case(case), options)
         return valid._approximation(case, options)
 

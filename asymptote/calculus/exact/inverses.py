@@ -88,7 +88,7 @@ class MatrixFunctions:
         if too_few and all(matrices.is_outer_product(term) for term, _ in matrix):
             raise _singular(f"as outer products of vectors, its rank is at most {len(matrix)}")
         if any(ALONG_INTEREST in term.kinds for term, _ in matrix):  # as in ĩ, once written out
-            ends = [Index(matrices.ROW), Index(matrices.COLUMN), ALONG_INTEREST, ALONG_INTEREST]
+            ends = [Index(ROW), Index(COLUMN), ALONG_INTEREST, ALONG_INTEREST]
             corner = algebra.collect([(Term.of(ends, [(0, 2, DIRECT), (1, 3, DIRECT)]), ONE)])
             if not all(
                 matrices.matrix_product(algebra, *x) for x in permutations([matrix, corner])

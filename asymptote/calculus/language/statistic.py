@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 from uuid import uuid4
 
 import sympy as sp
@@ -38,6 +38,7 @@ from asymptote.printing.writers import length_without_signs
 
 _SMALL_NORMAL_FORM = 2000
 _HIGHEST_POWER = 64
+Form = TypeVar("Form", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,10 @@ class Evaluator(Protocol):
     def _value_of(self, polynomial: Polynomial, statistic: Statistic, **options: Any) -> Any: ...
 
 
-class Specializer(Protocol):
-    def _closed_form_of(self, x: Any, functions: Any) -> Any: ...
+class FormMaker(Protocol[Form]):
+    """A regression family, which makes the closed forms of statistics and expansions."""
+
+    def _closed_form_of(self, x: Any, functions: Any) -> Form: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,7 +145,7 @@ class Statistic(Printable):
         return checked_case(case)._value_of(worked_out(self), self, **options)
 
     def specialize(
-        self, family: Specializer, functions: Mapping[str, sp.Expr] | None = None
+        self, family: FormMaker[Any], functions: Mapping[str, sp.Expr] | None = None
     ) -> Any:
         """The exact closed form for a regression family, as by `Expansion.specialize`."""
         return checked_family(family)._closed_form_of(self, functions)
@@ -271,7 +274,7 @@ def require_scalar(statistic: Statistic, use: str) -> None:
         )
 
 
-def checked_family(family: Specializer) -> Specializer:
+def checked_family(family: FormMaker[Form]) -> FormMaker[Form]:
     if not hasattr(family, "_closed_form_of"):
         raise ModelError(f"Expected a family, such as families.gaussian(), not {family!r}.")
     return family

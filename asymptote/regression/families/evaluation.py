@@ -96,8 +96,7 @@ def value_on(
         return _stacked(terms, table)
 
     work = estimated_work(polynomials, data.design.shape, len(terms.labels))
-    inputs = [np.asarray(x, dtype=float) for x in data.given.values()]
-    inputs += list(np.asarray(data.given.get("beta", ()), dtype=float).ravel())
+    inputs = [*data.given.values(), *data.given.get("beta", ())]
     result = with_six_digits(compute, work, len(terms.labels), _UNDEFINED, inputs)
     if is_saturated:
         first, gap = result, _GAPS[1]
@@ -110,9 +109,8 @@ def value_on(
 
     def argument(leading: Polynomial) -> Any:
         own = ClosedFormTerms({(): leading}, (), (), terms.conditions)
-        return value_on(
-            own, family_algebra, design, counts, subset, interest, given, functions, True
-        )
+        arguments = design, counts, subset, interest, given, functions
+        return value_on(own, family_algebra, *arguments, is_argument=True)
 
     require_domain(() if is_argument else terms.conditions.domain, argument)
     return result if result.ndim else float(result)

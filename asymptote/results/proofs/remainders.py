@@ -166,7 +166,7 @@ def _size_of_cumulants(noises: list[Noise]) -> Prose:
 
 
 def _omitted_passage(
-    sheet: Worksheet, words: Prose, terms: list[OmittedTerm], split: Scheme | None, stochastic: bool
+    words: Prose, terms: list[OmittedTerm], split: Scheme | None, stochastic: bool
 ) -> Passage:
     noises, table = _table(terms, stochastic)
     words += once(
@@ -265,7 +265,7 @@ def mean_step(sheet: Worksheet, piece: Subexpression, body: Subexpression, over:
             "mean of that product, without the groupings that fail to link all the arguments.",
             piece.node,
         )
-    passages = [_omitted_passage(sheet, words, terms, split, stochastic)] if terms else []
+    passages = [_omitted_passage(words, terms, split, stochastic)] if terms else []
     words = () if terms else words
     if means := _means(terms):
         words = _later_terms(sheet, body, terms, split)
