@@ -70,3 +70,45 @@ def test_the_subscript_of_a_dimension_is_a_label():
     latex = r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to \chi^2_{<|2> k_j}"
     lets = ["k_j be the dimension"]
     assert [judged(RIGHT, lets, latex, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+BELOW_TARGET = r"(\sqrt n (\hat\theta - \theta) \le 0)"
+ROW_MEAN = r"\frac1n \sum_i \ell(\theta; X_i)"
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"),
+    [
+        ("iid, d = 1, notation = vidoni", [], r"H_r^2(Z) = H_r(Z) <H_s(Z)|>"),
+        ("iid", ["X be one observation"], rf"\hat E^2[\ell(\theta; X)] = ({ROW_MEAN})<^2|>"),
+        ("iid, correct, d = 1", [], rf"P^2{BELOW_TARGET} = P{BELOW_TARGET} <P{BELOW_TARGET}|> + O(n^{{-1}})"),
+    ],
+)  # fmt: skip
+def test_a_power_before_the_brackets_counts(words, lets, latex):
+    assert [judged(words, lets, latex, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex", "cause"),
+    [
+        ("iid", [], r"\dim(\Theta)^2 = d", "any power inside"),
+        ("model = logistic", [], r"\operatorname{logit}(\mu_i)^2 = \operatorname{logit}(\mu_i^2)", "any power inside"),
+        ("iid", ["J be the variance of the score"], r"\tilde J^{rs} = J^{rs}", "a tilde only"),
+        ("iid", [], r"\mathbb{P}_n^* \ell(\theta; X) = \mathbb{P}_n \ell(\theta; X)", "not the sample's own"),
+        ("model = poisson", [], r"\frac{d^{12} \mu_i}{d \eta_i^{12}} = \mu_i", "order 1 to 4"),
+    ],
+)  # fmt: skip
+def test_a_script_that_is_not_read_is_refused(words, lets, latex, cause):
+    with pytest.raises(AsymptoteError, match=cause):
+        judged(words, lets, latex, 1)
+
+
+def test_a_mean_given_random_covariates_keeps_its_remainder():
+    latex, words = r"E(y_i + O_p(n^{-1}) | X) = E(y_i | X) + <1/n|1>", "model = least squares, iid"
+    assert [judged(words, [], latex, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+def test_a_sum_runs_to_the_stated_number_of_covariates():
+    latex = r"\sum_{j=<0|1>}^2 \hat\beta_j x_{ij} = \hat y_i"
+    words = "model = least squares, 2 covariates"
+    assert [judged(words, [], latex, side).status for side in (1, 2)] == ["holds", "false"]

@@ -69,7 +69,8 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if symbol.role is not Role.MEAN and len(indices) == 2 and set(indices) <= set("ijklrstuv"):
         symbol, brackets = replace(symbol, sub=()), replace(brackets, sub=symbol.sub)
     if symbol.role is Role.MEAN and (chance := probability(reader, symbol, brackets)):
-        return reader.decorated(chance, brackets)
+        is_power = text_in(symbol.sup) in ("-1", *"23456789")  # P^n and P^0 only name the law
+        return reader.decorated(reader.decorated(chance, brackets), symbol if is_power else None)
     if "=" in pieces(brackets.sub):  # as in E[...]_{θ = θ̂}
         whole = in_brackets([symbol.whole, replace(brackets, sub=())])
         return evaluated(reader, replace(whole, sub=brackets.sub))
@@ -161,26 +162,28 @@ def _under_truth(
 ) -> Reading:
     values, shape = _side_by_side(parts)
     bodies = tuple(value.node for value in values)
+
+    def read_as(node: nodes.Node) -> Reading:
+        value = Statistic(node, reader.sample.population, product(values).free)
+        return Reading(value, shape, sp.Mul(*(x.scale for x in parts)), bounds=parts[0].bounds)
+
     if row := row_given(reader, conditions):
         others = reader.context.copy("others", -reader.depth).rows[0].sample
         bodies = tuple(with_other_rows_from(body, row, others) for body in bodies)
-        node: nodes.Node = nodes.Cumulant(bodies, frozenset([others]))
-        return Reading(Statistic(node, reader.sample.population, product(values).free), shape)
+        return read_as(nodes.Cumulant(bodies, frozenset([others])))
     joint = nodes.Cumulant(bodies, frozenset().union(*map(nodes.randomness, bodies)))
     over = sources_averaged(reader, below, joint) - sources_given(reader, conditions) - fixed
     if designs := designs_given(reader, conditions, joint):
-        node = reader.context.vocabulary.given_design(replace(joint, over=over), designs)
-        return Reading(Statistic(node, reader.sample.population, product(values).free), shape)
+        return read_as(reader.context.vocabulary.given_design(replace(joint, over=over), designs))
     # So that E_Y E_Z is seen to be E. A mean given the design must stay apart.
     if len(bodies) == 1 and not (fixed or any(hasattr(x, "given") for x in nodes.walk(joint))):
         body, over = tower.without_inner_expectations(bodies[0], over, None)
         bodies = (body,)
-    value = Statistic(nodes.Cumulant(bodies, over), reader.sample.population, product(values).free)
+    found = read_as(nodes.Cumulant(bodies, over))
     # The mean of a sum shows the mean of each of its terms too.
     inside = map(as_statistic, parts[0].summands or ()) if len(parts) == 1 else ()
     shown = [enclosed(x, nodes.Cumulant((x.node,), over & nodes.sources(x.node))) for x in inside]
-    scale, summands = sp.Mul(*(x.scale for x in parts)), (value, *shown) if shown else None
-    return Reading(value, shape, scale, bounds=parts[0].bounds, summands=summands)
+    return replace(found, summands=(found.value, *shown) if shown else None)
 
 
 def under_model(parts: list[Reading], sample: Observations, at: Estimate) -> Reading:
@@ -296,8 +299,11 @@ def empirical_mean(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     """P_n f is the mean of f over the sample."""
     if not rest or symbol.sub or symbol.accents:
         return None
+    if symbol.role is Role.EMPIRICAL and (symbol.sup or symbol.marks):
+        raise NotationError("With a star or a superscript, this is not the sample's own mean.")
     one = reader.context.observation(reader.binders).within(reader.sample)
     inner = replace(reader, one=one, binders=reader.binders + 1)
     brackets = rest.popleft() if rest[0].is_bracket else None
     body = inner.sum(brackets.parts[0]) if brackets else inner.product(rest)
-    return reader.decorated(Reading(1 / n) * body.mapped(one.sum, n), brackets)
+    mean = reader.decorated(Reading(1 / n) * body.mapped(one.sum, n), brackets)
+    return reader.decorated(mean, replace(symbol, marks=""))

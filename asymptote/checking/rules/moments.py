@@ -33,6 +33,7 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
 _TILDE = r"\tilde"
+_TILDE_ON_INVERSE = "Expected a tilde only on the inverse of the nuisance information."
 
 
 def fluctuation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -51,7 +52,8 @@ def fluctuation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     value = reader.indexed(partial(rows.derivative, of=loss), within_rank(indices))
     centred = value - enclosed(value, nodes.Cumulant((value.node,), samples_of(rows.rows)))
     scaled = centred / sp.sqrt(n) if notation.per_observation and not selector else centred
-    return reader.decorated(replace(scaled, summed=value.summed), brackets or symbol)
+    found = reader.decorated(replace(scaled, summed=value.summed), symbol)
+    return reader.decorated(found, brackets)
 
 
 def identity(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -122,6 +124,8 @@ def information(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if upper and not call.indices and is_own_law and symbol.role is Role.INFORMATION:
         inverse = partial(rows.inverse_information, at=at, nuisance=is_nuisance)
         return reader.decorated(reader.indexed(inverse, upper) * count, call.brackets)
+    if is_nuisance:
+        raise NotationError(_TILDE_ON_INVERSE)
     if upper and not call.indices:
         call = call._replace(symbol=replace(symbol, sup=formula_of("-1")[0].tokens), indices=upper)
     indices = [x for x in call.indices if x != ","]
@@ -202,7 +206,7 @@ def expected(
         inverse = _inverse(reader, rows, upper, sign, _TILDE in accents, at)
         return Reading(inverse * count_of(rows) if averaged else inverse)
     if _TILDE in accents:
-        raise NotationError("Expected a tilde only on the inverse of the nuisance information.")
+        raise NotationError(_TILDE_ON_INVERSE)
     power = outer or symbol
     if not outer and upper[:1] == ["("] and upper[-1] == ")":
         along, power = upper[1:-1], replace(symbol, sup=())

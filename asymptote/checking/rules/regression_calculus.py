@@ -127,7 +127,9 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if Role.ANY_POINT in reader.context.roles and not reader.point:
         raise NotationError(r"At which point is this taken? Expected one, as in \mu'_i(\beta).")
     order = text_in(above[0].sup) or "1"
-    if order not in "1234" or (text_in(below[1].sup) or text_in(below[0].sup) or "1") != order:
+    if order not in tuple("1234"):
+        raise NotationError("Expected a derivative of order 1 to 4.")
+    if (text_in(below[1].sup) or text_in(below[0].sup) or "1") != order:
         raise NotationError("Expected the order of the derivative to match its variable's.")
     operand = list(above[1:]) or [rest.popleft() for _ in range(len(rest))]
     if not operand:

@@ -255,6 +255,7 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """log Γ(y_i + 1), as a Poisson log-likelihood has it; the logit; and functions of a vector."""
     names = [symbol.name.lstrip("\\"), *(x.name for x in list(rest)[:2])]
     if names[0] == "logit" and rest:
+        scalars.require_whole_argument(rest)
         if text_in(symbol.sup) == "-1":
             return _of_each_entry(lambda x: 1 / (1 + verbs.exp(-x)), reader.factor(rest))
         if not symbol.is_bare:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
+from asymptote.algebra.coefficients import d
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import as_statistic
 from asymptote.calculus.nodes import Node
@@ -117,7 +118,7 @@ def _first_coordinate(reader: Reader, sign: Symbol, rest: Items) -> int | None:
     if all(reader.table.matches(x) for x in limits):
         count = reader.script(sign.sup).constant("an upper limit") - int(start[1]) + 1
         skipped = number_of_coefficients(reader) - count
-        skipped = skipped.subs("d", settings.covariates + 1) if settings.covariates else skipped
+        skipped = skipped.subs(d, settings.covariates + 1) if settings.covariates else skipped
         if skipped not in (0, 1):
             return None
         if skipped != first and (is_from_zero or "intercept" not in settings.regression):

@@ -29,6 +29,7 @@ from asymptote.results import verbs
 
 _LONGEST_NUMBER = 40
 _LARGEST_FACTORIAL = 100
+_WHOLE_ARGUMENT = "Expected its whole argument in brackets, with any power inside."
 _SPECIAL = {"Gamma": sp.gamma, "arctan": sp.atan} | {
     name: getattr(sp, name) for name in SPECIAL_FUNCTIONS
 }
@@ -145,8 +146,7 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return _special(reader, symbol, rest)
     if len(rest) == 2 and rest[0].is_number and rest[1].name == r"\pi":
         rest.append(in_brackets([rest.popleft(), rest.popleft()]))
-    if not rest or (rest[0].is_number and len(rest) > 1) or (rest[0].is_bracket and rest[0].sup):
-        raise NotationError("Expected its whole argument in brackets, with any power inside.")
+    require_whole_argument(rest)
     argument = reader.factor(rest).scalar(f"the argument of {name}")
     if name == "exp":
         return reader.decorated(_exponential(reader, argument), symbol)
@@ -154,6 +154,12 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         # As a determinant of size 1, its logarithm can hold log n.
         return reader.decorated(verbs.logdet(argument.statistic**1 * delta("rs")), symbol)
     return reader.decorated(logarithm(argument, reader.log_n), symbol)
+
+
+def require_whole_argument(rest: Items) -> None:
+    """In log 2x and log(x)², authors differ on what the function is given."""
+    if not rest or (rest[0].is_number and len(rest) > 1) or (rest[0].is_bracket and rest[0].sup):
+        raise NotationError(_WHOLE_ARGUMENT)
 
 
 def _is_unbounded(argument: Reading) -> bool:
@@ -168,6 +174,7 @@ def _dimension(reader: Reader, rest: Items) -> sp.Expr:
     """That of the parameter space, of its null part Θ₀, or of a vector."""
     if not rest:
         raise NotationError(r"Expected a space or a vector, as in \dim\Theta.")
+    require_whole_argument(rest)
     given = lone_item(rest[0].parts[0]) if rest[0].is_bracket else rest[0]
     if given and given.name in (r"\Theta", r"\Omega") and not reader.table.matches(given):
         axis = {"": Axis.PARAMETERS, "0": Axis.NUISANCE}.get(spelled(given.sub))
@@ -221,7 +228,7 @@ def _special(reader: Reader, symbol: Symbol, rest: Items) -> Reading:
     function = _SPECIAL[symbol.name.lstrip("\\")]
     brackets = rest.popleft() if rest and rest[0].is_bracket else None
     if not brackets or not brackets.is_bare or "-" in spelled(symbol.sup):
-        raise NotationError("Expected its whole argument in brackets, with any power inside.")
+        raise NotationError(_WHOLE_ARGUMENT)
     arguments = [reader.sum(part).constant("an argument") for part in brackets.parts]
     if len(arguments) not in function.nargs or brackets.separators.strip(","):
         raise NotationError(f"Expected {min(function.nargs)} argument(s).")
