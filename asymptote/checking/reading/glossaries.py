@@ -113,7 +113,7 @@ def reader_for(
         [*formulas, *(formula_of(spelling(x)) for _, x in settings.adjustments)]
     )
     bodies = [body for body in reached.values() if body]
-    habits = _habits([*formulas, *bodies], glossary, settings)
+    habits = _habits([*formulas, *bodies], glossary)
     usual = table_of(settings, vocabulary.entries(habits))
     declared = list(entries_of(glossary.declarations))
     entries = {definition: definition.entry for definition in reached}
@@ -185,7 +185,7 @@ def _written_density(
     return None
 
 
-def _habits(formulas: Sequence[Expression], glossary: Glossary, settings: Settings) -> Habits:
+def _habits(formulas: Sequence[Expression], glossary: Glossary) -> Habits:
     items = [item for formula in formulas for item in items_within(formula)]
     own = {x.face.variant for x in glossary.symbols}
     texts = {token.text for formula in formulas for token in tokens_of(formula)}

@@ -99,10 +99,13 @@ def _without_coordinates(table: SymbolTable, settings: Settings, brackets: Item)
     )
     if not (is_dotted or (labels[1:] and labels == [str(k + 1) for k in range(settings.dim or 0)])):
         return brackets
-    end, whole = start + len(labels), (term_of([replace(first, sub=())]),)
+    return _with_parts_as(replace(first, sub=()), brackets, start, start + len(labels))
+
+
+def _with_parts_as(whole: Item, brackets: Item, start: int, end: int) -> Item:
     return replace(
         brackets,
-        parts=(*brackets.parts[:start], whole, *brackets.parts[end:]),
+        parts=(*brackets.parts[:start], (term_of([whole]),), *brackets.parts[end:]),
         separators=brackets.separators[:start] + brackets.separators[end - 1 :],
     )
 
@@ -126,10 +129,7 @@ def _as_one_point(table: SymbolTable, settings: Settings, brackets: Item) -> Ite
         is_whole = labels == ["1", ""] or (labels[:1] == ["1"] and labels[-2:-1] == ["…"])
     if not is_whole:
         return brackets
-    end = start + len(labels)
-    whole = (term_of([replace(first, name=ALL_COEFFICIENTS, sub=())]),)
-    parts = (*brackets.parts[:start], whole, *brackets.parts[end:])
-    separators = brackets.separators[:start] + brackets.separators[end - 1 :]
+    whole = replace(first, name=ALL_COEFFICIENTS, sub=())
+    closed = _with_parts_as(whole, brackets, start, start + len(labels))
     # (β_0, β_1)' is the column.
-    marks = brackets.marks if separators or ";" in brackets.separators else ""
-    return replace(brackets, parts=parts, separators=separators, marks=marks)
+    return closed if closed.separators or ";" in brackets.separators else replace(closed, marks="")

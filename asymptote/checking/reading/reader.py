@@ -319,6 +319,12 @@ class Reader(ReadingScope):
         return self.script(item.sup).constant("an exponent") if item.sup else sp.S.One
 
 
+def catch_up(items: Items, ahead: Items) -> None:
+    """Take from the items what a trial reading has taken from their copy."""
+    while len(items) > len(ahead):
+        items.popleft()
+
+
 def _leads_arrangements(items: Items) -> bool:
     return len(items) > 1 and bool(count_in(items[0])) and items[1].name not in ("/", r"\cdot")
 

@@ -20,7 +20,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.series.logarithms import highest_power_of_log
 from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import shapes
-from asymptote.checking.reading.row_sums import without_renamings
+from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
 from asymptote.errors import ExpansionError, NotationError
 from asymptote.limits import budget
@@ -361,9 +361,7 @@ def logarithm(argument: Reading, log_n: Statistic | None = None) -> Reading:
     value = replace(argument, log_factor=None).plain("the argument of log")
     known = [] if argument.log_factor is None else [Reading(argument.log_factor)]
     if isinstance(value, Statistic):
-        node = value.node
-        while isinstance(node, nodes.Sum | nodes.Product) and len(node.parts) == 1:
-            node = node.parts[0]
+        node = unwrapped(value.node)
         if isinstance(node, nodes.Function) and node.name == "exp":
             return total([*known, Reading(replace(value, node=node.body))]).whole()
         return total([*known, Reading(log(value))]).whole()

@@ -15,7 +15,7 @@ from asymptote.checking.latex.scripts import is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import ANGLES, BARS, NORM, Item, items_within, lone_item
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.letters import Letters
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
 from asymptote.checking.rules.arguments import evaluated
@@ -227,8 +227,7 @@ def _matrix_after(reader: Reader, rest: Items) -> Reading:
         if not (following := reader.factor(ahead)).shape.rank:
             break
         argument = reader.context.vocabulary.product(argument, following)
-        while len(rest) > len(ahead):
-            rest.popleft()
+        catch_up(rest, ahead)
     return argument
 
 

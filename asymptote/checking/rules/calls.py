@@ -6,8 +6,11 @@ from typing import NamedTuple
 import sympy as sp
 
 from asymptote.algebra.coefficients import to_sympy
+from asymptote.calculus import nodes
 from asymptote.calculus.exact.weights import total_weight
+from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.statistic import Statistic, enclosed
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, split
 from asymptote.checking.latex.syntax import Item, items_within, lone_item
@@ -40,6 +43,11 @@ _NO_DERIVATIVE_BELOW = (
 
 def count_of(rows: Observations) -> sp.Expr:
     return to_sympy(total_weight(rows.rows))
+
+
+def expectation_over(rows: Observations, value: Statistic) -> Statistic:
+    """Over the samples that the rows belong to, with any others held fixed."""
+    return enclosed(value, nodes.Cumulant((value.node,), samples_of(rows.rows)))
 
 
 class Call(NamedTuple):

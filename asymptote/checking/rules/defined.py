@@ -18,7 +18,7 @@ from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.letters import Letters
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.scope import Actual
 from asymptote.checking.reading.shapes import Axis, Shape, Slot
@@ -87,8 +87,7 @@ def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         symbol, below = replace(symbol, sup=()), [above]
     if below and len([x for x in below if x != ","]) != value.shape.rank:
         return _other_form(reader, symbol)
-    while len(rest) > len(ahead):
-        rest.popleft()
+    catch_up(rest, ahead)
     if definition.power not in (None, 1):
         exponent = reader.exponent(symbol) / definition.power
         value = matrices.power(value, exponent, reader.context.vocabulary)

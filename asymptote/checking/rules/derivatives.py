@@ -18,7 +18,7 @@ from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import as_tokens, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.latex.tokens import Tokens, written
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ROW, Axis
 from asymptote.checking.rules import variations
@@ -29,11 +29,7 @@ from asymptote.checking.rules.differentiation import (
     with_point_put_back,
 )
 from asymptote.checking.rules.indices import DOTS, MOST_INDICES, upper_indices, within_rank
-from asymptote.checking.rules.points import (
-    depends_on_unknown,
-    parameter_item,
-    point,
-)
+from asymptote.checking.rules.points import depends_on_unknown, parameter_item, point
 from asymptote.checking.rules.reparametrisations import (
     by_other_parameter,
     is_reparametrisation,
@@ -294,8 +290,7 @@ def by_parameter(
         points = [named]
     elif is_leibniz and points and points[0].fit and points[0].fit.formula:
         _require_no_chain_rule(reader, list(items)[: len(items) - len(ahead)])
-    while len(items) > len(ahead):
-        items.popleft()
+    catch_up(items, ahead)
     replace(operand, log_factor=None).plain("a function")
     for step in steps:
         # The product rule multiplies the size of an expression at each step.

@@ -11,17 +11,15 @@ from functools import partial
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
-from asymptote.calculus import nodes
-from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
-from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, letters_of
 from asymptote.checking.latex.syntax import term_of
 from asymptote.checking.reading.exponential_families import NaturalFamily, name_of_call
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules import defined, functions
-from asymptote.checking.rules.calls import call_of, count_of
+from asymptote.checking.rules.calls import call_of, count_of, expectation_over
 from asymptote.checking.rules.data import data
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
@@ -89,8 +87,7 @@ def _cumulant_function(
             value -= (sample.derivative("r") * (at["r"] - context.target["r"])) ** 1
     else:
         new = context.copy("Y", -1)
-        value = new.derivative(letters, at)
-        value = enclosed(value, nodes.Cumulant((value.node,), samples_of(new.rows)))
+        value = expectation_over(new, new.derivative(letters, at))
     value /= n
     if not rank:
         value += sp.Symbol("b_0") - family.of_statistic * (mean["r"] * at["r"]) ** 1

@@ -11,18 +11,22 @@ from itertools import pairwise
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
-from asymptote.calculus import nodes
-from asymptote.calculus.kinds import samples_of
-from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Smooth
 from asymptote.checking.latex.scripts import is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading.choices import Doubt
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ShapeError
 from asymptote.checking.rules.arguments import advice_on_step
-from asymptote.checking.rules.calls import Call, call_of, count_of, observations_of
+from asymptote.checking.rules.calls import (
+    Call,
+    call_of,
+    count_of,
+    expectation_over,
+    observations_of,
+)
 from asymptote.checking.rules.coordinates import require_index
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
@@ -138,9 +142,7 @@ def expected_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     count = n if call.is_mean or symbol.meaning.extent is Extent.ONE else sp.S.One
 
     def build(letters: str) -> Statistic:
-        value = new.derivative(letters, at)
-        mean = enclosed(value, nodes.Cumulant((value.node,), samples_of(new.rows)))
-        return mean / as_statistic(count)
+        return expectation_over(new, new.derivative(letters, at)) / as_statistic(count)
 
     return tensor_of(reader, call, 0, build)
 
@@ -215,8 +217,7 @@ def named_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     is_loss = bool(call.rows) or (symbol.role is Role.LOSS and is_own)
     if not is_own and (not call.at or is_loss != (symbol.role is Role.LOSS)):
         return None
-    while len(rest) > len(ahead):
-        rest.popleft()
+    catch_up(rest, ahead)
     if not (is_own or is_loss):
         _require_any_function(reader, symbol)
     if not is_loss:

@@ -16,13 +16,20 @@ from asymptote.errors import NotationError
 _INDICES = "r78", "s78"
 
 
-def array_over_parameters(reader: Reader, brackets: Symbol) -> Reading | None:
-    """None if it is no such array, as a list over the observations is not."""
+def cells_by_row(brackets: Item) -> list[list[Expression]]:
+    """Those of an array that is written out. There are none if a bar parts the brackets."""
+    if set(brackets.separators) - {",", ";"}:
+        return []
     rows: list[list[Expression]] = [[]]
     for separator, cell in zip("," + brackets.separators, brackets.parts, strict=True):
         rows += [[]] * (separator == ";")
         rows[-1].append(cell)
-    if set(brackets.separators) - {",", ";"}:
+    return rows
+
+
+def array_over_parameters(reader: Reader, brackets: Symbol) -> Reading | None:
+    """None if it is no such array, as a list over the observations is not."""
+    if not (rows := cells_by_row(brackets)):
         return None
     if any(map(ellipses.is_dots, brackets.parts)):
         is_vector = len(rows) in (1, len(brackets.parts))

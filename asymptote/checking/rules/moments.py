@@ -10,7 +10,7 @@ from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
-from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed, product
+from asymptote.calculus.language.statistic import Statistic, as_statistic, product
 from asymptote.calculus.language.tensors import Estimate, delta, letters_of
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, split, text_in
 from asymptote.checking.latex.syntax import Item, formula_of
@@ -22,6 +22,7 @@ from asymptote.checking.rules.arguments import arguments
 from asymptote.checking.rules.calls import (
     call_of,
     count_of,
+    expectation_over,
     selector_and_indices,
 )
 from asymptote.checking.rules.data import leading_selector, selected
@@ -50,7 +51,7 @@ def fluctuation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     rows = selected(reader, selector, given)
     loss, indices = _function_and_indices(reader, indices)
     value = reader.indexed(partial(rows.derivative, of=loss), within_rank(indices))
-    centred = value - enclosed(value, nodes.Cumulant((value.node,), samples_of(rows.rows)))
+    centred = value - expectation_over(rows, value)
     scaled = centred / sp.sqrt(n) if notation.per_observation and not selector else centred
     found = reader.decorated(replace(scaled, summed=value.summed), symbol)
     return reader.decorated(found, brackets)

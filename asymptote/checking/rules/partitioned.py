@@ -17,6 +17,7 @@ from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import BLOCKS, ROW, Axis, Shape, ShapeError
 from asymptote.checking.rules.brackets import array_of_rows
 from asymptote.checking.rules.given_arrays import embedding
+from asymptote.checking.rules.lists import cells_by_row
 from asymptote.checking.rules.regression_layouts import has_blocks
 from asymptote.checking.rules.regression_scripts import rows_of_model
 from asymptote.checking.settings import SEPARATE_INTERCEPT
@@ -32,11 +33,7 @@ def unit_vector(reader: Reader, position: int) -> Reading:
 
 
 def written_array(reader: Reader, brackets: Symbol) -> Reading | None:
-    lines: list[list[Expression]] = [[]]
-    for separator, cell in zip("," + brackets.separators, brackets.parts, strict=True):
-        lines += [[]] * (separator == ";")
-        lines[-1].append(cell)
-    if set(brackets.separators) - {",", ";"}:
+    if not (lines := cells_by_row(brackets)):
         return None
     if any(map(ellipses.is_dots, brackets.parts)):
         return _over_observations(reader, lines)

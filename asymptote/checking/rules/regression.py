@@ -36,7 +36,7 @@ from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol
 from asymptote.checking.symbols.usual import STANDARD, entry, likelihood_symbols, row
 
 # Known without being defined, unless the manuscript defines them otherwise.
-_PRESS = r"PRESS = \sum_i (y_i - \hat y_{i(i)})^2"
+_PRESS = f"PRESS = {scalars.PRESS}"
 _DROGES = r"""
 FCV(m) = \frac1n \sum_i (y_i - \tilde y_i)^2, MSEP(m) = \frac1n \sum_i E\{(y^*_i - \hat y_i)^2\},
 L_n(m) = \frac1n \sum_i (\mu_i - \hat y_i)^2, R_n(m) = E L_n(m)

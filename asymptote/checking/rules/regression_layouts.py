@@ -27,6 +27,7 @@ from asymptote.checking.settings import (
     SEPARATE_INTERCEPT,
     SIMPLE,
     WEIGHTED,
+    Settings,
 )
 from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
 from asymptote.errors import ReadingError
@@ -101,12 +102,12 @@ def has_blocks(context: Context) -> bool:
 def has_variance_block(context: Context) -> bool:
     """Whether a written matrix or vector of a normal likelihood has a part for the variance."""
     is_written = any(x.name == MATRIX[0] and x.separators in (",;,", ";") for x in context.items)
-    is_estimated = (
-        context.settings.model == "gaussian" and "known variance" not in context.settings.regression
-    )
-    return (
-        is_written and is_estimated and Role.SD in context.roles and bool(context.roles & ADDITIVE)
-    )
+    has_both = Role.SD in context.roles and bool(context.roles & ADDITIVE)
+    return is_written and has_both and _estimates_variance(context.settings)
+
+
+def _estimates_variance(settings: Settings) -> bool:
+    return settings.model == "gaussian" and "known variance" not in settings.regression
 
 
 def _words_on_covariates(context: Context) -> list[str]:
@@ -151,7 +152,7 @@ def _words_on_covariates(context: Context) -> list[str]:
         )
     if has_blocks(context) and (has_vectors or not numbers):
         return _chosen(context, "the second block", [[], [_ONE_COLUMN]], Doubt.SHAPE)
-    if has_vectors or (has_blocks(context) and not numbers) or not (designs or numbers):
+    if has_vectors or not (designs or numbers):
         return []
     # The general reading comes first. These count where its shapes do not fit, or it fails.
     options = list[list[str]]([[]])
@@ -160,9 +161,8 @@ def _words_on_covariates(context: Context) -> list[str]:
         options += [[_with_covariates(last - 1), FROM_ONE], [_with_covariates(last)]]
     elif all(scripts) or has_means or len(coefficient_letters(context.table)) == 2:
         options.append([SIMPLE])
-    has_variance = settings.model == "gaussian" and "known variance" not in settings.regression
     has_intercept = bool(numbers) or has_means or "intercept" in settings.regression
-    if not (has_intercept or has_variance or settings.dim):
+    if not (has_intercept or _estimates_variance(settings) or settings.dim):
         options.append(["d = 1"])
     return _chosen(context, "the model", options)
 

@@ -12,6 +12,7 @@ from asymptote.checking.reading.shapes import SLOPES, Axis
 from asymptote.checking.rules import coordinates
 from asymptote.checking.rules.regression_designs import block_named, fit_on_block
 from asymptote.checking.rules.regression_scripts import (
+    NO_RESAMPLES,
     TILDE,
     is_all_but_interest,
     one_row,
@@ -40,7 +41,7 @@ def coordinate(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if is_true and rows.family and rows.family.omitted and not symbol.is_declared:
         raise NotationError(r"Expected \beta_0^T x_{0i}, \beta^{*T} x_i or \hat\beta^T x_i.")
     if symbol.role is Role.MLE and "*" in symbol.marks and symbol.meaning.is_coefficient:
-        raise NotationError("Expected a fit with no star: resamples do not go with a model.")
+        raise NotationError(NO_RESAMPLES)
     is_open = rows.estimates_variance and not (
         symbol.is_declared or reader.context.has_known_notation
     )
@@ -119,14 +120,8 @@ def _block_of_point(reader: Reader, symbol: Symbol, axis: Axis, script: Pieces) 
     answers = ["is part of the whole fit", "is the fit on its block alone"]
     if whole.accents and not script:
         answers = answers[::-1] if TILDE in whole.accents else answers
-        if (
-            "alone"
-            in answers[
-                reader.context.choose(
-                    Spelling.of(replace(whole, sup=(), marks="")).latex(symbol.letter), *answers
-                )
-            ]
-        ):
+        subject = Spelling.of(replace(whole, sup=(), marks="")).latex(symbol.letter)
+        if "alone" in answers[reader.context.choose(subject, *answers)]:
             return reader.decorated(fit_on_block(reader, axis), symbol)
     plain = replace(whole, sub=as_tokens(script, whole.tokens[0]), sup=(), marks="")
     return reader.decorated(reader.block(reader.factor(deque([plain])), [axis]), symbol)

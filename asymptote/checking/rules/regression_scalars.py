@@ -26,6 +26,7 @@ from asymptote.checking.rules.regression_layouts import has_blocks
 from asymptote.checking.rules.regression_means import means
 from asymptote.checking.rules.regression_scripts import (
     HAT,
+    NO_RESAMPLES,
     Script,
     has_deleted_rows,
     number_of_coefficients,
@@ -45,7 +46,7 @@ from asymptote.regression.least_squares.linear_model import SIGMA, error_cumulan
 from asymptote.results import verbs
 
 _GRAM = re.compile(r"(\\tilde)?X(?:'|\^T|\^\\top)(?P<weights>(?P<hat>\\hat)?W)?(?(1)\\tilde)X")
-_PRESS = r"\sum_i (y_i - \hat y_{i(i)})^2"
+PRESS = r"\sum_i (y_i - \hat y_{i(i)})^2"
 _DIVISORS = r"= \frac{1}{n} \sum_i (y_i - \hat y_i)^2", r"= \frac{1}{n-d} \sum_i (y_i - \hat y_i)^2"
 
 
@@ -62,7 +63,7 @@ def standard_deviation(reader: Reader, symbol: Symbol, rest: Items) -> Reading |
     labels, stars = "".join(script.letters), symbol.marks.count("*")
     if symbol.accents:
         if stars:
-            raise NotationError("Expected a fit with no star: resamples do not go with a model.")
+            raise NotationError(NO_RESAMPLES)
         if labels.upper() not in ("", "ML", "MLE"):
             return None
         square = _estimated_variance(reader, script, is_mle=bool(labels))
@@ -134,7 +135,7 @@ def noncentrality(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None
 
 def cross_validation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """CV is a mean for some authors, and a sum for others."""
-    formulas = rf"= \frac{{1}}{{n}} {_PRESS}", f"= {_PRESS}"
+    formulas = rf"= \frac{{1}}{{n}} {PRESS}", f"= {PRESS}"
     is_sum = not reader.context.settings.names_notation and reader.context.choose(
         "CV", *formulas, usual=2, doubt=Doubt.SYMBOL
     )

@@ -27,6 +27,7 @@ from asymptote.errors import NotationError
 
 HAT, BAR, TILDE = r"\hat", r"\bar", r"\tilde"
 NEW_POINT = "x0"
+NO_RESAMPLES = "Expected a fit with no star: resamples do not go with a model."
 VECTOR = Shape((Axis.OBSERVATIONS,))
 _DATA = (Role.DESIGN, Role.RESPONSE, Role.ERRORS)
 _NAME = r"([a-z]\d*'*)"
@@ -286,7 +287,7 @@ def _as_linear_predictor(
 
 def point_of_row(reader: Reader, script: Script, given: Estimate | None) -> Estimate:
     if HAT in script.symbol.accents and "*" in script.symbol.marks:
-        raise NotationError("Expected a fit with no star: resamples do not go with a model.")
+        raise NotationError(NO_RESAMPLES)
     is_fit = HAT in script.symbol.accents or script.deleted
     if given or is_fit or reader.point:
         return reader.taken_at(given or (script.kept(reader).mle if is_fit else None))

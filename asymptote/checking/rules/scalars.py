@@ -20,6 +20,7 @@ from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import HIGHEST_DEGREE, Reading, logarithm, sizes, total
+from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.symbols.meanings import POINTS, SMALL, Role
 from asymptote.checking.symbols.table import Symbol
@@ -194,9 +195,7 @@ def _signed_root(reader: Reader, rest: Items) -> Reading:
             as_statistic(reader.factor(rest).scalar("a signed root").plain("a signed root"))
             for _ in range(2)
         )
-        node = root.node
-        while isinstance(node, nodes.Sum | nodes.Product) and len(node.parts) == 1:
-            node = node.parts[0]
+        node = unwrapped(root.node)
         if isinstance(node, nodes.Power) and 2 * node.exponent == 1:
             return Reading(verbs.signed_root(replace(root, node=node.body), sign))
     raise NotationError(r"Expected a signed root, as in \operatorname{sgn}(s) \sqrt{W}.")

@@ -3,14 +3,14 @@
 A statistic is the total of any function of one observation.
 """
 
+from functools import partial
+
 from asymptote.algebra.coefficients import n
-from asymptote.calculus import nodes
-from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
-from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.rules.calls import call_of
+from asymptote.checking.rules.calls import call_of, expectation_over
 from asymptote.checking.rules.conditioning import require_correct_model
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
@@ -43,9 +43,6 @@ def statistic(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
 def residual_of(value: Statistic, rows: Observations) -> Statistic:
     """What is left of it beside its mean and the score. Its variance is Cramér and Rao's gap."""
-
-    def mean(body: Statistic) -> Statistic:
-        return enclosed(body, nodes.Cumulant((body.node,), samples_of(rows.rows)))
-
+    mean = partial(expectation_over, rows)
     slope = mean(value * rows.score("r74")) * rows.inverse_information("r74r75")
     return value - mean(value) - (slope * rows.score("r75")) ** 1

@@ -74,9 +74,7 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
     is_value = len(names) == 1 and reader.may_be(Item(names[0], ()), *DATA)
     is_of_density |= (
         is_value
-        and any(
-            reader.may_be(x, Role.DENSITY) for x in items_within((Summand(False, tuple(rest)),))
-        )
+        and any(reader.may_be(x, Role.DENSITY) for x in _within(rest))
         and not any(reader.may_be(x, Role.ELEMENTARY) for x in rest)
     )
     is_open = (
@@ -303,10 +301,7 @@ def _mentions(formula: Expression, letter: str) -> bool | None:
 
 def indicator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """That of i in q, or of i = j."""
-    under, item = (
-        pieces(symbol.sub),
-        Item(**{x: getattr(symbol, x) for x in ("name", "tokens", "sup")}),
-    )
+    under, item = pieces(symbol.sub), Item(symbol.name, symbol.tokens, sup=symbol.sup)
     if not under and rest and rest[0].is_bracket:
         inside = pieces(rest[0].tokens[1:-1])
         if _relation_at(inside) == 1:
