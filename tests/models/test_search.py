@@ -282,6 +282,23 @@ def test_a_narrow_line_beside_a_broad_and_faint_one():
     assert fit.params[b] == pytest.approx(63, abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("model", "rows", "seed"),
+    [
+        (PEAK, 301, 0),
+        (PEAK, 3000, 0),
+        (curve(c + a / (1 + ((x - b) / w) ** 2), a, b, w, c), 900, 3),
+    ],
+)
+def test_a_narrow_line_where_every_first_climb_finds_a_broad_one(model, rows, seed):
+    waves = np.linspace(400, 700, rows)
+    mean = np.exp(-(((waves - 480) / 15) ** 2) / 2) + 6 * np.exp(
+        -(((waves - 656.3) / 0.8) ** 2) / 2
+    )
+    fit = model.fit({x: waves, y: np.random.default_rng(seed).normal(mean, 0.2)})
+    assert fit.params[b] == pytest.approx(656.3, abs=0.2)
+
+
 def test_separation_is_named_in_any_units():
     model = Model(st.Bernoulli("y", 1 / (1 + sp.exp(-a - b * x - c * s))), params=[a, b, c])
     data = {x: np.arange(7) * 1e-8, s: [0, 0, 0, 0, 0, 1, 1], y: [0, 1, 0, 1, 1, 1, 1]}

@@ -3,7 +3,7 @@
 1. Many rows, or rows with a law, are replaced by a small sample of observations.
 2. Starts are drawn from its scale, and ranked by their likelihood.
 3. Newton's method climbs from starts of high and middling rank, and from the more of them the
-   more different ends it meets. If there are several, parts of the best are then drawn again.
+   more different ends it meets. Parts of the best are then drawn again.
 4. Unless there were few peaks and the best was met often, steps 2 and 3 are repeated with new
    draws, until two such rounds agree on the best. If none do, the search refuses.
 5. The best few ends are climbed again on all the rows.
@@ -59,7 +59,9 @@ def highest_peak(
         search = _Search(sample, function, params, scout)
         reached, climbs = search.fresh_climbs(), search.ends
         # Among several peaks, a small sample may hide one that is faint in each row.
-        if [x.error for x in climbs if x.height > -np.inf] == [None]:
+        if search.has_one_end:
+            search.improved(reached)
+        if search.has_one_end:
             break
         if len(rows.counts) <= size or size > sample_size(params):
             search.confirm(reached)
@@ -156,6 +158,11 @@ class _Search:
         self._seeds = count()
         self.ends: list[Climb] = []
 
+    @property
+    def has_one_end(self) -> bool:
+        """Whether every climb so far has led to the same peak."""
+        return [x.error for x in self.ends if x.height > -np.inf] == [None]
+
     def fresh_climbs(self) -> list[Climb]:
         """The end of each climb from new draws."""
         seed = next(self._seeds)
@@ -172,11 +179,11 @@ class _Search:
 
     def confirm(self, reached: list[Climb]) -> None:
         """Search on from the first climbs, until the highest end is in no real doubt."""
-        winners = [self._improved(reached)]
+        winners = [self.improved(reached)]
         if len(_peaks(self.ends)) <= 2 and sum(x is winners[0] for x in reached) >= 3:
             return
         for _ in range(_MOST_ROUNDS - 1):
-            winners.append(self._improved(self.fresh_climbs()))
+            winners.append(self.improved(self.fresh_climbs()))
             leader = self._leader(self.ends)
             # An end that is no peak leads to a refusal of its own.
             if leader is None or leader.error or winners.count(leader) > 1:
@@ -188,12 +195,11 @@ class _Search:
             f"To take that peak, give start={leader.at.point.tolist()}."
         )
 
-    def _improved(self, reached: list[Climb]) -> Climb | None:
+    def improved(self, reached: list[Climb]) -> Climb | None:
         """The best of these ends, once no variation of their best peak leads higher."""
         reached, varied = list(reached), None
-        # A boundary may be where a part of a mixture has no use, which the peak may share.
-        rivals = [x for x in self.ends if isinstance(x.error, BoundaryError | None)]
-        while len(rivals) > 1 and (best := self._leader(_peaks(reached))) is not varied:
+        # Even a peak with no rival so far is varied: every climb may have missed a narrow one.
+        while (best := self._leader(_peaks(reached))) is not varied:
             assert best is not None
             starts = variations(best.at, self._function, self._params, next(self._seeds))
             reached += self._finished([*map(self._end_from, islice(starts, _MOST_VARIATIONS))])

@@ -11,7 +11,7 @@ from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRow
 from asymptote.models.cumulants.starts import drawn_starts, plain_starts, wave_arguments
 from asymptote.models.laws.grids import Grid
 
-_MANY_STARTS = 1024
+_MANY_STARTS, _LOCAL_STARTS = 1024, 256
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -49,7 +49,8 @@ def variations(
     wrong. Each parameter in turn gets the best start that moves it well away.
     """
     few, size = sample_for_search(peak.rows, sample_size(params)), len(params)
-    count, generator = _count(few, function, params, _MANY_STARTS), np.random.default_rng(seed)
+    count = max(_count(few, function, params, _MANY_STARTS), 3 * _LOCAL_STARTS)
+    generator = np.random.default_rng(seed)
     is_drawn = generator.random((count, size)) < generator.uniform(0, 0.8, (count, 1))
     moved = np.arange(count) % size
     is_drawn[np.arange(count), moved] = True
@@ -57,7 +58,7 @@ def variations(
     # The rows that the peak fits worst may hold a narrow feature, which few other draws would meet.
     worst = np.argsort(peak.row_values(function, function.graph)[0])
     tables = [few, peak.rows.selected(worst[:3]), peak.rows.selected(worst[:12])]
-    shares = np.split(kept, [count - 2 * (some := min(count // 4, 256)), count - some])
+    shares = np.split(kept, [count - 2 * _LOCAL_STARTS, count - _LOCAL_STARTS])
     points = np.vstack([
         drawn_starts(function.formula, params, table.columns, share, seed)
         for table, share in zip(tables, shares, strict=True)

@@ -87,7 +87,7 @@ def drawn_starts(
     for forms in stages:
         chosen, known = (next(uniforms) * len(forms)).astype(int), {**data, **values}
         for place, form in enumerate(forms):
-            factors = _solved_factors(form, known, shape, uniforms, used)
+            factors = _solved_factors(form, known, given, shape, uniforms, used)
             for (param, factor), value in zip(form.factors.items(), factors, strict=True):
                 found = _parameter(param, factor, value)
                 is_taken = (chosen == place) & np.isfinite(found) & np.isnan(given[param])
@@ -116,6 +116,7 @@ def _latin_hypercube(count: int, seed: int) -> Iterator[Array]:
 def _solved_factors(
     form: _LinearForm,
     known: Columns,
+    given: Columns,
     shape: tuple[int, int],
     uniforms: Iterator[Array],
     data: list[Array],
@@ -133,6 +134,14 @@ def _solved_factors(
     picked = (np.hstack([next(uniforms) for _ in columns]) * rows).astype(int)
     normal = ndtri(np.hstack([next(uniforms) for _ in columns]))
     if form.role is _Role.DIFFERENCE:
+        # What is kept, such as the baseline under a line, is not solved for.
+        for place, (param, factor) in enumerate(form.factors.items()):
+            if (is_kept := ~np.isnan(given[param])).any():
+                part = np.nan_to_num(
+                    columns[place] * FLOATS.apply(factor, known), posinf=0, neginf=0
+                )
+                offset = offset + np.where(is_kept, part, 0)
+                slopes[..., place] *= ~is_kept
         # Through a few rows, as the part of a mixture or a peak's place needs; or through all.
         weights = np.where(coin < 0.3, 1.0, np.zeros(shape))
         np.put_along_axis(weights, picked, 1, axis=1)
