@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from asymptote import check_file
+from asymptote import check, check_file
 from asymptote.checking.latex.manuscript import Manuscript
 from asymptote.checking.latex.paraphrases import plain_statement
 from asymptote.checking.latex.statements import statements
@@ -55,6 +55,8 @@ KEYSTROKES = [
     (r"a \in \operatornamewithlimits{arg\,max}_b c", r"a = \operatorname{argmax}_b c"),
     (r"a = \left. b \right|'_{t=0} c", "a = (b)'_{t=0} c"),
     (r"a = \begin{pmatrix} b \\ c. \end{pmatrix}", r"a = \begin{pmatrix} b \\ c \end{pmatrix}"),
+    (r"a = 12\,000 b + 3.141\,59 + \frac12\,25 + c^2\;3", r"a = 12000 b + 3.14159 + \frac{1}{2} 25 + c^{2} 3"),
+    (r"a = I_{1\,2}", "a = I_{12}"),
     (r"a = \alert<2->{b} + \bcancel{c}", "a = b + c"),
 ]  # fmt: skip
 ROWS = [
@@ -134,6 +136,12 @@ def test_it_is_read_as_the_plain_display(typed, plain):
 def test_what_could_change_the_claim_is_refused(latex, named):
     with pytest.raises(ReadingError, match=re.escape(named)):
         read(latex)
+
+
+@pytest.mark.parametrize("product", [r"2\,2", r"\cancel{2}\,2", r"2\cancel{2}", r"0.25\;\;2"])
+def test_two_factors_do_not_run_into_one_number(product):
+    with pytest.raises(ReadingError, match="between two numbers"):
+        check(rf"{product} d = 4 d")
 
 
 def test_a_premise_limits_every_equation_after_it(tmp_path):

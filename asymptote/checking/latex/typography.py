@@ -35,6 +35,7 @@ _INVISIBLE = {"~", "\\ ", "$"} | commands(
     " nonscript delimsize newline linebreak nolinebreak nobreak par centering medskip smallskip"
     " Large LARGE huge Huge"
 )
+_GAPS = {"~", "\\ "} | commands(", ; : > quad qquad enspace enskip thinspace medspace thickspace")
 _INVISIBLE_WITH_ARGUMENT = commands(
     "hspace vspace mspace phantom hphantom vphantom color textcolor cancelto intertext "
     "shortintertext stepcounter refstepcounter index footnote hypertarget colorbox class cssId "
@@ -174,6 +175,8 @@ def visible(tokens: Tokens) -> Tokens:
             inside = stream.argument(token)
             if text.endswith("cancel") and usual(spelled(inside)) in (*RELATIONS, *INEQUALITIES):
                 raise unreadable([token, *inside], "Expected a relation that is not struck out.")
+            if text.endswith("cancel") and spelled(inside).isdigit():
+                inside = tuple(around("{", inside, "}"))  # a factor, and no digit of its neighbour
             stream.put_back(_braced(token, inside))
         elif text in (r"\rm", r"\bf", r"\boldmath") and result and result[-1].text == "{":
             result[-1] = result[-1]._replace(dress=UPRIGHT if text == r"\rm" else rf"{{{text} ")
@@ -220,6 +223,8 @@ def visible(tokens: Tokens) -> Tokens:
             del result[-2]
             depth -= 1
             stream.put_back([result.pop()])
+        elif text in _GAPS and _parts_two_numbers(result, stream):
+            result += Token("{", token.place), Token("}", token.place)
         elif text not in _INVISIBLE:
             depth += (text in ("{", "(", "[", r"\{")) - (text in ("}", ")", "]", r"\}"))
             if depth > DEEPEST:
@@ -324,6 +329,14 @@ def _is_raised_point(before: list[Token], token: Token, stream: Stream) -> bool:
     if re.match(r"\{\\cdot\}\d", ahead):
         return behind[-1:].isdigit()
     return bool(re.match(r"\\cdot\d", ahead) and re.search(r"(^|[^\d.^_])0$", behind))
+
+
+def _parts_two_numbers(before: list[Token], stream: Stream) -> bool:
+    """Whether a gap stands between digits, and does not group them as in 1\\,000 or 3.141\\,59."""
+    if not (spelled(before[-1:]).isdigit() and stream.peek().isdigit()):
+        return False
+    is_thousands = re.match(r"\d{3}(?!\d)", "".join(map(stream.peek, range(4))))
+    return not (is_thousands or re.search(r"\.\d{3,}$", spelled(before[-40:])))
 
 
 def _dressed(bracket: Token, size: Token) -> Token:
