@@ -103,6 +103,14 @@ def test_a_closed_form_keeps_the_value_that_a_dispersion_was_given():
         bias.subs({"phi": -2})
 
 
+@pytest.mark.parametrize("variance", ["sigma2", families.sigma_0**2])
+@pytest.mark.parametrize("value", [-1, 0])
+def test_a_closed_form_takes_only_a_positive_variance(variance, value):
+    bias = E(G.mle["r"] - G.target["r"], order=1).specialize(families.gaussian())
+    with pytest.raises(ModelError, match="must be positive"):
+        bias.subs({variance: value})
+
+
 def test_a_power_that_would_be_rounding_error_is_refused():
     X, rate = Sample(correct=True, iid=True, dim=1), sp.Symbol("rate", positive=True)
     series = edgeworth(catalogue.score_test(X, catalogue.nearby_null(X)), order=1)

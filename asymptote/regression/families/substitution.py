@@ -69,6 +69,10 @@ class Substitution:
                     )
             if old.is_Symbol:
                 require_as_declared([old], {old.name: new})
+            # A variance is the square of a symbol, so no declaration speaks for it.
+            is_parameter = any(old == x.true for x in family_algebra.family.estimated)
+            if is_parameter and old.is_positive and new.is_nonpositive:
+                raise ModelError(f"{key} must be positive, not {value}.")
             self.values[old] = new
 
     def require_same_orders(self, exempt: Collection[str]) -> None:
