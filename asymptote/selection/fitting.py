@@ -217,7 +217,10 @@ def _fit_by_least_squares(
         entry.log_jacobian = np.log(root).sum()
     entry.leverages = leverages(vectors)
     if is_perfect:
-        entry.notes.append("no fit: every residual is zero, so the likelihood is unbounded")
+        entry.notes.append(
+            "no fit: every residual is zero up to rounding, so the likelihood is unbounded. If the "
+            "response varies only in its last digits, subtract a constant from it"
+        )
         return
     entry.fit = fit = LinearFit(vectors, response, entry.variance)
     columns = {"y": response, **design_columns(vectors.T)}
