@@ -64,6 +64,9 @@ SLOPES = [
     ("separate intercept, centred design", "", r"\hat\beta_0 = \bar y", r"\bar y", "0"),
     ("simple regression", r"c_i = (x_i - \bar x)/\sum_j (x_j - \bar x)^2", r"\sum c_i x_i = 1 + \sum c_i", "+", "+ 1 +"),
     ("", "", r"(\hat\beta_0, \hat\beta_1) = \arg\min_{b_0, b_1} \sum_i (y_i - b_0 - b_1 x_i)^2", "- b_0", "+ b_0"),
+    ("2 covariates", "", r"\hat y_i = \hat\beta_0 + \sum_{j=1}^2 \hat\beta_j x_{ij}", "+", "-"),
+    ("model = gaussian, 2 covariates", "", r"\hat y_i = \sum_{j=0}^2 \hat\beta_j x_{ij}", "j=0", "j=1"),
+    ("model = gaussian", "", r"\hat y_i = \hat\beta_0 + \sum_{j=1}^p \hat\beta_j x_{ij}", "+", "-"),
 ]
 ARRAYS = [
     ("", r"[X, D] be the design | \beta, \tau be the coefficients | M = I - X (X'X)^{-1} X'", r"\hat\tau = \frac{D'My}{D'MD}", "D'MD", "D'D"),

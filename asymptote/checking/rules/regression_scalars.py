@@ -171,8 +171,8 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         size = number_of_coefficients(reader) - d_interest
         return reader.decorated(d_interest if axis is Axis.INTEREST else size, symbol)
     value = scalars.number(reader, symbol, rest)
-    if value and symbol.role is Role.DIMENSION and _is_one_fewer(reader, symbol):
-        return reader.decorated(reader.context.dimension - 1, symbol)
+    if value and symbol.role is Role.DIMENSION and (fewer := _uncounted(reader, symbol)):
+        return reader.decorated(reader.context.dimension - fewer, symbol)
     return value
 
 
@@ -209,8 +209,8 @@ def _held_by_its_logarithm(exponent: Reading) -> Reading:
     )
 
 
-def _is_one_fewer(reader: Reader, symbol: Symbol) -> bool:
-    """Whether an author's dimension leaves out the variance, or else the intercept."""
+def _uncounted(reader: Reader, symbol: Symbol) -> int:
+    """How many of the variance and the intercept an author's dimension leaves out."""
     context, is_usual = reader.context, symbol.name == "p" and not symbol.is_declared
     if not rows_of_model(reader).estimates_variance:
         if symbol.is_declared and context.settings.is_numbered and not context.settings.covariates:
@@ -218,18 +218,19 @@ def _is_one_fewer(reader: Reader, symbol: Symbol) -> bool:
             answers = (
                 answers[::-1] if SEPARATE_INTERCEPT in context.settings.regression else answers
             )
-            return "slopes" in answers[context.choose(symbol.letter, *answers)]
+            return int("slopes" in answers[context.choose(symbol.letter, *answers)])
         is_open = is_usual and not reader.context.has_known_notation
-        return is_open and bool(context.choose("p", "= d", "= d - 1", doubt=Doubt.SYMBOL))
+        return context.choose("p", "= d", "= d - 1", doubt=Doubt.SYMBOL) if is_open else 0
     if is_usual and reader.context.has_known_notation:
         raise NotationError("Does p count the variance? Expected d if it does, else d - 1.")
     if not (is_usual or symbol.is_declared):
-        return False
-    answers = "counts the coefficients alone", "counts the variance too"
+        return 0
+    counts = {"counts the coefficients alone": 1, "counts the variance too": 0}
+    counts |= {"counts the slopes alone": 2} if context.settings.is_numbered else {}
     is_plain = symbol.is_declared and Role.PARAMETER not in _declared_apart_from_coefficients(
         reader
     )
-    return not context.choose(symbol.letter, *answers, usual=1 if is_plain else 2)
+    return [*counts.values()][context.choose(symbol.letter, *counts, usual=1 if is_plain else 2)]
 
 
 def _declared_apart_from_coefficients(reader: Reader) -> set[Role]:

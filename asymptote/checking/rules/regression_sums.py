@@ -117,14 +117,19 @@ def _first_coordinate(reader: Reader, sign: Symbol, rest: Items) -> int | None:
     first = int(start[1]) - (not is_from_zero and start[1] != "0")
     if all(reader.table.matches(x) for x in limits):
         count = reader.script(sign.sup).constant("an upper limit") - int(start[1]) + 1
-        skipped = number_of_coefficients(reader) - count
-        skipped = skipped.subs(d, settings.covariates + 1) if settings.covariates else skipped
-        if skipped not in (0, 1):
+        size = number_of_coefficients(reader)
+        skipped = size - count
+        if settings.covariates:
+            skipped = skipped.subs(d, d - size + settings.covariates + 1)
+        # From the first slope up to d, the sum would be taken for one over all the parameters.
+        overruns = is_from_zero and first == 1 and skipped == -1
+        if skipped not in (0, 1) and not overruns:
             return None
         if skipped != first and (is_from_zero or "intercept" not in settings.regression):
             raise ShapeError(
                 "Expected a sum over all the coefficients, or over all the slopes. Say what its "
-                "upper limit counts, as in `% asymptote let p = d - 1`, with the word `intercept`."
+                f"upper limit counts, as in `% asymptote let p = {size - 1}`, with the word "
+                "`intercept`."
             )
         first = int(skipped)
     elif letter in reader.context.letters.observed and not is_from_zero:
