@@ -96,11 +96,36 @@ def test_a_power_before_the_brackets_counts(words, lets, latex):
         ("iid", ["J be the variance of the score"], r"\tilde J^{rs} = J^{rs}", "a tilde only"),
         ("iid", [], r"\mathbb{P}_n^* \ell(\theta; X) = \mathbb{P}_n \ell(\theta; X)", "not the sample's own"),
         ("model = poisson", [], r"\frac{d^{12} \mu_i}{d \eta_i^{12}} = \mu_i", "order 1 to 4"),
+        (RIGHT, [], r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to \chi^2(d)^2", "no power"),
     ],
 )  # fmt: skip
 def test_a_script_that_is_not_read_is_refused(words, lets, latex, cause):
     with pytest.raises(AsymptoteError, match=cause):
         judged(words, lets, latex, 1)
+
+
+@pytest.mark.parametrize(
+    ("lets", "latex"),
+    [
+        ([r"\theta be any point"], r"\ell'(\theta) \approx \ell'(\theta_0) + \ell''(\theta_0) (\theta - \theta_0)<|^2>"),
+        ([UNIT], r"E\{(\hat\theta - \theta_0)^2\} + 1 \approx 1 + I(\theta_0)^{-1} / <n|n^4>"),
+    ],
+)  # fmt: skip
+def test_a_term_that_is_far_too_small_is_still_shown(lets, latex):
+    found = [judged(f"{RIGHT}, d = 1", lets, latex, side).status for side in (1, 2)]
+    assert found == ["holds", "false"]
+
+
+def test_a_mean_is_never_named_by_its_display():
+    latex = r"E_{\theta_0}[U(\theta_0)<|^2>] = E[U(\theta_0)] = 0"
+    found = [judged(RIGHT, ["U be the score"], latex, side).status for side in (1, 2)]
+    assert found == ["holds", "false"]
+
+
+def test_a_power_of_the_posterior_is_not_the_posterior():
+    latex = r"p(\theta | Y)<|^2> \approx N(\hat\theta, I(\hat\theta)^{-1})"
+    lets = ["p be the prior", "I be the information"]
+    assert [judged(RIGHT, lets, latex, side).status for side in (1, 2)] == ["holds", "undecided"]
 
 
 def test_a_mean_given_random_covariates_keeps_its_remainder():

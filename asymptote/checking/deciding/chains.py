@@ -75,6 +75,8 @@ class Chain:
             return replace(self, statement=added).claims(settings, context.choices)
         first, *after = formulas[0][0].items
         is_called = [x.separators for x in after] == ["|"] and Role.NORMAL in context.roles
+        is_called = is_called and not (first.sup or after[0].sup or formulas[0][0].negative)
+        is_called = is_called and not formulas[0][1:]
         if is_called and reader.table.may_also_be(first, Role.PRIOR):  # p(θ | y) ≈ N(θ̂, V)
             formulas[0], given = after[0].parts[0], tokens_of(after[0].parts[1])
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):

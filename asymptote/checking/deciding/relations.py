@@ -38,7 +38,7 @@ from asymptote.results.verbs import cumulant
 
 _HALF = Fraction(1, 2)
 _COARSEST, _FINEST = Fraction(-3), Fraction(5, 2)
-_FINEST_OF_STEPS = Fraction(10)
+_FINEST_OF_STEPS, _TWO_STEPS = Fraction(10), Fraction(4)
 _SEARCH_TERMS = 50_000
 _MOST_POSITIONS = 2
 # For two points: where Lagrange's tends to in a series of up to five terms, from either end.
@@ -179,7 +179,9 @@ def _tolerances(claim: Claim) -> list[tuple[StatedRemainder, ...]]:
         terms = [x for x in terms if ratio(x, claim.difference) is None] or terms
     without_logarithm = []
     for term in terms:
-        leading = leading_terms(theory, term, min(finest + 1, limit))
+        # A term far below the gap counts too, but the search must end for one that is secretly 0.
+        depth = min(finest + (_TWO_STEPS if claim.context.has_fixed_size else 1), limit)
+        leading = leading_terms(theory, term, _FINEST_OF_STEPS if theory.is_finite(term) else depth)
         if leading.rates:
             sizes.append(leading.rates)
             if not logarithmic_slopes(leading.polynomial, PROPORTIONAL):

@@ -219,7 +219,9 @@ class Reader(ReadingScope):
             return self._by_its_rule(item, items)
         except ReadingError as error:
             # As in j_p = a = b, where the display says what no rule can read.
-            for entry, rest in self.matches(item):
+            # But a mean whose argument cannot be read is no name.
+            is_applied = after and self.table.may_also_be(item, Role.MEAN)
+            for entry, rest in () if is_applied else self.matches(item):
                 if entry.source is Provenance.DISPLAY and entry.meanings[0].value.symbol.sub:
                     items.clear()
                     items.extend(after)
@@ -227,6 +229,7 @@ class Reader(ReadingScope):
                     rule: Rule = context.vocabulary.rules[Role.DEFINED]
                     with suppress(RepeatedIndex):
                         if found := rule(self, symbol, items):
+                            context.note(entry, item, entry.meanings[0])
                             return found
             raise advised(self, error, item, after) from None
 

@@ -65,6 +65,8 @@ def chi_square_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     given = list(map(reader.sum, reader.listed(symbol.sub))) if symbol.sub else []
     name = written(symbol.whole.tokens)
     if text_in(symbol.sup) == "2" and rest and rest[0].is_bracket:
+        if not rest[0].is_bare:
+            raise NotationError("Expected no power or part of a law.")
         name += written(rest[0].tokens)
         given += map(reader.sum, rest.popleft().parts)
     if text_in(symbol.sup) != "2" or len(given) not in (1, 2):
