@@ -138,7 +138,8 @@ class SubsetMean:
     least_change: float
     count: int = 0
     total: float = 0.0
-    total_of_squares: float = 0.0
+    # The root of the changes' sum of squares, which itself could overflow or underflow.
+    norm: float = 0.0
     failures: int = 0
     failed_weight: float = 0.0
     example: Array | None = None
@@ -153,7 +154,7 @@ class SubsetMean:
         changes = np.where(failed, 0, scale * (sums - self.control[subsets].sum(axis=1)))
         self.count += len(changes)
         self.total += changes.sum()
-        self.total_of_squares += changes @ changes
+        self.norm = np.hypot.reduce(changes, initial=self.norm)
 
     @property
     def is_defined(self) -> bool:
@@ -171,8 +172,8 @@ class SubsetMean:
 
     @property
     def standard_error(self) -> float:
-        spread = max(self.total_of_squares - self.total**2 / self.count, 0.0)
-        return float(np.sqrt(spread / (self.count - 1) / self.count))
+        spread = max(1 - (self.total / (self.norm or 1)) ** 2 / self.count, 0.0)
+        return float(self.norm * np.sqrt(spread / (self.count - 1) / self.count))
 
 
 @dataclass

@@ -30,7 +30,7 @@ from asymptote.selection.candidates import Candidate
 from asymptote.selection.centring import columns_cancel, spanning_design
 from asymptote.selection.criteria import FitSummary
 from asymptote.selection.formulas import Formula, RegressionData
-from asymptote.selection.least_squares import LinearFit
+from asymptote.selection.least_squares import LinearFit, squares_out_of_range
 from asymptote.selection.likelihood import LikelihoodFit
 from asymptote.selection.plain_designs import plain_leverages
 from asymptote.selection.responses import family_of, prior_weights, response_columns
@@ -221,6 +221,9 @@ def _fit_by_least_squares(
             "no fit: every residual is zero up to rounding, so the likelihood is unbounded. If the "
             "response varies only in its last digits, subtract a constant from it"
         )
+        return
+    if refusal := squares_out_of_range(response):
+        entry.notes.append(f"no fit: {refusal}")
         return
     entry.fit = fit = LinearFit(vectors, response, entry.variance)
     columns = {"y": response, **design_columns(vectors.T)}

@@ -37,6 +37,15 @@ def isolated_rows(leverages: Array, labels: Iterable[object]) -> str | None:
     return f"leverage 1 in {named_rows(compress(labels, alone))}" if alone.any() else None
 
 
+def squares_out_of_range(response: Array) -> str | None:
+    """Says so if sums of squares would overflow, or lose their digits to gradual underflow."""
+    size = np.max(np.abs(response), initial=0)
+    # The margin leaves room for residuals far smaller than the response, and for long sums.
+    if size == 0 or 1e-140 < size < 1e140:
+        return None
+    return f"squares of numbers near {size:.0e} do not fit in floats. Change the response's units"
+
+
 def normal_loglik(squares: Array | float, count: int, variance: Array | float) -> Array:
     return np.asarray(-(count * np.log(2 * np.pi * variance) + squares / variance) / 2)
 

@@ -29,7 +29,12 @@ from asymptote.selection.criteria import (
     zhang_alpha,
 )
 from asymptote.selection.formulas import Formula
-from asymptote.selection.least_squares import LinearFit, isolated_rows, normal_loglik
+from asymptote.selection.least_squares import (
+    LinearFit,
+    isolated_rows,
+    normal_loglik,
+    squares_out_of_range,
+)
 from asymptote.selection.rows import as_frame, shared_rows
 from asymptote.selection.subsets import all_subsets, high_leverage, random_subsets, subset_count
 from asymptote.workers import Workers
@@ -91,6 +96,8 @@ class Study:
                 f"The truth {truth!r} is collinear on these data, or fits perfectly. If the "
                 "response varies only in its last digits, subtract a constant from it."
             )
+        if refusal := squares_out_of_range(response):
+            raise DataError(f"The truth {truth!r} has no fit: {refusal}.")
         fit = LinearFit(basis.vectors[is_observed], response)
         self.means: Array = basis.vectors[: self.n] @ fit.coefficients
         self.variance = float(fit.rss / (fit.n - fit.p))

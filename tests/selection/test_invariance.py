@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asymptote import Model, Study, compare, derive, steam
-from asymptote.errors import CriterionWarning, SingularError
+from asymptote.errors import CriterionWarning, DataError, SingularError
 from asymptote.selection.plain_designs import plain_leverages
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too high at m")
@@ -178,3 +178,24 @@ def test_a_far_covariate_may_be_named_self():
     far = DATA.assign(x=T + 2000).rename(columns={"x": "self"})
     expected = sm.OLS(DATA.y, np.vander(T, 3)).fit().llf
     assert compare(far, ["y ~ self + I(self**2)"]).loglik.iloc[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("unit", [1e-161, 1e-170, 1e155])
+def test_a_response_whose_squares_leave_the_floats_is_refused(unit):
+    data = DATA.assign(y=DATA.y * unit)
+    with pytest.warns(CriterionWarning, match="Change the response's units"):
+        assert compare(data, ["y ~ x"])["AIC"].isna().all()
+    with pytest.raises(DataError, match="Change the response's units"):
+        Study(data, "y ~ x")
+
+
+@pytest.mark.parametrize("unit", [1e-135, 1e135])
+def test_a_response_whose_squares_just_fit_keeps_its_digits(unit):
+    loglik = sm.OLS(DATA.y, sm.add_constant(DATA.x)).fit().llf
+    aic = compare(DATA.assign(y=DATA.y * unit), ["y ~ x"])["AIC"].iloc[0]
+    assert aic - 2 * len(DATA) * np.log(unit) == pytest.approx(6 - 2 * loglik)
+    plain, scaled = (
+        compare(DATA.assign(y=DATA.y * k), ["y ~ x"], m=4, subsets=200)["MSEm_se"].iloc[0] / k**2
+        for k in (1, unit)
+    )
+    assert scaled == pytest.approx(plain)
