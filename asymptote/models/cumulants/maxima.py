@@ -280,8 +280,8 @@ class NewtonAscent:
         names = names_of(self._params, growing)
         return SeparationError(
             f"There is no finite maximum: the likelihood keeps rising along {names} to the "
-            "boundary at infinity, as when covariates separate the responses. Drop a covariate or "
-            "a parameter."
+            "boundary at infinity. Either covariates separate the responses, or a limit of the "
+            "model fits best, as the normal may for Student's law. Drop a covariate or a parameter."
         )
 
 
