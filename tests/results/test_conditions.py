@@ -389,3 +389,12 @@ def test_a_fit_refuses_a_nearby_null_that_is_no_parameter():
     assert 0.05 < series.evaluate(fit, h=[1]).power(0.05) < 1
     with pytest.raises(AsymptoteError, match="must be positive"):
         series.evaluate(fit, h=[-7])
+
+
+def test_a_form_times_a_symbol_keeps_its_substituted_variance():
+    Y, design = Sample(), np.c_[np.ones(9), np.arange(9)]
+    form = E(Y.mle[0] ** 2 - Y.target[0] ** 2, order=1).specialize(families.gaussian())
+    scaled = form.subs({"sigma2": 2}) * sp.Symbol("c")
+    assert scaled.evaluate(design, c=1) == pytest.approx(2 * np.linalg.inv(design.T @ design)[0, 0])
+    with pytest.raises(ModelError, match="sigma2 is 2"):
+        scaled.evaluate(design, c=1, sigma2=5)

@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
-from asymptote.algebra.coefficients import Coefficient, d, from_sympy, m, n
+from asymptote.algebra.coefficients import Coefficient, from_sympy, m, n
 from asymptote.algebra.growth import orders
 from asymptote.algebra.orders import Order
 from asymptote.algebra.polynomials import Polynomial
@@ -266,7 +266,8 @@ class ClosedForm(TruncatedResult):
                 self._components.values() if formula.free_symbols else ()
             )
             other = _of_formula(formula, self._family_algebra, self._family, factors)
-            if formula.free_symbols <= {n, m, d}:  # it brings in no other value of a parameter
+            true = sp.Tuple(*(x.true for x in self._family_algebra.family.shared)).free_symbols
+            if set(map(str, true)).isdisjoint(map(str, formula.free_symbols)):
                 other = replace(other, _conditions=Conditions(fixed=self._conditions.fixed))
         if other.family != self.family:
             raise ModelError(f"These forms belong to {self.family} and to {other.family}.")
