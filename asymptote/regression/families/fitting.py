@@ -13,7 +13,7 @@ from asymptote.models.backends.precision import MPMATH_LOCK, extreme_decades
 from asymptote.models.backends.stable import stabilised
 from asymptote.models.cumulants.collinear import root_of
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import DistinctRows
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.solving import Equations, SearchedEquations
 from asymptote.regression.design.spans import full_rank_basis, is_spanned
 from asymptote.regression.design.values import as_numbers, basis_vectors, numeric

@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from asymptote.models.backends.arithmetic import FLOATS, Array
-from asymptote.models.cumulants.rows import DistinctRows
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.laws.truths import Truth
 from asymptote.regression.families.specification import y
 

@@ -70,7 +70,7 @@ def _power(base: sp.Expr, exponent: int, values: Mapping[sp.Symbol, Any]) -> Coe
     # Rounding would turn 1/(1 - p_ii) at a leverage of 1 into a large number.
     for row in np.flatnonzero(np.abs(numeric(base, values)) < _ROUNDING * (size or 1)):
         raise ModelError(
-            f"Row {row} of the design (counting from 0) has leverage "
+            f"Row {row} of the design (counting from 0) has, up to rounding, leverage "
             f"{round(values[LEVERAGE][row], 6):g}, at which this divides by zero. (The other "
             "rows cannot predict one of leverage 1.) Drop that row, or a covariate."
         )
