@@ -13,7 +13,8 @@ from asymptote.inference.exact_moments import ExactMoments, exact_moments
 from asymptote.models.backends.arithmetic import Array, Columns
 from asymptote.models.backends.graphs import Graph, graph_of
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows, some_rows
+from asymptote.models.cumulants.distinct_rows import DistinctRows, some_rows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.laws.distributions import Points
 from asymptote.models.laws.kinks import kinks
 from asymptote.models.laws.normalisation import is_normalised

@@ -6,14 +6,14 @@ from typing import Any
 import pandas as pd
 import sympy as sp
 
-from asymptote.errors import CriterionWarning, DataError, FormulaError, OptionError
+from asymptote.errors import CriterionWarning, DataError, FormulaError
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.laws.columns import columns_by_name
 from asymptote.regression.families.likelihood import EXTRAS, FamilyModel, y
 from asymptote.selection.candidates import Candidate
 from asymptote.selection.formulas import Formula, RegressionData
 from asymptote.selection.responses import family_of, prior_weights, response_columns
-from asymptote.selection.rows import as_frame, listing, shared_rows
+from asymptote.selection.rows import as_frame, columns_beside, listing, shared_rows
 
 
 def _factors(term: str) -> list[str]:
@@ -24,13 +24,11 @@ class FormulaModel(FamilyModel):
     """Its covariates are the design's columns, named as their coefficients are, in brackets."""
 
     def __init__(self, formula: str, data: Any, weights: str | None, **family: Any) -> None:
-        if not isinstance(weights, str | None):
-            raise OptionError("weights= takes the name of a column. Put the weights in the data.")
         if not isinstance(formula, str):
             raise FormulaError('A formula is a string, such as "y ~ a + b".')
         data = as_frame(data)
         self._family, self._weights = family_of(Candidate(formula, **family)), weights
-        self._formula = Formula(formula, [x for x in data.columns if x != weights])
+        self._formula = Formula(formula, columns_beside(data, weights))
         self._formula.keep_next_bases()
         design, columns, _ = self._regression(data)
         self._names, self._term_of_column = design.names, design.terms

@@ -20,7 +20,8 @@ from asymptote.inference.points import DataAtPoints
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.cumulants.collinear import root_of
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows, some_rows
+from asymptote.models.cumulants.distinct_rows import DistinctRows, some_rows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.solving import Equations, SearchedEquations
 
 _MOST_STEPS, _REMEMBERED_STEPS, _IDLE_STEPS = 400, 6, 10

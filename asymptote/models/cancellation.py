@@ -9,8 +9,9 @@ from asymptote.errors import UndefinedError
 from asymptote.models.backends.arithmetic import FLOATS, Array, Digits
 from asymptote.models.backends.precision import MPMATH_LOCK
 from asymptote.models.cumulants.derivatives import Derivatives, summands_of
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.precise_peaks import graininess
-from asymptote.models.cumulants.rows import Cumulants, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants
 
 # Terms up to this many times a number leave it nine digits in floats.
 _MOST_CANCELLATION = 1e7

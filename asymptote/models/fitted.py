@@ -29,7 +29,8 @@ from asymptote.models.cancellation import DIGITS, Cancellation
 from asymptote.models.constant_points import require_parameters
 from asymptote.models.cumulants import checks
 from asymptote.models.cumulants.conditioning import basis_for, in_basis
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows, some_rows
+from asymptote.models.cumulants.distinct_rows import DistinctRows, some_rows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.solving import Equations, SearchedEquations
 from asymptote.models.definition import Objective
 from asymptote.models.evaluation.accuracy import NumericalEvaluation

@@ -10,7 +10,8 @@ from asymptote.errors import FitError, ModelError, SeparationError, SingularErro
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.cumulants.collinear import root_of
 from asymptote.models.cumulants.conditioning import basis_for
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.distinct_rows import DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.solving import Equations
 from asymptote.models.cumulants.starts import plain_starts
 

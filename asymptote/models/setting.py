@@ -22,8 +22,9 @@ from asymptote.models.cumulants import checks
 from asymptote.models.cumulants.collinear import root_of
 from asymptote.models.cumulants.conditioning import basis_for, in_basis
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.exact_roots import exact_root, is_root
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.solving import Equations
 from asymptote.models.definition import Objective
 from asymptote.models.evaluation.options import Options

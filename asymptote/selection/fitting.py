@@ -34,7 +34,7 @@ from asymptote.selection.least_squares import LinearFit, squares_out_of_range
 from asymptote.selection.likelihood import LikelihoodFit
 from asymptote.selection.plain_designs import plain_leverages
 from asymptote.selection.responses import family_of, prior_weights, response_columns
-from asymptote.selection.rows import listing, numbers_in, shared_rows
+from asymptote.selection.rows import columns_beside, listing, numbers_in, shared_rows
 
 
 @dataclass
@@ -85,9 +85,7 @@ def fitted_candidates(
     data: pd.DataFrame, candidates: Mapping[Any, Candidate], weights: str | None
 ) -> tuple[dict[Any, FittedCandidate], pd.Index, list[str]]:
     """Each candidate fitted to the shared rows; those rows; and a note on any left out."""
-    if not isinstance(weights, str | None):
-        raise OptionError("weights= takes the name of a column. Put the weights in the data.")
-    others = [x for x in data.columns if x != weights]
+    others = columns_beside(data, weights)
     models = {
         label: Formula(x.model, others) if isinstance(x.model, str) else x.model
         for label, x in candidates.items()

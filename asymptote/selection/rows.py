@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from asymptote.errors import DataError
+from asymptote.errors import DataError, OptionError
 from asymptote.models.backends.arithmetic import Array
 
 
@@ -98,3 +98,10 @@ def _plain(column: pd.Series) -> pd.Series:
             "numbers, or to text for a factor."
         )
     return column
+
+
+def columns_beside(data: pd.DataFrame, weights: str | None) -> list[str]:
+    """Those that a formula's `.` may stand for."""
+    if not isinstance(weights, str | None):
+        raise OptionError("weights= takes the name of a column. Put the weights in the data.")
+    return [x for x in data.columns if x != weights]

@@ -36,6 +36,13 @@ def with_members(part: Any, change: Callable[[Any], Any]) -> Any:
     return part
 
 
+def without_brackets(node: Node) -> Node:
+    """What is inside any sums of one part."""
+    while isinstance(node, Sum) and len(node.parts) == 1:
+        node = node.parts[0]
+    return node
+
+
 def point_of(node: Node) -> Fit | None:
     return getattr(node, "at", None)
 

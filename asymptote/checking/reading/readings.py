@@ -271,8 +271,7 @@ def sizes(value: Value) -> list[StatedRemainder]:
         return list(map(StatedRemainder, rates_of(value)))
     value = replace(value, node=without_renamings(value.node))
     node = value.node
-    while isinstance(node, nodes.Sum) and len(node.parts) == 1:
-        node = node.parts[0]
+    node = nodes.without_brackets(node)
     # A norm is the root of something random. It has no series, but it has a size.
     if isinstance(node, nodes.Power):
         return [x.raised(node.exponent) for x in sizes(Statistic(node.body, value.population))]

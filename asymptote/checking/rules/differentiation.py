@@ -55,8 +55,7 @@ def _along(operand: Reading, letter: str) -> Statistic:
     """Of exp(s) v it is exp(s) (v' + v s')."""
     value = as_statistic(operand.value)
     node = value.node
-    while isinstance(node, nodes.Sum) and len(node.parts) == 1:
-        node = node.parts[0]
+    node = nodes.without_brackets(node)
     if isinstance(node, nodes.Derivative | nodes.SmoothDerivative) and node.at == UNKNOWN:
         letters = (*node.letters, letter)
         found = Statistic(replace(node, letters=letters), value.population, *contracted(letters))

@@ -210,8 +210,7 @@ def _exponential(reader: Reader, argument: Reading) -> Reading:
         return _exponential(reader, replace(argument, bounds=())) * error
     value = as_statistic(argument.scalar("an exponent").plain("an exponent"))
     node = value.node
-    while isinstance(node, nodes.Sum) and len(node.parts) == 1:
-        node = node.parts[0]
+    node = nodes.without_brackets(node)
     is_apart = not reader.context.settings.model or (
         isinstance(node, nodes.Derivative) and not node.letters
     )

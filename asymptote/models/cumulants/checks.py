@@ -14,8 +14,9 @@ from asymptote.calculus.kinds import Known, Point
 from asymptote.errors import AssumptionError, ModelError
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.maxima import is_positive_definite
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.laws.trial_values import vanishes
 
 _TOLERANCE = 1e-7

@@ -19,7 +19,8 @@ from asymptote.models.backends.bases import (
     orthonormal_basis,
 )
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.distinct_rows import DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 
 # Up to these condition numbers of the information: the slopes can be changed by a plain product;
 # the information itself has digits enough to choose the basis.

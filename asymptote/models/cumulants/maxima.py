@@ -19,12 +19,13 @@ from asymptote.errors import (
 from asymptote.models.backends.arithmetic import Array, diagonal_scale
 from asymptote.models.backends.bases import condition_number
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.precise_peaks import (
     fits_exactly,
     graininess,
     rounding_error_of_height,
 )
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 
 FAILURES = (FitError, SingularError, UndefinedError, DivergenceError)
 MOST_STEPS = 300

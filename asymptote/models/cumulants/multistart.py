@@ -22,6 +22,7 @@ import sympy as sp
 from asymptote.errors import BoundaryError, FitError, ModelError, SingularError, UndefinedError
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.maxima import Climb, NewtonAscent, UnfinishedClimb
 from asymptote.models.cumulants.precise_peaks import hidden_peak
 from asymptote.models.cumulants.ranking import (
@@ -31,7 +32,7 @@ from asymptote.models.cumulants.ranking import (
     variations,
 )
 from asymptote.models.cumulants.row_sums import FactoredSum
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.starts import plain_starts
 
 _CLIMBS_PER_END, _MOST_CLIMBS, _SCOUTING_STEPS, _FINALISTS = 10, 48, 50, 4

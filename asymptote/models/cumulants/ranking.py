@@ -7,7 +7,8 @@ import sympy as sp
 
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.distinct_rows import DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.starts import drawn_starts, plain_starts, wave_arguments
 from asymptote.models.laws.grids import Grid
 

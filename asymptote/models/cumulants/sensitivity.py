@@ -9,7 +9,8 @@ from asymptote.models.backends.graphs import Graph, graph_of
 from asymptote.models.backends.perturbed import PERTURBED
 from asymptote.models.backends.stable import stabilised
 from asymptote.models.cumulants.conditioning import newton_step
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, some_rows
+from asymptote.models.cumulants.distinct_rows import some_rows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.laws.distributions import Density
 
 _FEWEST_ROWS, _ROWS_PER_PARAMETER = 64, 8

@@ -11,11 +11,12 @@ import sympy as sp
 from asymptote.errors import BoundaryError, FitError, ModelError, SeparationError, SingularError
 from asymptote.models.backends.arithmetic import Array, diagonal_scale
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.maxima import FAILURES, NewtonAscent, names_of
 from asymptote.models.cumulants.multistart import highest_peak, most_telling
 from asymptote.models.cumulants.precise_peaks import hidden_peak
 from asymptote.models.cumulants.ranking import ranked_starts
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.starts import plain_starts
 
 _THINNING = 13

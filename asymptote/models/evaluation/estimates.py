@@ -14,8 +14,9 @@ from asymptote.calculus.kinds import Expected, Fit, InverseHessian, Observed
 from asymptote.errors import ModelError
 from asymptote.models.backends.arithmetic import Array
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.row_sums import Factor
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.solving import Equations
 from asymptote.models.evaluation.plug_in import Moment
 from asymptote.models.evaluation.quantities import Block, Quantities

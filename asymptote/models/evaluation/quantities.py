@@ -16,8 +16,9 @@ from asymptote.models.backends.arithmetic import Array
 from asymptote.models.backends.precision import extreme_decades, has_tiny_part
 from asymptote.models.cumulants.conditioning import ParameterBasis, basis_for, in_basis
 from asymptote.models.cumulants.derivatives import Derivatives
+from asymptote.models.cumulants.distinct_rows import DistinctRows
 from asymptote.models.cumulants.row_sums import Factor, FactoredSum
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.cumulants.sensitivity import formula_error, perturbed, sample_of, sampled
 from asymptote.models.cumulants.solving import Equations
 from asymptote.models.evaluation.smoothness import require_no_kink, smooth_at

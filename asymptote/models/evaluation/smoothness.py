@@ -9,7 +9,8 @@ import sympy as sp
 from asymptote.errors import AssumptionError
 from asymptote.models.backends.arithmetic import Arithmetic, Array, Exact
 from asymptote.models.cumulants.derivatives import Derivatives
-from asymptote.models.cumulants.rows import Cumulants, DerivativeOf, DistinctRows
+from asymptote.models.cumulants.distinct_rows import DistinctRows
+from asymptote.models.cumulants.rows import Cumulants, DerivativeOf
 from asymptote.models.laws.kinks import kinks
 
 
