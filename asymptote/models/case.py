@@ -195,14 +195,11 @@ def _value_in(
     symbolic: Exact,
 ) -> Any:
     """`symbolic` is the arithmetic for a case that has symbols, where floats cannot stand in."""
-    value = _value_of_terms(case, given, symbolic, statistic, polynomial)
-    scalar = partial(_value_of_terms, case, given, symbolic, replace(statistic, free=frozenset()))
+    value_of = partial(_value_of_terms, case, given, symbolic)
+    value = value_of(polynomial, statistic)
+    scalar = partial(value_of, statistic=replace(statistic, free=frozenset()))
     for requirement, argument in require_domain(unseen_arguments(polynomial, statistic), scalar):
         symbolic.assume(requirement, argument)
-
-    def value_of(terms: Polynomial, point: Statistic) -> Any:
-        return _value_of_terms(case, given, symbolic, point, terms)
-
     params, law = case._setting.definition.params, case.model._distribution
     for coordinate in require_parameters(statistic, value_of, params, law, Options.read(given)):
         symbolic.assume("positive", coordinate)
@@ -213,8 +210,8 @@ def _value_of_terms(
     case: Case,
     given: Mapping[str, Any],
     symbolic: Exact,
-    statistic: Statistic,
     polynomial: Polynomial,
+    statistic: Statistic,
 ) -> Any:
     options = Options.read(given)
     _require_values(case, options.values)
