@@ -1,6 +1,5 @@
 """Checking one equation, or every marked equation of a manuscript."""
 
-from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 
@@ -22,7 +21,7 @@ class UnmarkedError(NotationError):
         self.survey = survey
 
 
-def verdicts_on_file(path: Path) -> Iterator[Verdict]:
+def contents_of(path: Path) -> Contents:
     try:
         source = source_of(path)
     except OSError as error:
@@ -32,7 +31,7 @@ def verdicts_on_file(path: Path) -> Iterator[Verdict]:
         contents.add(marked)
     if not contents.entries:
         raise UnmarkedError(survey_of(path))
-    return contents.verdicts()
+    return contents
 
 
 def check_file(path: str | PathLike[str]) -> list[Verdict]:
@@ -46,7 +45,7 @@ def check_file(path: str | PathLike[str]) -> list[Verdict]:
     ...     [(verdict.line, verdict.status) for verdict in check_file(paper)]
     [(2, 'holds')]
     """
-    return list(verdicts_on_file(Path(path)))
+    return list(contents_of(Path(path)).verdicts())
 
 
 def check(

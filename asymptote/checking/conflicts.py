@@ -1,29 +1,43 @@
 """Symbols that need one reading in one equation and another elsewhere."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 from asymptote.checking.verdicts import Verdict
 
 
+class Need(NamedTuple):
+    """An equation holds only if an undeclared symbol has one of these meanings."""
+
+    equation: str
+    symbol: str
+    meanings: set[str]
+
+
+def needs_of(verdict: Verdict) -> list[Need]:
+    equation = verdict.label or f"the equation on line {verdict.line}"
+    holding = [reading.symbols for reading in verdict.readings if reading]
+    needs = []
+    for symbol in dict.fromkeys(x for symbols in holding for x in symbols):
+        meanings = {x[symbol] for x in holding if symbol in x}
+        if any(x.symbols.get(symbol) not in meanings for x in verdict.readings):
+            needs.append(Need(equation, symbol, meanings))
+    return needs
+
+
 class Needs:
-    """For each undeclared symbol, the meanings under which each equation so far holds."""
+    """Those of the equations so far."""
 
     def __init__(self) -> None:
-        self._earlier: dict[str, list[tuple[set[str], Verdict]]] = {}
+        self._earlier: dict[str, list[Need]] = {}
 
-    def with_conflicts(self, verdict: Verdict) -> Verdict:
-        holding = [reading.symbols for reading in verdict.readings if reading]
+    def conflicts_on_adding(self, needs: list[Need]) -> tuple[str, ...]:
         conflicts = []
-        for symbol in dict.fromkeys(x for symbols in holding for x in symbols):
-            needed = {x[symbol] for x in holding if symbol in x}
-            if all(x.symbols.get(symbol) in needed for x in verdict.readings):
-                continue
-            earlier = self._earlier.setdefault(symbol, [])
-            for meanings, other in [x for x in earlier if not x[0] & needed][:1]:
-                where = other.label or f"the equation on line {other.line}"
+        for need in needs:
+            earlier = self._earlier.setdefault(need.symbol, [])
+            for other in [x for x in earlier if not x.meanings & need.meanings][:1]:
                 conflicts.append(
-                    f"This holds only if {symbol} is {' or '.join(sorted(needed))}, but {where} "
-                    f"only if it is {' or '.join(sorted(meanings))}."
+                    f"This holds only if {need.symbol} is {' or '.join(sorted(need.meanings))}, "
+                    f"but {other.equation} only if it is {' or '.join(sorted(other.meanings))}."
                 )
-            earlier.append((needed, verdict))
-        return replace(verdict, conflicts=tuple(conflicts)) if conflicts else verdict
+            earlier.append(need)
+        return tuple(conflicts)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from asymptote.checking.conflicts import Needs
+from asymptote.checking.conflicts import Needs, needs_of
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.deciding.theories import theory_of
@@ -129,22 +129,27 @@ class Contents:
             definitions = [replace(x, size=size) for x in definitions]
         return Glossary(declarations, definitions, [x for x in lets if isinstance(x, str)])
 
-    def verdicts(self) -> Iterator[Verdict]:
+    def unread_definitions(self) -> Iterator[Verdict]:
         words = Glossary((), [x for x, _ in self._definitions]).words
         for definition, label in self._definitions:
             try:
                 definition.body(words)
             except ReadingError as error:  # it still hides any other meaning of its symbol
                 yield unread(error, label)
+
+    def verdict_on(self, entry: _Claimed | Verdict) -> Verdict | None:
+        """None if it claims nothing. No verdict depends on another, but for its `conflicts`."""
+        if isinstance(entry, Verdict):
+            return entry
+        verdict = verdict_on_claim(Chain(entry.statement, self.glossary(entry)), entry.settings)
+        return None if verdict and _only_names(entry, verdict) else verdict
+
+    def verdicts(self) -> Iterator[Verdict]:
+        yield from self.unread_definitions()
         needs = Needs()
-        for entry in self.entries:
-            if isinstance(entry, Verdict):
-                yield entry
-            else:
-                chain = Chain(entry.statement, self.glossary(entry))
-                verdict = needs.with_conflicts(verdict_on_claim(chain, entry.settings))
-                if not (verdict and _only_names(entry, verdict)):
-                    yield verdict
+        for verdict in map(self.verdict_on, self.entries):
+            if verdict is not None:
+                yield replace(verdict, conflicts=needs.conflicts_on_adding(needs_of(verdict)))
 
 
 def _only_names(entry: _Claimed, verdict: Verdict) -> bool:
