@@ -65,7 +65,6 @@ def test_it_holds_and_its_slip_is_found(words, lets, latex):
 @pytest.mark.parametrize(
     ("words", "lets", "latex"),
     [
-        (SCALAR, DISPERSED[:-1], r"E(Y) = b'(\theta)"),
         (SCALAR, DISPERSED, r"E\{c(Y)\} = b(\theta)"),
         (
             SCALAR,

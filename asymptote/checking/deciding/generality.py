@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from asymptote.calculus import nodes
+from asymptote.calculus.kinds import ESTIMATING
 from asymptote.checking.deciding.claims import Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.rules.invariance import depends_on_coordinates, with_curved_null
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.rules.values import variables_in
+from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Provenance
 
 _NOT_INVARIANT = (
@@ -21,6 +24,10 @@ _CURVED = (
 _ENDOGENOUS = (
     "It holds if the covariates are exogenous, which the word `correct` assumes. Beside "
     "instruments they need not be, and a mean or a limit is not decided for endogenous ones."
+)
+_UNTIED = (
+    "It fails if the data's values have no tie to the parameter and its model, and none is known. "
+    r"Define what is meant by them, as in `let \mu = E(X_i)` or `let \hat\mu = \bar X`."
 )
 
 
@@ -40,6 +47,24 @@ def for_any_restriction(decide: Callable[[Claim], Decision], claim: Claim) -> De
     if curved is not None and decide(replace(claim, difference=curved)).status != "holds":
         return Decision("undecided", reason=_CURVED)
     return decision
+
+
+def for_any_data(decision: Decision, claim: Claim) -> Decision:
+    """A fault may only show that nothing has said how the data's values bear on the model."""
+    if decision.status not in ("false", "remainder") or not variables_in(claim.difference):
+        return decision
+    parts = list(nodes.every_node(claim.difference.node))
+    is_of_model = any(
+        isinstance(x, nodes.Derivative | nodes.Inverse) and x.function in (None, ESTIMATING)
+        for x in parts
+    )
+    if is_of_model or _names_a_point(claim):
+        return Decision("undecided", reason=_UNTIED)
+    return decision
+
+
+def _names_a_point(claim: Claim) -> bool:
+    return any(meaning.role in POINTS for meaning in claim.context.meanings.values())
 
 
 def for_any_covariates(decision: Decision, claim: Claim) -> Decision:

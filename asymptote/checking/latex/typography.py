@@ -69,6 +69,7 @@ MATRIX = r"\lgroup", r"\rgroup"
 _CELL_ENDS = {"&": ",", "\\\\": ";"}
 _SPELLINGS = {
     r"\hat": r"\widehat", r"\bar": r"\overline", r"\tilde": r"\widetilde",
+    r"\sqrt": r"\surd",
     r"\frac": r"\tfrac \dfrac \cfrac \nicefrac \sfrac", r"\binom": r"\tbinom \dbinom",
     r"\omega": r"\theta \vartheta", r"\varepsilon": r"\epsilon", "i": r"\imath", "j": r"\jmath",
     "*": r"\ast \star \textasteriskcentered \*", "'": r"\prime", r"\cdot": r"\times \texttimes",

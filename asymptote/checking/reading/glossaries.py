@@ -198,7 +198,7 @@ def _habits(formulas: Sequence[Expression], glossary: Glossary) -> Habits:
     ]
     stars = (
         (x.name in _MOMENTS and text_in(x.sub) + x.marks == "*")
-        or (x.accents == (r"\hat",) and x.marks == "*")
+        or (x.accents in ((r"\hat",), (r"\bar",)) and x.marks == "*")
         for x in items
     )
     has_inequality = any(x.name in (r"\le", r"\ge", "<", ">") for x in items)

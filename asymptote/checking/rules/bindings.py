@@ -21,7 +21,7 @@ from asymptote.checking.reading.scope import Actual
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules.arguments import arguments, require_factor
-from asymptote.checking.rules.data import data, whole_sample
+from asymptote.checking.rules.data import data, variable_given, whole_sample
 from asymptote.checking.rules.points import point
 from asymptote.checking.symbols.definitions import Definition, text_of
 from asymptote.checking.symbols.meanings import DATA_OR_ROWS, PARTS, POINTS, Meaning, Role
@@ -96,7 +96,7 @@ class Binding:
             return self._bind_as_point(name, actual, brackets)
         if self._stands_for_data(name, actual):
             if rows := data(reader, actual):
-                self._bind_data(name, rows)
+                self._bind_data(name, rows, variable_given(reader, actual))
                 return True
             self._require_factor(brackets, is_same)
             return is_same
@@ -150,7 +150,7 @@ class Binding:
         if at := point(reader, actual):
             self.bind_point(name, at)
         elif not is_array and (rows := data(reader, actual)):
-            self._bind_data(name, rows)
+            self._bind_data(name, rows, variable_given(reader, actual))
         else:
             self._bind_value(name, actual, is_same)
 
@@ -218,7 +218,7 @@ class Binding:
         lists = (x for x in items_within(body_of(self._reader, self._definition)) if x.separators)
         return [item for x in lists for part in x.parts for item in items_within(part)]
 
-    def _bind_data(self, name: Item, rows: Observations) -> None:
+    def _bind_data(self, name: Item, rows: Observations, variable: str = "") -> None:
         table = self._reader.context.table
         if isinstance(rows, Sample):
             self.sample = rows
@@ -228,7 +228,7 @@ class Binding:
             if is_letter(letter := text_in(name.sub)):
                 self.bound[letter] = rows
         if not table.may_be(name, Role.RESPONSE, Role.DESIGN):
-            self._bind(name, Meaning(Role.DATA, value=rows))
+            self._bind(name, Meaning(Role.DATA, value=rows, variable=variable))
 
     def _bind(self, name: Item, meaning: Meaning) -> None:
         self.entries.append(Entry(Spelling.of(name), (meaning,), Provenance.ARGUMENT))

@@ -24,7 +24,7 @@ from asymptote.checking.latex.syntax import (
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.shapes import BLOCKS
-from asymptote.checking.rules.data import data, unpacked, whole_sample
+from asymptote.checking.rules.data import data, listed_sample, unpacked, whole_sample
 from asymptote.checking.rules.points import parameter_item, plugged_in, point, point_in
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, DATA_OR_ROWS, Role
@@ -95,7 +95,9 @@ def subscript_of(reader: Reader, symbol: Symbol) -> MeanSubscript:
             or _schemes_named(reader, first.name + first.marks)
         ):
             names += [x for term in part for x in term.items]
-        elif (law := law_named(reader, first)) and not law.is_empirical:
+        elif (law := law_named(reader, first)) and law.is_empirical and has_stars(reader):
+            return MeanSubscript(names=(Item("w", symbol.tokens),), is_given=True)
+        elif law and not law.is_empirical:
             inside = (point(reader, x) for item in part[0].items[1:] for x in item.parts)
             own = law.at or next(filter(None, inside), None)
             if own and first.name.islower():
@@ -197,6 +199,8 @@ def _schemes_named(reader: Reader, name: str) -> set[Scheme]:
     parts = [name and reader.named_rows(name)]
     if name.rstrip("'") == "q" and reader.context.has_folds(name):
         parts.append(reader.context.folds(name)[0])
+    if name == "w":  # and so are the single draws X_i^*
+        parts += reader.context.once("draws", dict).values()
     return {part.scheme for part in parts if isinstance(part, Weighted)}
 
 
@@ -258,13 +262,16 @@ def _is_design_or_constant(reader: Reader, condition: Expression) -> bool:
 
 def sources_given(reader: Reader, conditions: tuple[Expression, ...]) -> nodes.Sources:
     """A design is fixed anyway, and a point after the bar says under which law."""
-    found: set[nodes.Source] = set()
-    for condition in conditions:
+    others, listed = listed_sample(reader, list(conditions))
+    found: set[nodes.Source] = {listed.rows[0].sample} if listed else set()
+    for condition in others:
         item = lone_item(condition)
         if _is_design_or_constant(reader, condition) or point(reader, condition):
             continue
         if sample := whole_sample(reader, item):
             found.add(sample.rows[0].sample)
+        elif item and not reader.context.settings.model and _gives_the_data(reader, item):
+            found.add(reader.sample.rows[0].sample)
         elif (
             item
             and not (item.sub or item.sup)
@@ -274,6 +281,20 @@ def sources_given(reader: Reader, conditions: tuple[Expression, ...]) -> nodes.S
         else:
             raise NotationError("Expected a whole sample such as Y, or q, after the bar.")
     return frozenset(found)
+
+
+def _gives_the_data(reader: Reader, item: Item) -> bool:
+    """Beside a resample, so does the empirical law, or the letter of the observations."""
+    law = law_named(reader, item)
+    is_letter = item.is_bare and reader.may_be(item, Role.OBSERVATION)
+    return has_stars(reader) and bool(is_letter or (law and law.is_empirical))
+
+
+def has_stars(reader: Reader) -> bool:
+    """Whether the claim shows a resample."""
+    context = reader.context
+    is_drawn = ("*" in x.marks and x.sub and reader.may_be(x, *DATA) for x in context.items)
+    return context.habits.has_bootstrap or any(is_drawn)
 
 
 def row_given(reader: Reader, conditions: tuple[Expression, ...]) -> Label | None:

@@ -1,5 +1,6 @@
 """The data that a function is given: a sample, a part of it, or one observation."""
 
+import re
 from collections import deque
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from asymptote.checking.reading.complaints import without_place
 from asymptote.checking.reading.context import RESAMPLE
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.spellings import respelled
-from asymptote.checking.symbols.meanings import DATA_OR_ROWS, POINTS, Role
+from asymptote.checking.symbols.meanings import DATA, DATA_OR_ROWS, POINTS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
@@ -27,6 +28,30 @@ def sample_of(reader: Reader, symbol: Symbol) -> Sample | None:
     if symbol.role is Role.NEW_OBSERVATION:
         return reader.context.copy("X", reader.scope)
     return reader.sample
+
+
+def variables(reader: Reader) -> set[str]:
+    """The letters that are declared to be the data, in small type. Each is a variable."""
+    declared = [x for x in reader.context.table if x.is_declared and x.may_be(DATA)]
+    own = [x for x in declared if x.may_be([Role.SAMPLE, Role.OBSERVATION])]
+    return {_variable(x.spelling.name) for x in own or declared[:1]}
+
+
+def _variable(letter: str) -> str:
+    return re.sub("[^a-z]", "", letter.lower())
+
+
+def variable_of(reader: Reader, symbol: Symbol) -> str:
+    """A new observation or a variable of integration may have a letter of its own."""
+    own, known = symbol.meaning.variable or _variable(symbol.name), variables(reader)
+    if own not in known and len(known) > 1:
+        raise NotationError(f"Which variable is this? Expected one of {', '.join(sorted(known))}.")
+    return own if own in known else min(known)
+
+
+def variable_given(reader: Reader, formula: Expression) -> str:
+    symbol = reader.symbol(item, DATA) if (item := lone_item(formula)) else None
+    return (symbol.meaning.variable or _variable(symbol.name)) if symbol else ""
 
 
 def whole_sample(reader: Reader, item: Item | None) -> Sample | None:

@@ -35,6 +35,7 @@ from asymptote.checking.rules.reparametrisations import (
     is_reparametrisation,
     other_parameter_in,
 )
+from asymptote.checking.rules.values import argument_of_values
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -139,7 +140,8 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
 
 def are_arguments(reader: Reader, brackets: Item) -> bool:
     first = brackets.parts[0]
-    return bool(brackets.separators or point(reader, first) or data(reader, first))
+    is_plain = brackets.separators or point(reader, first) or data(reader, first)
+    return bool(is_plain or argument_of_values(reader, first))
 
 
 def _steps_of_sign(reader: Reader, sign: Symbol) -> list[Differentiation]:

@@ -31,6 +31,7 @@ from asymptote.checking.rules.arguments import evaluated
 from asymptote.checking.rules.conditioning import (
     MeanSubscript,
     designs_given,
+    has_stars,
     law_named,
     require_correct_model,
     row_given,
@@ -121,7 +122,7 @@ def _is_under_empirical_law(reader: Reader, symbol: Symbol) -> bool:
     if not {*pieces(script)} & {r"\hat", "n", "N"} or {*pieces(script)} & {*",|;"}:
         return False
     law = law_named(reader, reader.formula(script)[0].items[0])
-    has_row = Role.OBSERVATION in reader.context.roles and not reader.context.habits.has_bootstrap
+    has_row = Role.OBSERVATION in reader.context.roles and not has_stars(reader)
     return bool(law and law.is_empirical and has_row)
 
 

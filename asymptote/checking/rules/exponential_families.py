@@ -18,7 +18,7 @@ from asymptote.checking.latex.syntax import term_of
 from asymptote.checking.reading.exponential_families import NaturalFamily, name_of_call
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.rules import defined, functions
+from asymptote.checking.rules import functions, values
 from asymptote.checking.rules.calls import call_of, count_of, expectation_over
 from asymptote.checking.rules.data import data
 from asymptote.checking.symbols.meanings import Role
@@ -39,8 +39,7 @@ def given_data(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             return reader.decorated(Reading(1 / n) * _total(reader, family, reader.sample), symbol)
         if rows and not is_mean and count_of(rows) == 1:
             return reader.decorated(_total(reader, family, rows), symbol)
-    defined.given_data(reader, symbol, rest)
-    return None
+    return values.observed_value(reader, symbol, rest)
 
 
 def _total(reader: Reader, family: NaturalFamily, rows: Observations) -> Reading:

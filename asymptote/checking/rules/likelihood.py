@@ -14,6 +14,7 @@ from asymptote.checking.rules import (
     coordinates,
     defined,
     derivatives,
+    descriptions,
     distributions,
     expectations,
     exponential_families,
@@ -28,6 +29,7 @@ from asymptote.checking.rules import (
     scalars,
     statistics,
     sums,
+    values,
 )
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
@@ -80,6 +82,7 @@ LIKELIHOOD: dict[Role, Rule] = {
     **dict.fromkeys([Role.MATRIX, Role.SYMMETRIC], constants.constant_matrix),
     Role.VECTOR_FUNCTION: constants.vector_function,
     **dict.fromkeys([Role.STATISTIC, Role.UNBIASED], statistics.statistic),
+    Role.DESCRIPTION: descriptions.description,
     Role.PRIOR: priors.prior,
     Role.DENSITY: priors.density,
     Role.EXPECTED_LOGLIK: functions.expected_loglik,
@@ -108,6 +111,9 @@ _RULES = {
     for role, rule in (MATHEMATICS | LIKELIHOOD).items()
 }
 _RULES |= {x: reparametrisations.with_other_parameter(_RULES[x]) for x in reparametrisations.RANKS}
+_RULES |= {
+    x: values.with_value_as_argument(_RULES[x]) for x in (Role.FUNCTION, Role.VECTOR_FUNCTION)
+}
 
 
 class AnyLikelihood(Vocabulary):
@@ -119,7 +125,8 @@ class AnyLikelihood(Vocabulary):
     def entries(self, habits: Habits) -> Iterable[Entry]:
         usual = likelihood_symbols(self.settings, habits.is_vidonis, habits.logs_likelihood)
         chi_square = CHI_SQUARE_FUNCTIONS * habits.has_chi_square_cdf
-        return [*chi_square, *usual, *NORMAL_FUNCTIONS * habits.has_normal_cdf]
+        normal = NORMAL_FUNCTIONS * habits.has_normal_cdf
+        return [*chi_square, *usual, *normal, *descriptions.ENTRIES]
 
     def is_positive(self, constant: Statistic) -> bool:
         return self._in_an_example(constant) > 0

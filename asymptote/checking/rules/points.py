@@ -39,6 +39,7 @@ from asymptote.checking.rules.data import (
     selected,
     without_size,
 )
+from asymptote.checking.rules.regular import regular_estimate
 from asymptote.checking.settings import OMITTED
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import PARTS, POINTS, Role
@@ -80,6 +81,8 @@ def _named_point(
         if is_held and rest[0].is_bare and (held := point(reader, rest[0].parts[0])):
             rest.popleft()
             return rows.restricted_to(held), indices
+        if symbol.value is Role.REGULAR:
+            return regular_estimate(reader.context, symbol.spelling, rows), indices
         if symbol.role is not Role.ADJUSTED:
             return getattr(rows, _FITS[symbol.role]), indices
         estimate = _adjusted(reader, rows, symbol.marks.count("'"))

@@ -23,6 +23,7 @@ from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis, Value
 from asymptote.checking.rules.integrals import over_the_sample, over_the_support
 from asymptote.checking.rules.scalars import binomial
+from asymptote.checking.rules.special_sums import special_sum
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -48,7 +49,7 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
     """A sum runs to the end of its term."""
     if not rest:
         raise NotationError("Expected something to sum.")
-    if found := over_the_sample(reader, item.sub, rest):
+    if found := over_the_sample(reader, item.sub, rest) or special_sum(reader, item, rest):
         return found
     under, limit = pieces(item.sub), text_in(item.sup)
     if match := _ALL_SUBSETS.fullmatch("".join(under)):

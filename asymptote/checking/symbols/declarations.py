@@ -11,6 +11,7 @@ from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, 
 from asymptote.checking.latex.typography import MATRIX, usual, visible
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
+from asymptote.checking.symbols.descriptions import described
 from asymptote.checking.symbols.meanings import (
     ADDITIVE,
     DATA,
@@ -34,6 +35,8 @@ _NAMED_ROLES = (
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
 _COUNTS = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
 _CRITERIA = (Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.SCORE, Role.ESTIMATING)
+# These words name an operator, or else a moment of the data.
+_ALSO_NUMBERS = (Meaning(Role.VARIANCE), Meaning(Role.COVARIANCE))
 # The other case of these letters is a size or an operator.
 _NO_OTHER_CASE = tuple("DNOe")
 # What a matrix may be too, in a claim that fails as it is declared.
@@ -59,7 +62,11 @@ def declarations_in(mark: Token, text: Tokens) -> list[Declaration | Definition]
         if spelled([b, e]) == "be" and b.after_space and after.after_space and not e.after_space:
             if factors := factors_declared(text[:place], text[place + 2 :]):
                 return [*factors]
-            meaning = _meaning(text[place + 2 :])
+            phrase = text[place + 2 :]
+            is_role = meaning_of(written(phrase)) not in (None, *_ALSO_NUMBERS)
+            if not is_role and (definition := described(visible(text[:place]), phrase)):
+                return [definition]
+            meaning = _meaning(phrase)
             if blocks := _blocks(text[:place], meaning):
                 return blocks
             return [
@@ -155,6 +162,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             continue
         if is_coefficient := meaning.role is Role.COEFFICIENTS:
             meaning = Meaning(Role.PARAMETER)
+        if meaning.role is Role.REGULAR:  # it has all the forms of the MLE
+            meaning = Meaning(Role.MLE, value=Role.REGULAR)
         role, letter = meaning.role, Spelling(spelling.name, face=spelling.face)
         is_coefficient |= role in POINTS and spelling.name in coefficients
         if role in _NAMED_ROLES:

@@ -5,7 +5,8 @@ import re
 from asymptote.checking.latex.syntax import Item, parsed
 from asymptote.checking.latex.tokens import Tokens, spelled, unreadable
 from asymptote.checking.latex.typography import visible
-from asymptote.checking.symbols.definitions import Definition, definitions_in
+from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.descriptions import by_template
 
 # The formula of each factor, in which A is the matrix. The decompositions are the thin ones.
 _RIGHT = r"\mathrm{eigenvectors}((A)^T (A))"
@@ -41,15 +42,8 @@ def _definitions(product: Tokens, formulas: tuple[str, ...], matrix: Tokens) -> 
         # The last of the formulas is that of a factor which is usually written with a transpose.
         is_usually_turned = place == len(formulas) - 1 and formula != _UPPER
         is_turned = bool(factor.marks) != is_usually_turned
-        (template,) = definitions_in(f"F = ({formula})" + "^T" * is_turned)
-        body = tuple(
-            x
-            for token in template.right
-            for x in (matrix if token.text == "A" else [token._replace(place=product[0].place)])
-        )
-        found.setdefault(
-            factor.letter, Definition.of(_untransposed(factor), body, is_declared=True)
-        )
+        turned = f"({formula})" + "^T" * is_turned
+        found.setdefault(factor.letter, by_template(_untransposed(factor), turned, matrix))
     return list(found.values())
 
 

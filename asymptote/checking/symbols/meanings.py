@@ -19,6 +19,7 @@ class Role(StrEnum):
     MLE = "the MLE"
     RESTRICTED = "the restricted MLE"
     ADJUSTED = "the penalised MLE"
+    REGULAR = "a regular estimator"
     ANY_POINT = "any point"
     INTERMEDIATE = "an intermediate point"
     INTEREST = "the interest parameter"
@@ -126,6 +127,7 @@ class Role(StrEnum):
     REMAINDER = "remainder"
     NUISANCE_BLOCK = "nuisance block"
     TWIN = "nuisance twin"
+    DESCRIPTION = "description"
     DEFINED = "as defined"
     POINT = "a given point"
     DATA = "given data"
@@ -179,6 +181,8 @@ class Meaning:
     is_fixed: bool = False
     has_rows: bool = False
     part: Role | None = None
+    # Of data that a definition was given, the letter that they had outside it.
+    variable: str = ""
 
     def __str__(self) -> str:
         if self.is_coefficient and self.value is Role.PARAMETER:
@@ -200,6 +204,7 @@ def _plain(phrase: str) -> str:
 _OTHER_WORDS = {
     Role.TARGET: ["true value", "true parameter", "pseudo-true value"],
     Role.MLE: ["maximum likelihood estimator", "M-estimator", "estimator"],
+    Role.REGULAR: ["asymptotically normal estimator", "asymptotically linear estimator"],
     Role.RESTRICTED: ["constrained MLE"],
     Role.INTEREST: ["parameter of interest", "parameters of interest", "interest parameters"],
     Role.NUISANCE: ["nuisance parameters"],

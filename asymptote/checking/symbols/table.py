@@ -101,6 +101,10 @@ class Entry:
     source: Provenance = Provenance.NOTATION
     rarer: tuple[Meaning, ...] = ()
 
+    @property
+    def is_declared(self) -> bool:
+        return self.source is not Provenance.NOTATION
+
     def may_be(self, roles: Iterable[Role]) -> bool:
         return any(meaning.role in roles for meaning in self.meanings)
 

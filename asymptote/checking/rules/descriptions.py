@@ -1,0 +1,103 @@
+"""The operators behind words such as `a consistent estimator of V`, which no author types."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+
+from asymptote.algebra.coefficients import n
+from asymptote.algebra.dominance import PROPORTIONAL
+from asymptote.calculus import nodes
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.syntax import Item
+from asymptote.checking.reading import shapes
+from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.readings import Reading, rates, total
+from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.rules import values
+from asymptote.checking.rules.regular import mean_error
+from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.table import Entry, Spelling, Symbol
+from asymptote.errors import NotationError
+from asymptote.results.verbs import expand
+
+_ROOT_N = "a consistent estimator errs by O_p(1/sqrt(n))"
+
+
+def _order_of(value: Reading) -> sp.Rational:
+    """The power of n in its size."""
+    if not (sizes := rates(replace(value, bounds=()).plain("a value"))):
+        raise NotationError("Expected something that is not zero.")
+    return sp.Rational(max(rate.at(PROPORTIONAL) for rate in sizes))
+
+
+def _limit(reader: Reader, rest: Items) -> Reading:
+    value = replace(reader.factor(rest), bounds=())
+    limit = values.limit_of(Reading(value.plain("a sequence")).statistic)
+    if limit is None:
+        raise NotationError("Expected a sequence that tends to a constant.")
+    return Reading(limit, value.shape)
+
+
+def _limiting_variance(reader: Reader, rest: Items) -> Reading:
+    """The V of √n (T - θ) → N(0, V), whether or not T is given with that factor."""
+    rest.appendleft(Item("var", rest[0].tokens))
+    variance = reader.factor(rest)
+    scaled = (Reading(n ** -_order_of(variance)) * variance).statistic
+    return Reading(replace(scaled, node=expand(scaled, order=0).formula.node) ** 1, variance.shape)
+
+
+def _estimate(reader: Reader, rest: Items) -> Reading:
+    """The value, with a relative error of order n^{-1/2}. A symmetric matrix stays symmetric."""
+    value, context = replace(reader.factor(rest), bounds=()).whole(), reader.context
+    value = value.multiplied_out().sized(Axis.PARAMETERS)
+    if set(value.shape.axes) - {Axis.PARAMETERS, *shapes.BLOCKS} or nodes.sources(
+        value.statistic.node
+    ):
+        raise NotationError("Expected a constant over the parameters, as what is estimated.")
+    names: list[object] = context.once("estimates", list)
+    key = reader.active[-1:]
+    names += [key] * (key not in names)
+    name, rank = f"error{names.index(key) + 1}", value.shape.rank
+
+    def error(name: str, rank: int) -> Reading:
+        def build(letters: str) -> Statistic:
+            return mean_error(reader.sample, name, letters)
+
+        return reader.array(build, rank) if rank else Reading(build(""))
+
+    noise = error(name, rank)
+    is_symmetric = rank < 2 or (
+        value.shape.axes[0] is value.shape.axes[1]
+        and context.vocabulary.vanishes(value.statistic - value.transposed().statistic)
+    )
+    if not is_symmetric:
+        noise = total([noise, error(name + "left", 1) * _constant_row(reader, name)])
+    noise = reader.block(noise, [x if x in shapes.BLOCKS else None for x in value.shape.axes])
+    context.assumed += [_ROOT_N] * (_ROOT_N not in context.assumed)
+    return total([value, Reading(n ** _order_of(value)) * replace(noise, shape=value.shape)])
+
+
+def _constant_row(reader: Reader, name: str) -> Reading:
+    return reader.array(reader.context.vector(name).__getitem__, 1).transposed()
+
+
+_OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
+    "populationmean": partial(values.population_moment, 1),
+    "populationvariance": partial(values.population_moment, 2),
+    "samplemean": partial(values.sample_moment, 1),
+    "samplevariance": partial(values.sample_moment, 2),
+    "limitof": _limit,
+    "limitingvariance": _limiting_variance,
+    "estimateof": _estimate,
+}
+ENTRIES = [Entry(Spelling(x), (Meaning(Role.DESCRIPTION, value=x),)) for x in _OPERATORS]
+
+
+def description(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    if symbol.accents:
+        return None
+    value = _OPERATORS[symbol.value](reader, rest).whole()
+    return reader.entry(reader.decorated(value, symbol), pieces(symbol.sub))

@@ -1,0 +1,41 @@
+"""Any regular estimator: the target, plus the mean of an influence function, plus O_p(1/n).
+
+The influence function is the centred gradient of a loss of its own, so it is any centred vector.
+"""
+
+import re
+
+from asymptote.algebra.coefficients import to_sympy
+from asymptote.calculus import nodes
+from asymptote.calculus.exact.weights import total_weight
+from asymptote.calculus.kinds import samples_of
+from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.statistic import Statistic, enclosed
+from asymptote.calculus.language.tensors import Estimate
+from asymptote.checking.reading.context import Context
+from asymptote.checking.symbols.table import Spelling
+
+_SMOOTH = "a regular estimator is linear up to O_p(1/n)"
+
+
+def mean_error(rows: Observations, name: str, letters: str) -> Statistic:
+    """The mean over the rows of a derivative of the named loss, less its expectation."""
+    value = rows.derivative(letters, of=name)
+    mean = enclosed(value, nodes.Cumulant((value.node,), samples_of(rows.rows)))
+    found: Statistic = (value - mean) / to_sympy(total_weight(rows.rows))
+    return found**1
+
+
+def influence_of(estimator: Spelling) -> str:
+    """The name of its loss."""
+    return "influence" + re.sub("[^A-Za-z0-9]", "", estimator.latex(estimator.name))
+
+
+def regular_estimate(context: Context, estimator: Spelling, rows: Observations) -> Estimate:
+    name = influence_of(estimator)
+    context.assumed += [_SMOOTH] * (_SMOOTH not in context.assumed)
+    quadratic = mean_error(rows, name + "a", "r") * mean_error(rows, name + "b", "")
+    bias = context.vector("bias" + name)["r"] / to_sympy(total_weight(rows.rows))
+    return context.sample.point(
+        context.target["r"] + mean_error(rows, name, "r") + quadratic + bias
+    )

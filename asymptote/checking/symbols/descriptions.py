@@ -1,0 +1,47 @@
+"""Words after `be` that stand for a formula, as in `let V be the asymptotic variance of T`."""
+
+import re
+
+from asymptote.checking.latex.tokens import Tokens, spelled
+from asymptote.checking.latex.typography import visible
+from asymptote.checking.symbols.definitions import Definition, definitions_in
+
+# A is what follows the words. rules/descriptions.py reads the operators that no author knows.
+_FORMULAS = {
+    "(population|true|common)?(mean|meanvector)": r"\mathrm{populationmean}",
+    "(population|true|common)(co)?variance(matrix)?|(co)?variancematrix": (
+        r"\mathrm{populationvariance}"
+    ),
+    "samplemean": r"\mathrm{samplemean}",
+    "sample(co)?variance(matrix)?": r"\mathrm{samplevariance}",
+    "(mean|expectation|expectedvalue)of": "E(A)",
+    "(co)?variance(matrix)?of": r"\mathrm{var}(A)",
+    "standard(deviation|error)of": r"\sqrt{\mathrm{var}(A)}",
+    "(asymptotic|limiting|limit)(co)?variance(matrix)?of": r"\mathrm{limitingvariance}(A)",
+    "(probability)?limitof": r"\mathrm{limitof}(A)",
+    "consistentestimat(or|e)(of|for)": r"\mathrm{estimateof}(A)",
+}
+
+
+def described(symbol: Tokens, phrase: Tokens) -> Definition | None:
+    """None if the phrase has none of these words."""
+    for end in range(len(phrase), 0, -1):
+        words, operand = spelled(phrase[:end]).lower().rstrip("."), visible(phrase[end:])
+        if words == "thevariance" and not operand and spelled(symbol).strip("{}")[-1:] == "2":
+            words = "populationvariance"  # as σ² is. Any other symbol is the operator.
+        for pattern, formula in _FORMULAS.items():
+            is_whole = bool(operand) == ("A)" in formula)
+            if is_whole and re.fullmatch(f"(the|an?|any)?({pattern})", words):
+                return by_template(symbol, formula, operand)
+    return None
+
+
+def by_template(symbol: Tokens, formula: str, operand: Tokens) -> Definition:
+    """The symbol stands for the formula, with the operand in the place of its A."""
+    (template,) = definitions_in(f"F = {formula}")
+    body = tuple(
+        x
+        for token in template.right
+        for x in (operand if token.text == "A" else [token._replace(place=symbol[0].place)])
+    )
+    return Definition.of(symbol, body, is_declared=True)
