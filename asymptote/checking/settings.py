@@ -23,12 +23,13 @@ SIMPLE, FROM_ONE = "simple regression", "numbered from 1"
 FROM_ZERO, SEPARATE_INTERCEPT = "numbered from 0", "separate intercept"
 NULLS = NULL, ZERO_SLOPES, ZERO_COEFFICIENTS = "null hypothesis", "zero slopes", "zero coefficients"
 CENTRED_DESIGN, ORTHONORMAL = "centred design", "orthonormal design"
+ENDOGENOUS = "endogenous"
 _COVARIATES = {SIMPLE: 1, **{f"{count} covariates": count for count in range(2, 8)}}
 _NUMBERED = {FROM_ZERO, SEPARATE_INTERCEPT, *_COVARIATES}
 _REGRESSION = (
     "normal", "intercept", HOMOSKEDASTIC, OMITTED, "general link", "known variance",
     HETEROSKEDASTIC, CORRELATED, WEIGHTED, FROM_ONE, CENTRED_DESIGN, ORTHONORMAL, *NULLS,
-    *_NUMBERED,
+    *_NUMBERED, ENDOGENOUS,
 )  # fmt: skip
 _ESTIMATING = "estimating function"
 _NAMED = re.compile(r"(constant|loss|function|penalty|adjustment)(?:e?s)? ?= ?(.+)", re.IGNORECASE)
@@ -42,6 +43,7 @@ _SPELLINGS = {
     "δ": "delta", "γ": "gamma", "≤": "<=", "≥": ">=", "≠": "!=", "∈": "in", "leq": "<=",
     "geq": ">=", r"\le": "<=", r"\ge": ">=", "\\": "", "$": "", "centered": "centred",
     "i.i.d.": "iid", "scedastic": "skedastic", "==": "=", "least squares": LEAST_SQUARES,
+    "endogenous covariates": ENDOGENOUS, "endogenous regressors": ENDOGENOUS,
 }  # fmt: skip
 # SymPy is slow to intersect intervals, and a manuscript has few distinct ones.
 _regime = lru_cache(Regime)

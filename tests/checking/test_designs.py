@@ -117,6 +117,23 @@ INSTRUMENTS = [
     ("iid, correct", _Z, r"X'PX/n \to E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i z_i') E(z_i z_i')^{-1} E(z_i x_i')", "E(x_i x_i')"),
     ("iid, correct", _Z, r"E(\varepsilon'P\varepsilon) \to \sigma^2 \mathrm{tr}(P)", r"\mathrm{tr}(P)", "d"),
 ]
+ENDOGENEITY = [
+    ("", _Z, r"(Z'X)^{-1} Z'y \to \beta", r"\beta", r"2\beta"),
+    ("endogenous", "", r"\hat\beta \to \beta + E(x_i x_i')^{-1} E(x_i \varepsilon_i)", "+", "-"),
+    ("endogenous", _Z, r"E(\varepsilon_i^2 \mid z_i) = \sigma^2", "z_i", "x_i"),
+    ("iid, correct", _Z, r"E(y_i \mid z_i) = E(x_i \mid z_i)'\beta", r"E(x_i \mid z_i)", "x_i"),
+]
+GIVEN_THE_DESIGN = [
+    ("iid, correct", "", r"n \mathrm{Var}(\hat\beta \mid X) \to \sigma^2 E(x_i x_i')^{-1}", "^{-1}", ""),
+    ("iid, omitted covariates", "", r"\mathrm{Var}(\hat\beta) = E \mathrm{Var}(\hat\beta \mid X) + \mathrm{Var}\{E(\hat\beta \mid X)\}", "+", "-"),
+]
+INEQUALITIES = [
+    ("intercept", "", r"h_i \ge 1/n", "1/n", "2/n"),
+    ("", "", r"H \succeq 0", r"\succeq", r"\succ"),
+    ("", r"\lambda be a constant | b = (X'X + \lambda I)^{-1} X'y", r"\mathrm{Var}(\hat\beta) \succ \mathrm{Var}(b)", r"\mathrm{Var}(b)", r"E\{(b - \beta)(b - \beta)'\}"),
+    # The second needs errors with light tails.
+    ("correct", "", r"\mathrm{Var}(\varepsilon_i^2) \ge 0", "0", r"\sigma^4"),
+]
 WEIGHTED_LIMITS = [
     ("heteroskedastic", r"Q = \lim X'X/n | S = \lim \frac1n \sum_i \sigma_i^2 x_i x_i'", r"\sqrt n (\hat\beta - \beta) \to N(0, Q^{-1} S Q^{-1})", "S Q^{-1}", "S"),
     ("weighted fit, heteroskedastic", r"V be the covariance of the errors", r"\sqrt n (\hat\beta - \beta) \to N(0, \lim n (X'V^{-1}X)^{-1})", "V^{-1}", "V"),
@@ -175,6 +192,9 @@ def verdict(claim, words="", lets=""):
         *COVARIANCES,
         *OTHERS,
         *INSTRUMENTS,
+        *ENDOGENEITY,
+        *GIVEN_THE_DESIGN,
+        *INEQUALITIES,
         *WEIGHTED_LIMITS,
         *DIAGONALS,
         *NAMES,
@@ -187,12 +207,15 @@ def test_a_true_claim_holds_and_its_fault_is_found(words, lets, claim, piece, fa
     assert verdict(before + fault + after, words, lets).status == "false"
 
 
-@pytest.mark.parametrize("claim", [r"\hat\beta \to \beta", r"E\{(Z'X)^{-1} Z'y\} = \beta"])
-def test_beside_instruments_the_covariates_are_not_taken_for_exogenous(claim):
-    found = verdict(claim, "", _Z)
-    assert (found.status, "`correct`" in found.reason) == ("undecided", True)
-    assert verdict(claim, "correct", _Z).status == "holds"
-    assert verdict(claim.replace(r" \beta", r" 2\beta"), "", _Z).status == "false"
+def test_beside_instruments_the_covariates_are_not_taken_for_exogenous():
+    consistent = r"\hat\beta \to \beta"
+    statuses = [verdict(consistent, words, _Z).status for words in ("", "correct", "endogenous")]
+    assert statuses == ["ambiguous", "holds", "false"]
+
+
+def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():
+    assert "not proved" in verdict(r"h_i \le 1").reason
+    assert verdict(r"d \le 10").status == "undecided"
 
 
 def test_a_verdict_says_what_it_inferred_and_that_it_rests_on_numbers():

@@ -134,7 +134,7 @@ def test_a_quantity_reads_back_as_its_definition():
     ("latex", "words", "reason"),
     [
         (r"E(\sum_i \frac{1}{y_i}) = 1", "", "needs a polynomial"),
-        (r"\operatorname{var}(\hat\beta \mid X) = O(n^{-1})", "iid", "only exact claims"),
+        (r"\operatorname{var}(s^2 \mid X) = O(n^{-1})", "iid, correct", "linear ones"),
     ],
 )
 def test_undecided(latex, words, reason):

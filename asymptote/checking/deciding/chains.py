@@ -79,6 +79,7 @@ class Chain:
         is_called = is_called and not formulas[0][1:]
         if is_called and reader.table.may_also_be(first, Role.PRIOR):  # p(θ | y) ≈ N(θ̂, V)
             formulas[0], given = after[0].parts[0], tokens_of(after[0].parts[1])
+        context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
             claims = self.claims(settings.with_words(", ".join(words)), context.choices)
             claims[0].context.assumed += words
@@ -86,7 +87,6 @@ class Chain:
         theory.note_symbols(context)
         if given and settings.model:
             _require_fixed_design(reader, given)
-        context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
         context.is_limit = all(usual(x.text) == TENDS for x in signs)
         context.known_positions, context.reach = self.positions, self.reach
         context.may_fix_size = is_series_in_a_step(reader, formulas, {usual(x.text) for x in signs})

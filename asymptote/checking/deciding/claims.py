@@ -52,6 +52,8 @@ class Claim:
     # The cumulants of a limit are costly in normal form, and never cancel there.
     needs_series: bool = False
     is_in_law: bool = False
+    # Where the entries of a square matrix are taken.
+    square: tuple[str | Label, ...] = ()
 
     @classmethod
     def of(
@@ -91,7 +93,9 @@ class Claim:
         difference = replace(difference, population=theory.sample.population)
         if not has_law:
             left, right = replace(left, reading=first), replace(right, reading=second)
-        return cls(left, right, relation, bounds, difference, "".join(places), theory, context)
+        claim = cls(left, right, relation, bounds, difference, "".join(places), theory, context)
+        axes = readings[0].shape.axes
+        return replace(claim, square=(*places.values(),)) if axes[:1] == axes[1:] else claim
 
     @property
     def style(self) -> Style:

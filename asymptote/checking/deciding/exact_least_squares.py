@@ -43,6 +43,7 @@ from asymptote.checking.deciding.linear_models import (
     sample_of_label,
 )
 from asymptote.checking.reading.row_sums import scalar_factors, unwrapped, without_renamings
+from asymptote.checking.rules.regression_rows import GivenInstruments
 from asymptote.errors import ExpansionError, LimitError, NotationError
 from asymptote.regression.design.kinds import HAT, Gram, scalar_at
 from asymptote.regression.families.specification import RHO_OVER_N
@@ -133,6 +134,8 @@ class _LeastSquaresForms:
                     gram = expectation(gram, frozenset([0]), frozenset(), self._model)
                 inverse = self._named(self._inverse(gram), letters)
                 return -inverse if observed else inverse
+            case GivenInstruments():
+                pass
             case nodes.Cumulant(_, over) if all(isinstance(x, int) for x in over):
                 return self._cumulant(node)
         raise ExpansionError("This has no exact form in least squares.")

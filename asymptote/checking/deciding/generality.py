@@ -9,8 +9,7 @@ from asymptote.checking.deciding.claims import Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.rules.invariance import depends_on_coordinates, with_curved_null
 from asymptote.checking.rules.values import variables_in
-from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.checking.symbols.table import Provenance
+from asymptote.checking.symbols.meanings import POINTS
 
 _NOT_INVARIANT = (
     "It holds if the restrictions are a multiple of the first coordinates, and is not decided for "
@@ -20,10 +19,6 @@ _NOT_INVARIANT = (
 _CURVED = (
     "It holds if the null is flat. That of a smooth restriction may be curved, which moves the "
     "restricted fit by O_p(1/n), and the claim is not decided to that order."
-)
-_ENDOGENOUS = (
-    "It holds if the covariates are exogenous, which the word `correct` assumes. Beside "
-    "instruments they need not be, and a mean or a limit is not decided for endogenous ones."
 )
 _UNTIED = (
     "It fails if the data's values have no tie to the parameter and its model, and none is known. "
@@ -65,14 +60,3 @@ def for_any_data(decision: Decision, claim: Claim) -> Decision:
 
 def _names_a_point(claim: Claim) -> bool:
     return any(meaning.role in POINTS for meaning in claim.context.meanings.values())
-
-
-def for_any_covariates(decision: Decision, claim: Claim) -> Decision:
-    """Instruments are there for endogenous covariates, which none of our regressions has."""
-    context = claim.context
-    if decision.status != "holds" or claim.is_algebraic or "correct" not in context.assumed:
-        return decision
-    declared = (x for x in context.table if x.source is Provenance.LET)
-    if Role.INSTRUMENTS in context.roles or any(x.may_be([Role.INSTRUMENTS]) for x in declared):
-        return Decision("undecided", reason=_ENDOGENOUS)
-    return decision

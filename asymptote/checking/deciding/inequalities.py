@@ -3,12 +3,15 @@
 The information, its inverse, the score's variance and the sandwich are positive definite. So the
 trace of such an A is positive, and so is v'Av. A leading term of one of those shapes proves a
 claim. An example in which it has the wrong sign refutes it. Anything else is left undecided.
+
+A regression has values, so its inequalities are tested in numbers: exactly, where that can be.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import sympy as sp
@@ -29,26 +32,37 @@ from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError
 from asymptote.results.verbs import E, cumulant, expand
 
+if TYPE_CHECKING:
+    from asymptote.checking.deciding.numerical.theory import RegressionTheory
+
 _ROUNDING = 1e-9
+_FOR_LARGE_N = "It was judged by its leading term, so for large n."
 
 
 def decided_inequality(claim: Claim) -> Decision:
     sign = 1 if claim.relation in (">", r"\ge") else -1
     theory, difference = claim.theory, claim.difference * sign
-    if claim.bounds or theory.settings.model or claim.mentions_m:
-        raise ExpansionError("An inequality is decided only with no remainder, model or subset.")
+    if claim.bounds or claim.mentions_m:
+        raise ExpansionError("An inequality is decided only with no remainder or subset.")
+    is_strict = claim.relation in ("<", ">")
     if theory.vanishes(difference):
-        is_strict = claim.relation in ("<", ">")
         return Decision("false", reason="The sides are equal.") if is_strict else Decision("holds")
+    regression = cast("RegressionTheory", theory) if theory.settings.model else None
+    if regression and theory.in_numbers(difference):
+        larger, smaller = (x.reading.statistic for x in (claim.left, claim.right)[::sign])
+        return regression.by_search(larger, smaller, claim.square, is_strict, for_series=False)
     terms = leading_terms(theory, difference)
     if not terms.rates:
         raise ExpansionError("No difference of the sides was found, so its sign is not known.")
     leading = _leading(claim, terms)
+    if regression:
+        found = regression.by_search(leading, as_statistic(0), claim.square, False, for_series=True)
+        return replace(found, reason=f"{_FOR_LARGE_N} {found.reason}")
     if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
         if _is_positive(claim, replace(expand(difference).formula, population=leading.population)):
             return Decision("holds")
     elif _is_positive(claim, leading):
-        return Decision("holds", reason="It was judged by its leading term, so for large n.")
+        return Decision("holds", reason=_FOR_LARGE_N)
     mean = expand(E(leading))
     for example in theory.examples(difference, PROPORTIONAL) if mean.polynomial else ():
         value = np.atleast_1d(np.asarray(example.value_of(mean), dtype=float))

@@ -40,7 +40,14 @@ from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import has_test_law
 from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
-from asymptote.checking.settings import HETEROSKEDASTIC, HOMOSKEDASTIC, NULLS, OMITTED, Settings
+from asymptote.checking.settings import (
+    ENDOGENOUS,
+    HETEROSKEDASTIC,
+    HOMOSKEDASTIC,
+    NULLS,
+    OMITTED,
+    Settings,
+)
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.errors import ExpansionError, NotationError
@@ -173,7 +180,8 @@ class _LeastSquares(RegressionTheory):
         self.vocabulary = RegressionVocabulary(settings, self._rows, self)
         self.is_exact = True
         self._model = LinearAssumptions(
-            "correct" in words, "normal" in words, "intercept" in words, is_random,
+            "correct" in words and ENDOGENOUS not in words, "normal" in words,
+            "intercept" in words, is_random,
             not is_random or bool(words & {"normal", HOMOSKEDASTIC}), settings.dim,
         )  # fmt: skip
 
@@ -190,7 +198,7 @@ class _LeastSquares(RegressionTheory):
         ) or any(meaning.is_coefficient for meaning in declared)
         has_coefficients |= bool(self.settings.is_numbered or self.settings.regression & set(NULLS))
         has_coefficients |= has_test_law(context)
-        is_open = not (self._model.correct or OMITTED in self.settings.regression)
+        is_open = not (self._model.correct or self.settings.regression & {OMITTED, ENDOGENOUS})
         designs = (x for x in context.items if context.table.may_be(x, Role.DESIGN) and not x.sub)
         variances = (
             x
@@ -245,7 +253,7 @@ class _LeastSquares(RegressionTheory):
         self, statistic: Statistic, order: Fraction, observed: bool, max_terms: int
     ) -> Expansion:
         if _is_conditional(statistic):
-            raise ExpansionError("Given random covariates, only exact claims are decided.")
+            raise ExpansionError("This moment given random covariates has no series.")
         node = with_known_inverses(without_renamings(statistic.node), self._known_inverse)
         return Theory.terms(self, replace(statistic, node=node), order, False, max_terms).expansion
 

@@ -32,6 +32,7 @@ from asymptote.checking.rules.likelihood import AnyLikelihood
 from asymptote.checking.settings import (
     CORRELATED,
     DISCRETE,
+    ENDOGENOUS,
     HETEROSKEDASTIC,
     HOMOSKEDASTIC,
     LEAST_SQUARES,
@@ -184,11 +185,11 @@ def _random_parts(node: nodes.Node) -> Iterator[Any]:
 
 
 def theory_of(settings: Settings) -> Theory:
-    of_least_squares = {"normal", HOMOSKEDASTIC, HETEROSKEDASTIC, CORRELATED, WEIGHTED}
+    of_least_squares = {"normal", HOMOSKEDASTIC, HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS}
     unknown = {
         None: settings.regression,
         LEAST_SQUARES: {"general link", "known variance"},
-        "gaussian": {HETEROSKEDASTIC, CORRELATED, WEIGHTED},
+        "gaussian": {HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS},
     }.get(settings.model, {*of_least_squares, "known variance"})
     if stray := sorted(settings.regression & unknown):
         is_linear = stray[0] in {*of_least_squares, "intercept"}

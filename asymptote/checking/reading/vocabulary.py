@@ -83,8 +83,10 @@ class Vocabulary:
         """The vector, with zero where the index stands for no regression coefficient."""
         return vector
 
-    def given_design(self, cumulant: nodes.Cumulant, samples: frozenset[int]) -> nodes.Cumulant:
-        """The cumulant given the covariates of these samples. A fixed design is given anyway."""
+    def given_design(
+        self, cumulant: nodes.Cumulant, samples: frozenset[int], has_covariates: bool
+    ) -> nodes.Cumulant:
+        """The cumulant given the instruments of these samples, and any covariates."""
         return cumulant
 
     def product(self, left: "Reading", right: "Reading") -> "Reading":

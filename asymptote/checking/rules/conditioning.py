@@ -23,7 +23,7 @@ from asymptote.checking.latex.syntax import (
 )
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.shapes import BLOCKS
+from asymptote.checking.reading.shapes import BLOCKS, ShapeError
 from asymptote.checking.rules.data import data, listed_sample, unpacked, whole_sample
 from asymptote.checking.rules.points import parameter_item, plugged_in, point, point_in
 from asymptote.checking.symbols.guesses import let_line
@@ -230,17 +230,21 @@ def designs_given(
     """The samples whose covariates stand after the bar: all of them, or those of the only row."""
     leading = [condition[0].items[0] for condition in conditions]
     items = [x for x in leading if reader.may_be(x, Role.DESIGN)]
+    has_covariates = bool(items)
+    items = items or [x for x in leading if reader.may_be(x, Role.INSTRUMENTS)]
     if not items or not reader.sample.assumptions.iid:
         return frozenset()
     if any(x.name == r"\dots" for x in leading):  # as in x_1, ..., x_n
         return frozenset([reader.sample.rows[0].sample])
     rows = [reader.factor(deque([item])) for item in items]
-    covariates = reader.context.settings.covariates or 0
+    covariates = (reader.context.settings.covariates or 0) * has_covariates
     is_part = any(set(x.shape.axes) & set(BLOCKS) for x in rows)
     if len(items) < 2 if is_part else len(items) < covariates and not rows[0].shape.rank:
         raise NotationError("Expected all the covariates after the bar, as they are random.")
     sources = frozenset().union(*(nodes.sources(x.statistic.node) for x in rows))
     samples = frozenset(x for x in sources if isinstance(x, int))
+    if 0 in cumulant.over and not samples & cumulant.over and not any(x.sub for x in items):
+        raise ShapeError("Expected the covariates of the sample after the bar.")
     parts = list(nodes.walk(cumulant))
     labels = {x for x in nodes.sources(cumulant) if isinstance(x, Label) and x.serial > 0}
     has_others = labels - sources or any(nodes.point_of(x) for x in parts)
@@ -252,7 +256,7 @@ def designs_given(
 def _is_design_or_constant(reader: Reader, condition: Expression) -> bool:
     """X, X = x, one of x_1, ..., x_n; or in a regression, what is not random, such as σ²."""
     items = [item for term in condition for item in term.items if item.name != "="]
-    if all(reader.may_be(x, Role.DESIGN) or x.name == r"\dots" for x in items):
+    if all(reader.may_be(x, Role.DESIGN, Role.INSTRUMENTS) or x.name == r"\dots" for x in items):
         return len(items) == 1 or "=" in (x.name for x in condition[0].items)
     if not reader.context.settings.model or len(items) > 1 or items[0].name in ("q", "w"):
         return False

@@ -175,7 +175,9 @@ def _under_truth(
     joint = nodes.Cumulant(bodies, frozenset().union(*map(nodes.randomness, bodies)))
     over = sources_averaged(reader, below, joint) - sources_given(reader, conditions) - fixed
     if designs := designs_given(reader, conditions, joint):
-        return read_as(reader.context.vocabulary.given_design(replace(joint, over=over), designs))
+        has_covariates = any(reader.may_be(x[0].items[0], Role.DESIGN) for x in conditions)
+        given_design = reader.context.vocabulary.given_design
+        return read_as(given_design(replace(joint, over=over), designs, has_covariates))
     # So that E_Y E_Z is seen to be E. A mean given the design must stay apart.
     if len(bodies) == 1 and not (fixed or any(hasattr(x, "given") for x in nodes.walk(joint))):
         body, over = tower.without_inner_expectations(bodies[0], over, None)

@@ -32,8 +32,9 @@ from asymptote.checking.reading.shapes import (
     ShapeError,
     Slot,
 )
+from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.rules.invariance import to_restrictions
-from asymptote.checking.rules.regression_rows import label_of
+from asymptote.checking.rules.regression_rows import GivenInstruments, label_of
 from asymptote.checking.rules.regression_scripts import (
     BAR,
     VECTOR,
@@ -45,7 +46,13 @@ from asymptote.checking.rules.regression_scripts import (
     vector_of,
     without_deleted,
 )
-from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, NULL, SEPARATE_INTERCEPT
+from asymptote.checking.settings import (
+    CORRELATED,
+    ENDOGENOUS,
+    HETEROSKEDASTIC,
+    NULL,
+    SEPARATE_INTERCEPT,
+)
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -59,6 +66,7 @@ OF_INSTRUMENTS = "Wide"
 COVARIANCES = (Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE)
 RESTRICTIONS = (Role.RESTRICTION_MATRIX, Role.CONTRASTS)
 MATRICES = (Role.MATRIX, Role.SYMMETRIC, Role.INSTRUMENTS, *RESTRICTIONS)
+LIMITS = (Role.REMAINDER, Role.LIMIT, Role.ASYMPTOTIC_VARIANCE)
 
 _AXES = {"q": Axis.INTEREST, "d": Axis.PARAMETERS, "n": Axis.OBSERVATIONS, "l": Axis.INSTRUMENTS}
 # The sizes that are tried, until the shapes fit.
@@ -143,7 +151,7 @@ def has_given_arrays(node: nodes.Node) -> bool:
         if (
             name_of(part).startswith(GIVEN)
             or is_block
-            or isinstance(part, RowMatrixFunction | CoordinateSum | Embedding)
+            or isinstance(part, RowMatrixFunction | CoordinateSum | Embedding | GivenInstruments)
         ):
             return True
     return False
@@ -194,9 +202,11 @@ def _over_coefficients(reader: Reader, name: str, is_symmetric: bool) -> Reading
 
 
 def _has_series(reader: Reader) -> bool:
-    context = reader.context
-    is_limit = context.is_approximate or bool(context.roles & {Role.REMAINDER, Role.LIMIT})
-    return is_limit and not (rows_of_model(reader).family or reader.is_scalar)
+    """Then the instruments are functions of a row, as they must be where rows are averaged."""
+    context, rows = reader.context, rows_of_model(reader)
+    roles = {*LIMITS, *MOMENTS * rows.is_random}
+    is_limit = context.is_approximate or bool(context.roles & roles)
+    return is_limit and not (rows.family or reader.is_scalar)
 
 
 def _whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = False) -> Reading:
@@ -291,8 +301,12 @@ def _under_the_null(reader: Reader) -> Reading | None:
 
 
 def covariance_of_errors(reader: Reader, first: Label, second: Label) -> Statistic:
-    """Given the design."""
+    """Given the design; or if that is endogenous, the instruments."""
     rows = rows_of_model(reader)
+    if ENDOGENOUS in reader.context.settings.regression:
+        own = rows.covariance(*[rows.row(first)] * 2)
+        own = replace(own, node=GivenInstruments(**vars(own.node)))
+        return own if first == second else own * Statistic(nodes.Membership(first, second))
     if first == second or CORRELATED in reader.context.settings.regression:
         return rows.covariance(rows.row(first), rows.row(second))
     return rows.covariance(*[rows.row(first)] * 2) * Statistic(nodes.Membership(first, second))

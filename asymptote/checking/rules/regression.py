@@ -25,7 +25,7 @@ from asymptote.checking.rules import regression_scalars as scalars
 from asymptote.checking.rules.likelihood import LIKELIHOOD, MATHEMATICS
 from asymptote.checking.rules.regression_layouts import has_variance_block
 from asymptote.checking.rules.regression_points import block_of_coefficients, coordinate
-from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
+from asymptote.checking.rules.regression_rows import GivenDesign, GivenInstruments, RegressionRows
 from asymptote.checking.rules.regression_scripts import rows_of_model
 from asymptote.checking.rules.regression_sums import diagonal, summation
 from asymptote.checking.settings import Settings
@@ -132,7 +132,7 @@ class RegressionVocabulary(Vocabulary):
             self.rules = rules | blocks if rows.estimates_variance else rules
         else:
             self.rules = MATHEMATICS | _REGRESSION | {Role.LEFT_OUT: scalars.model_name}
-            self.axis, self.words = Axis.OBSERVATIONS, (*self.words, "FCV", "CV", "MSEP")
+            self.axis, self.words = Axis.OBSERVATIONS, (*self.words, "FCV", "CV", "MSEP", "Corr")
 
     def entries(self, habits: Habits) -> Iterable[Entry]:
         family = self.rows.family
@@ -226,10 +226,13 @@ class RegressionVocabulary(Vocabulary):
     def of_coefficients(self, vector: Statistic, letter: str) -> Statistic:
         return self.rows.of_coefficients(vector, letter)
 
-    def given_design(self, cumulant: nodes.Cumulant, samples: frozenset[int]) -> nodes.Cumulant:
+    def given_design(
+        self, cumulant: nodes.Cumulant, samples: frozenset[int], has_covariates: bool
+    ) -> nodes.Cumulant:
         if not self.rows.is_random:
             return cumulant
-        return GivenDesign(cumulant.parts, cumulant.over, samples)
+        kind = GivenDesign if has_covariates else GivenInstruments
+        return kind(cumulant.parts, cumulant.over, samples)
 
 
 def _or_a_loss(usual: Entry) -> Entry:

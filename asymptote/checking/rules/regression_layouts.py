@@ -15,21 +15,24 @@ from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.numbered import (
     coefficient_letters,
 )
-from asymptote.checking.rules.given_arrays import COVARIANCES, MATRICES
+from asymptote.checking.rules.given_arrays import COVARIANCES, LIMITS, MATRICES
 from asymptote.checking.rules.regression_scripts import deleted_in
 from asymptote.checking.settings import (
     CORRELATED,
+    ENDOGENOUS,
     FROM_ONE,
     FROM_ZERO,
     HETEROSKEDASTIC,
     LEAST_SQUARES,
     NULLS,
+    OMITTED,
     SEPARATE_INTERCEPT,
     SIMPLE,
     WEIGHTED,
     Settings,
 )
 from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
+from asymptote.checking.symbols.table import Provenance
 from asymptote.errors import ReadingError
 
 _ONE_COLUMN = "d_interest = 1"
@@ -180,7 +183,10 @@ def _chosen(
 
 def _words_on_errors(context: Context) -> Iterator[str]:
     words, is_random = context.settings.regression, context.sample.assumptions.iid
-    if not is_random and _has_mean_of_covariates(context):
+    if exogeneity := _words_on_exogeneity(context):
+        yield from exogeneity
+        return
+    if not is_random and (ENDOGENOUS in words or _has_mean_of_covariates(context)):
         yield "iid"
         return
     matrices = _with_role(context, Role.MATRIX, Role.SYMMETRIC, *COVARIANCES)
@@ -199,6 +205,20 @@ def _words_on_errors(context: Context) -> Iterator[str]:
     if Role.WEIGHTS in context.roles and context.roles & _MOMENTS:
         options += [[*x, HETEROSKEDASTIC] for x in options]
     yield from _chosen(context, "the weighting", options)
+
+
+def _words_on_exogeneity(context: Context) -> list[str]:
+    """Instruments are there for endogenous covariates. That matters only to a mean or a limit."""
+    settings = context.settings
+    declared = (x for x in context.table if x.source is Provenance.LET)
+    if not (
+        Role.INSTRUMENTS in context.roles or any(x.may_be([Role.INSTRUMENTS]) for x in declared)
+    ):
+        return []
+    is_algebraic = not (context.is_approximate or context.roles & {*_MOMENTS, *LIMITS})
+    if is_algebraic or (settings.flags | settings.regression) & {"correct", OMITTED, ENDOGENOUS}:
+        return []
+    return _chosen(context, "the regression", [[ENDOGENOUS], ["correct"]])
 
 
 def _has_mean_of_covariates(context: Context) -> bool:

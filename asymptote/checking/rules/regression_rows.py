@@ -197,3 +197,8 @@ class GivenDesign(nodes.Cumulant):
 
     def bound_sources(self) -> nodes.Sources:
         return self.over - self.given
+
+
+@dataclass(frozen=True)
+class GivenInstruments(GivenDesign):
+    """One given their instruments alone, which leave the covariates random."""

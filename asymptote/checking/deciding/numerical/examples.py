@@ -19,6 +19,7 @@ from asymptote.checking.deciding.numerical.arrays import (
     NoValueError,
     UndefinedHereError,
 )
+from asymptote.checking.deciding.numerical.random_rows import NO_EXACT_MEAN
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
     RandomRegression,
@@ -54,8 +55,8 @@ def _outcome(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | s
             if regression.n in agreeing:
                 continue
             try:
-                if not ValuesInRegression(regression, node).shown(node).is_zero:
-                    return regression
+                if not (values := ValuesInRegression(regression, node)).shown(node).is_zero:
+                    return NO_EXACT_MEAN if values.has_any_law else regression
             except UndefinedHereError as error:
                 problem = str(error)
                 continue
@@ -88,10 +89,10 @@ class NumericalExample(Example):
 def example_of(node: nodes.Node, model: DesignAssumptions) -> NumericalExample | None:
     if not (regression := differing_regression(node, model)):
         return None
-    return NumericalExample(regression, 1, _in_words(regression, node))
+    return NumericalExample(regression, 1, in_words(regression, node))
 
 
-def _in_words(regression: RandomRegression, node: nodes.Node) -> str:
+def in_words(regression: RandomRegression, node: nodes.Node) -> str:
     """The regression, with the constants that the node holds."""
     values = ValuesInRegression(regression, node)
     parts = list(nodes.every_node(values.whole))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, lru_cache
 from math import comb, factorial
 from random import Random
@@ -14,13 +15,14 @@ from flint import fmpq, fmpq_mat
 from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.linear_models import LinearAssumptions
-from asymptote.checking.deciding.numerical.arrays import NoValueError, inverse
+from asymptote.checking.deciding.numerical.arrays import NoValueError, inverse, power
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.regression_scripts import NEW_POINT
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
     CORRELATED,
+    ENDOGENOUS,
     HETEROSKEDASTIC,
     NULL,
     ORTHONORMAL,
@@ -37,6 +39,7 @@ from asymptote.regression.least_squares.linear_model import SIGMA, order_of_cumu
 _SIZES = ((7, 3, 1), (10, 5, 3), (6, 3, 2))
 # Counts and binary data need more rows for their fits to exist.
 _DISCRETE_SIZES = ((11, 2, 1), (14, 3, 2), (13, 3, 1))
+_PAIRED_SIZES = ((10, 2, 1), (14, 3, 1), (12, 3, 2))
 _ROUNDS = 4
 ONE_OF_INTEREST = "d_interest = 1"
 _LARGEST_DIMENSION = 8
@@ -52,7 +55,8 @@ class DesignAssumptions:
 
     Where a normal model has no `variance_axis`, its indices run over the coefficients alone.
     `row_functions` are what some names stand for, and `has_wide_indices` if an index may run over
-    the instruments. Other arrays then have zeros beyond the coefficients.
+    the instruments. Other arrays then have zeros beyond the coefficients. If it `is_paired`, two
+    rows at a time have the same instruments, so that those do not determine the covariates.
     """
 
     linear: LinearAssumptions
@@ -61,22 +65,33 @@ class DesignAssumptions:
     coefficients: int | None
     variance_axis: bool = False
     has_wide_indices: bool = False
+    has_instruments: bool = False
+    is_paired: bool = False
     row_functions: tuple[tuple[str, Node], ...] = ()
 
 
 @dataclass(frozen=True)
 class RandomRegression:
-    """The errors are ε = L z, where the z_i are independent, with variance 1."""
+    """The errors are ε = L z, where the z_i are independent, with variance 1.
+
+    Another `draw` has other rows, and the same constants.
+    """
 
     model: DesignAssumptions
     n: int
     columns: int
     interest: int
     seed: int
+    draw: int = 0
+
+    @cached_property
+    def sigma(self) -> fmpq:
+        return _SIGMA
 
     def drawn(self, name: str, *shape: int, positive: bool = False) -> Any:
         """Whole numbers other than 0, which are the same whenever the name is."""
         choices = [x for x in range(-9, 10) if x > 0 or (x and not positive)]
+        name += "'" * self.draw * (self.n in shape)
         numbers = Random(f"{name} {self.seed}").choices(choices, k=int(np.prod(shape)))
         return np.array([fmpq(x) for x in numbers]).reshape(shape)
 
@@ -148,7 +163,7 @@ class RandomRegression:
 
     @property
     def variance(self) -> fmpq:
-        return _SIGMA**2
+        return self.sigma**2
 
     @cached_property
     def inverse_link(self) -> sp.Expr:
@@ -163,18 +178,33 @@ class RandomRegression:
         return weights / weights.sum()
 
     @cached_property
+    def given_instruments(self) -> Any:
+        """The matrix that takes a function of the rows to its mean within each pair."""
+        pairs = np.arange(self.n) // 2
+        chances = (pairs[:, None] == pairs) * self.chances
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    @cached_property
     def missed(self) -> Any:
-        """What the target misses of the true means. It is orthogonal to the design."""
+        """What the target misses of the true means. It is orthogonal to the design; or if that is
+        endogenous, it has mean zero given the instruments."""
         vector = self.drawn("missed", self.n) * int(not self.model.linear.correct)
+        if ENDOGENOUS in self.model.words:  # and it is smaller than σ
+            return (vector - self.given_instruments @ vector) * self.sigma / (3 * max(abs(vector)))
         rows = self.design[:, : self.columns]
         gram = inverse(fmpq_mat(((rows.T * self.chances) @ rows).tolist()))
         return vector - rows @ np.array(gram.tolist()) @ rows.T @ (self.chances * vector)
 
     @cached_property
     def error_factor(self) -> Any:
-        spreads = np.full(self.n, _SIGMA)
+        spreads = np.full(self.n, self.sigma)
+        unequal = self.drawn("spreads", self.n, positive=True) / 3
         if not self.model.linear.homoskedastic or self.model.words & {HETEROSKEDASTIC, CORRELATED}:
-            spreads = self.drawn("spreads", self.n, positive=True) / 3
+            spreads = unequal
+        elif ENDOGENOUS in self.model.words:  # σ² is the variance given the instruments alone
+            room = self.variance - self.given_instruments @ self.missed**2
+            squares = room * unequal**2 / (self.given_instruments @ unequal**2)
+            spreads = np.array([power(x, Fraction(1, 2)) for x in squares])
         below = np.tril(self.drawn("correlations", self.n, self.n), -1) * fmpq(1, 4)
         return np.diag(spreads) + below * int(CORRELATED in self.model.words)
 
@@ -199,8 +229,11 @@ class RandomRegression:
         values = self.drawn(f"errors {sample}", self.n, positive=self.is_discrete)
         if not self.is_discrete:  # with a curved link, Newton's method needs small errors
             return values if self.is_linear else values / 1000
-        assert self.model.family
-        return np.array([fmpq(int(x) % (2 if self.model.family.is_binary else 5)) for x in values])
+        return np.array([fmpq(int(x) % self._counts) for x in values])
+
+    @property
+    def _counts(self) -> int:
+        return 2 if self.model.family and self.model.family.is_binary else 5
 
     def vector(self, name: str) -> Any:
         values = self.drawn(name, self.dimension) / (1 if self.is_linear else 17)
@@ -217,24 +250,38 @@ class RandomRegression:
     def constant(self, symbol: sp.Symbol) -> fmpq:
         known: dict[sp.Symbol, Any] = {
             n: self.n, d: self.columns + self.model.linear.counts_variance,
-            d_interest: self.interest, SIGMA: _SIGMA, sigma_0: _SIGMA,
+            d_interest: self.interest, SIGMA: self.sigma, sigma_0: self.sigma,
         }  # fmt: skip
         if symbol in known:
             return fmpq(known[symbol])
         if order := order_of_cumulant(symbol):
-            return self.error_cumulant(order, 0) * _SIGMA**order
+            return self.error_cumulant(order, 0) * self.sigma**order
         if symbol != sp.Symbol(symbol.name):
             raise NoValueError(f"{symbol} has no value on a design.")
-        return fmpq(Random(f"{symbol} {self.seed}").randrange(30, 200), 29)
+        return self._positive(symbol.name)
+
+    def _positive(self, name: str) -> fmpq:
+        return fmpq(Random(f"{name} {self.seed}").randrange(30, 200), 29)
 
 
 def random_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
+    sizes = _DISCRETE_SIZES if model.family and model.family.is_discrete else _SIZES
+    return of_sizes(
+        RandomRegression, model, (_PAIRED_SIZES if model.is_paired else sizes) * _ROUNDS
+    )
+
+
+def of_sizes(
+    kind: type[RandomRegression], model: DesignAssumptions, sizes: Iterable[tuple[int, int, int]]
+) -> Iterator[RandomRegression]:
     family = model.family
     if (model.coefficients or 0) > _LARGEST_DIMENSION or (family and family.omitted):
         raise NoValueError("This model is not evaluated on a design.")
-    sizes = _DISCRETE_SIZES if family and family.is_discrete else _SIZES
-    for seed, (rows, columns, interest) in enumerate(sizes * _ROUNDS):
+    for seed, (rows, columns, interest) in enumerate(sizes):
         if model.coefficients:
-            rows, columns = rows + max(model.coefficients - columns, 0), model.coefficients
+            rows += max(model.coefficients - columns, 0) * (1 + model.is_paired)
+            columns = model.coefficients
+        rows = max(rows, (columns + 3) * (2 if model.is_paired else model.has_instruments))
+        rows += rows % 2 * model.is_paired
         interest = 1 if model.words & {ONE_OF_INTEREST, SEPARATE_INTERCEPT} else interest
-        yield RandomRegression(model, rows, columns, min(interest, columns - 1), seed)
+        yield kind(model, rows, columns, min(interest, columns - 1), seed)

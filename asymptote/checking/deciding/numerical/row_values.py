@@ -139,6 +139,8 @@ def given_array(
     shape = [regression.n if axis.is_of_rows else regression.dimension for axis in axes]
     found = regression.drawn(name, *shape, positive=name == GIVEN_WEIGHTS)
     found = (found @ found.T + np.eye(len(found), dtype=int)) / 16 if is_symmetric else found
+    if regression.model.is_paired and axes[0] is Axis.OBSERVATIONS not in axes[1:]:
+        found = found[np.arange(regression.n) // 2]
     if OF_INSTRUMENTS not in name:
         regression.within_parameters(found, (k for k, x in enumerate(axes) if not x.is_of_rows))
     if axes[0] is Axis.INSTRUMENTS:

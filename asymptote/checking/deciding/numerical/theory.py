@@ -1,6 +1,6 @@
 """What least squares and the families share: rewrite rules first, and else random designs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -10,6 +10,7 @@ from asymptote.algebra.orders import GrowthRates, Rate
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
+from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.examples import Example
 from asymptote.checking.deciding.numerical.arrays import (
     NoValueError,
@@ -21,6 +22,10 @@ from asymptote.checking.deciding.numerical.examples import (
     example_of,
     has_values,
 )
+from asymptote.checking.deciding.numerical.explicit import (
+    with_explicit_fits,
+    with_explicit_moments,
+)
 from asymptote.checking.deciding.numerical.regressions import (
     ONE_OF_INTEREST,
     DesignAssumptions,
@@ -31,19 +36,22 @@ from asymptote.checking.deciding.numerical.series import (
     with_opaque_inverses,
     with_weighted_fit,
 )
+from asymptote.checking.deciding.numerical.signs import searched
 from asymptote.checking.deciding.specialised import SpecialisedDifference
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.given_arrays import has_given_arrays
 from asymptote.checking.rules.invariance import ToRestrictions
 from asymptote.checking.rules.regression_layouts import implied_words
-from asymptote.checking.rules.regression_rows import RegressionRows
+from asymptote.checking.rules.regression_rows import GivenInstruments, RegressionRows
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
     CORRELATED,
+    ENDOGENOUS,
     HETEROSKEDASTIC,
     NULL,
     NULLS,
@@ -136,10 +144,15 @@ class RegressionTheory(Theory):
         raise NotImplementedError
 
     def _assumptions_of(self, statistic: Statistic, for_series: bool) -> DesignAssumptions:
+        parts = list(nodes.every_node(statistic.node))
         is_wide = has_wide_indices(statistic.node)
         return replace(
             self._design_assumptions(for_series),
             has_wide_indices=is_wide,
+            has_instruments=is_wide
+            or any(Axis.INSTRUMENTS in getattr(x, "axes", ()) for x in parts),
+            is_paired=ENDOGENOUS in self.settings.regression
+            or any(isinstance(x, GivenInstruments) for x in parts),
             row_functions=self._opaque.meanings,
         )
 
@@ -176,7 +189,7 @@ class RegressionTheory(Theory):
         """Whether what the rules prove of errors and fits may be untrue here."""
         words = self.settings.regression
         is_unequal = HETEROSKEDASTIC in words and not self.sample.assumptions.iid
-        return is_unequal or bool(words & {CORRELATED, WEIGHTED})
+        return is_unequal or bool(words & {CORRELATED, WEIGHTED, ENDOGENOUS})
 
     def _is_beyond_the_rules(self, statistic: Statistic) -> bool:
         """Whether they may leave terms that are zero."""
@@ -192,6 +205,18 @@ class RegressionTheory(Theory):
         if not has_values(statistic.node, model):
             return None
         return NumericalDifference(expand(0), statistic.node, model)
+
+    def by_search(
+        self,
+        larger: Statistic,
+        smaller: Statistic,
+        square: tuple[Hashable, ...],
+        is_strict: bool,
+        for_series: bool,
+    ) -> Decision:
+        """The decision on an inequality between statistics that have values."""
+        model = self._assumptions_of(larger - smaller, for_series)
+        return searched(larger.node, smaller.node, square, is_strict, model)
 
     def _is_proved_zero(self, statistic: Statistic) -> bool:
         with suppress(ExpansionError, ModelError):
@@ -235,7 +260,7 @@ class RegressionTheory(Theory):
                 _ = found.rates
                 return found
             except (ExpansionError, ModelError):
-                if order is None or OMITTED in self.settings.regression:
+                if order is None or (OMITTED in self.settings.regression and self._rows.family):
                     raise
         model = self._assumptions_of(statistic, for_series=order is not None)
         if order is None:
@@ -252,7 +277,10 @@ class RegressionTheory(Theory):
                 raise ExpansionError("The limit of a weighted fit needs the word `correct`.")
             node = with_weighted_fit(node, self._rows, by_variances=HETEROSKEDASTIC in words)
         if not model.family:  # which has its own closed forms for these
-            node = self._opaque.within(without_renamings(node))
+            node = without_renamings(node)
+            # The engine expands a fit about its limit, which is then not the target.
+            node = with_explicit_fits(node) if ENDOGENOUS in words else node
+            node = self._opaque.within(without_renamings(with_explicit_moments(node)))
             model = replace(model, row_functions=self._opaque.meanings)
         statistic = replace(statistic, node=with_opaque_inverses(node, model.variance_axis))
         return _NumericalSeries(self._general_series(statistic, order, observed, max_terms), model)

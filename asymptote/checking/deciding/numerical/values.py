@@ -47,6 +47,7 @@ from asymptote.checking.rules.given_arrays import (
     RowMatrixFunction,
     at_coordinate,
 )
+from asymptote.checking.rules.regression_rows import GivenInstruments
 from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, WEIGHTED
 from asymptote.limits import budget
 from asymptote.regression.families.links import mu
@@ -61,12 +62,19 @@ _POINT, _FIRST = "point", "first"
 _MOST_NEWTON_STEPS, _LONGEST_STEP = 25, 30
 _MOST_SAMPLES, _HIGHEST_DEGREE = 3, 8
 _MONOMIALS_PER_TERM = 4
+_CHANCES = fmpq(2, 17), fmpq(4, 17), fmpq(11, 17)
 
 
 class ValuesInRegression:
-    """`definitions` are all that will be evaluated."""
+    """`definitions` are all that will be evaluated. Other draws share the `first` one's means."""
 
-    def __init__(self, regression: RandomRegression, *definitions: Node) -> None:
+    def __init__(
+        self,
+        regression: RandomRegression,
+        *definitions: Node,
+        first: "ValuesInRegression | None" = None,
+    ) -> None:
+        self._first, self.has_any_law = first or self, False
         self._regression, self._model = regression, regression.model
         self.whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
         self.functions = RowFunctions(regression, self.whole)
@@ -79,6 +87,8 @@ class ValuesInRegression:
         self.responses, self._moment = cache(self._responses_of), cache(self._moment_of_variable)
 
     def of(self, node: Node, averaged: AveragedSamples = frozenset()) -> NamedArray:
+        if self._first is not self and 0 not in nodes.sources(node):
+            return self._first.of(node, averaged)
         key = node, averaged and nodes.samples_among(nodes.sources(node)) & averaged
         if key not in self._known:
             self._known[key] = self._value(*key)
@@ -347,6 +357,17 @@ class ValuesInRegression:
         mean = entry.context().from_dict(terms)
         return arrays.as_number(mean) if mean.is_constant() else mean
 
+    @cached_property
+    def _draws(self) -> list[tuple[fmpq, "ValuesInRegression"]]:
+        """A law of the whole design, which has three values. What holds for any such law holds for
+        independent rows; but what fails may hold for those."""
+        if self._first is not self:
+            return self._first._draws
+        self.has_any_law = True
+        others = (replace(self._regression, draw=k + 1) for k in range(len(_CHANCES)))
+        values = (ValuesInRegression(x, *self.whole.parts, first=self) for x in others)
+        return list(zip(_CHANCES, values, strict=True))
+
     def _cumulant(self, node: nodes.Cumulant, averaged: AveragedSamples) -> NamedArray:
         samples, parts = nodes.samples_among(node.over), node.parts
         if samples != node.over:
@@ -361,25 +382,49 @@ class ValuesInRegression:
                 ),
             )
             return self.of(own, averaged) * scalar(self._regression.n)
-        labels = [x for sample in designs for x in only_row(nodes.Product(parts), sample)]
-        values = [self.of(part, averaged | samples) for part in parts]
-        degrees = [max(map(_degree, value.entries.flat)) for value in values]
+        named = [only_row(nodes.Product(parts), sample) for sample in designs]
+        labels = [label for x in named for label in x or ()]
+        draws = self._draws if None in named else [(fmpq(1), self)]
+        paired = _row_of_instruments(node)
+        degrees = [
+            max(map(_degree, draws[0][1].of(part, averaged | samples).entries.flat))
+            for part in parts
+        ]
         if sum(degrees) > _HIGHEST_DEGREE:
             raise NoValueError(f"Exact moments go up to degree {_HIGHEST_DEGREE} in the errors.")
-        is_normal = self._model.linear.normal and not labels and averaged <= samples
+        is_normal = self._model.linear.normal and not (labels or draws[1:] or paired)
+        is_normal &= averaged <= samples
         if is_normal and len(parts) > 2 and max(degrees) < 2:
             return scalar(0)
 
         @cache
         def moment(block: tuple[Node, ...]) -> NamedArray:
-            found = product([values[parts.index(x)] for x in block])
-            found = found.mapped(partial(self._over_responses, samples))
+            means = (
+                product([own.of(x, averaged | samples) for x in block]).mapped(
+                    partial(self._over_responses, samples)
+                )
+                * scalar(chance)
+                for chance, own in draws
+            )
+            found = reduce(add, means)
             for label in [x for x in labels if x in found.axes]:
                 found = (found * NamedArray.of(self._regression.chances, label)).summed(label)
+            for label in [x for x in paired if x in found.axes]:
+                within = NamedArray.of(self._regression.given_instruments, _OTHER, label)
+                found = (found * within).summed(label).renamed({_OTHER: label})
             return found
 
         terms = cumulant_of(parts)
         return reduce(add, (product([scalar(k), *map(moment, blocks)]) for k, blocks in terms))
+
+
+def _row_of_instruments(node: nodes.Cumulant) -> set[Label]:
+    if not isinstance(node, GivenInstruments):
+        return set()
+    rows = [only_row(nodes.Product(node.parts), sample) for sample in node.given & node.over]
+    if None in rows:
+        raise NoValueError("Given the instruments alone, only a mean of one row is decided.")
+    return {label for x in rows for label in x or ()}
 
 
 def _degree(entry: Any) -> int:
