@@ -16,13 +16,15 @@ from asymptote.checking.latex.statements import Statement, statements
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.latex.tokens import VERBS, Token, spelled, unreadable
 from asymptote.checking.latex.typography import is_upright, usual
+from asymptote.checking.lets import Let, Lets
 from asymptote.checking.reading.complaints import pointing_at
 from asymptote.checking.reading.glossaries import Glossary
+from asymptote.checking.retries import with_readable_links
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.declarations import Declaration, declarations_in
+from asymptote.checking.symbols.declarations import declarations_in
 from asymptote.checking.symbols.definitions import Definition
-from asymptote.checking.symbols.meanings import PARTS, Role
-from asymptote.checking.symbols.table import Provenance, Spelling
+from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.table import Provenance
 from asymptote.checking.undeclared import verdict_on_claim
 from asymptote.checking.verdicts import Verdict, unread
 from asymptote.errors import ReadingError
@@ -48,7 +50,7 @@ class Contents:
         self.settings = Settings()
         self._unread_assumption: Token | None = None
         self._definitions: list[tuple[Definition, str | None]] = []
-        self._lets: list[Declaration | Definition | str] = []
+        self._lets: list[Let | str] = []
 
     def add(self, marked: Marked) -> None:
         try:
@@ -60,7 +62,9 @@ class Contents:
                     Verdict("skipped", marked.mark.place, None, marked.skipped)
                 ] * is_claim
             elif marked.verb == "let":
-                self._lets += declarations_in(marked.mark, marked.formula)
+                self._lets.append(Let(marked.mark, marked.formula))  # which counts if it fails
+                said = declarations_in(marked.mark, marked.formula)
+                self._lets[-1] = Let(marked.mark, marked.formula, said)
             elif marked.verb == "read":
                 self._lets.append(marked.words[len(marked.verb) :].lstrip(" :,"))
             else:
@@ -84,12 +88,16 @@ class Contents:
             theory_of(settings)
         if verb == "assume":
             self.settings, self._unread_assumption = settings, None
-        found = statements(marked.formula, marked.is_gathered) if marked.formula else []
+        lets = self._lets_at(len(self._lets), len(self._definitions))
+        # A definition is retyped where it is used, as the lets stand there.
+        retyped = lets.rewriter if verb == "check" else lets.without_labels
+        found = statements(marked.formula, marked.is_gathered, retyped) if marked.formula else []
         found = list(map(plain_statement, found))
         named = tuple(_named_in(found)) if verb == "check" else ()
         for statement in found:
             if verb == "define":
                 statement = self._define(statement)
+                statement.sides = [list(lets.rewriter(x)) for x in statement.sides]
             if verb == "check" or statement.signs:
                 counts = len(self._definitions), len(self._lets)
                 own = settings
@@ -108,32 +116,17 @@ class Contents:
             self.entries.append(unread(error, statement.label))
         return replace(statement, sides=statement.sides[1:], signs=statement.signs[1:])
 
-    def glossary(self, entry: _Claimed) -> Glossary:
+    def _lets_at(self, declared: int, defined: int) -> Lets:
         """The latest `let` or definition counts; failing that the next, as after "where"."""
-        lets, defined = self._lets[: entry.declared][::-1], [x for x, _ in self._definitions]
-        nearest = [*defined[: entry.defined][::-1], *defined[entry.defined :]]
-        declarations, formulas = list[Declaration](), list[Definition]()
-        for let in lets:
-            if isinstance(let, Declaration):
-                declarations.append(let)
-            elif isinstance(let, Definition) and (
-                let.arguments
-                or all(Spelling.of(x.symbol) != let.entry.spelling for x in declarations)
-            ):
-                formulas.append(let)
-        definitions = [*formulas, *nearest, *entry.named]
-        if labels := frozenset(x.symbol.name for x in declarations if x.meaning.role in PARTS):
-            definitions = [replace(x, labels=labels) for x in definitions]
-        if sizes := [x.symbol.name for x in declarations if x.meaning.role is Role.SIZE]:
-            size = "n" if "n" in sizes else sizes[0]
-            definitions = [replace(x, size=size) for x in definitions]
-        return Glossary(declarations, definitions, [x for x in lets if isinstance(x, str)])
+        found = [x for x, _ in self._definitions]
+        return Lets(self._lets[:declared], [*found[:defined][::-1], *found[defined:]])
 
     def unread_definitions(self) -> Iterator[Verdict]:
         words = Glossary((), [x for x, _ in self._definitions]).words
+        lets = self._lets_at(len(self._lets), 0)
         for definition, label in self._definitions:
             try:
-                definition.body(words)
+                lets.retyped(definition).body(words)
             except ReadingError as error:  # it still hides any other meaning of its symbol
                 yield unread(error, label)
 
@@ -141,7 +134,13 @@ class Contents:
         """None if it claims nothing. No verdict depends on another, but for its `conflicts`."""
         if isinstance(entry, Verdict):
             return entry
-        verdict = verdict_on_claim(Chain(entry.statement, self.glossary(entry)), entry.settings)
+        lets = self._lets_at(entry.declared, entry.defined)
+        try:
+            lets.require_read(entry.statement.sides)
+            chain = Chain(entry.statement, lets.glossary(entry.named))
+        except ReadingError as error:
+            return unread(error, entry.statement.label)
+        verdict = with_readable_links(verdict_on_claim, chain, entry.settings)
         return None if verdict and _only_names(entry, verdict) else verdict
 
     def verdicts(self) -> Iterator[Verdict]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 _MOST_READINGS = 8
@@ -26,8 +27,10 @@ def _details(verdict: Any, depth: int = 0) -> Iterator[Line]:
 
 
 def _findings(verdict: Any, depth: int) -> Iterator[Line]:
-    for number, link in enumerate(verdict.links, 1):
-        yield depth, [f"link {number}, line {link.line}: {link.status}"]
+    numbers = count(1)
+    for link in verdict.links:
+        name = "side" if link.error else f"link {next(numbers)}"
+        yield depth, [f"{name}, line {link.line}: {link.status}"]
         yield from _findings(link, depth + 1)
     if verdict.links:
         return

@@ -17,6 +17,7 @@ from asymptote.checking.latex.paraphrases import plain_statement
 from asymptote.checking.latex.statements import Statement, statements
 from asymptote.checking.latex.syntax import Expression, Item, formula_of, items_within, parsed
 from asymptote.checking.latex.typography import is_name, usual
+from asymptote.checking.lets import Let, Lets
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.glossaries import Glossary
@@ -99,32 +100,34 @@ class Survey:
 def survey_of(path: Path) -> Survey:
     """It only reads, and judges nothing."""
     marks = list(Manuscript(source_of(path), path).displays())
-    displays = [(x, _statements(x)) for x in marks if not x.verb and not x.skipped][:MOST_DISPLAYS]
-    own: list[Declaration | Definition] = []
+    own: list[Let] = []
     for marked in (x for x in marks if x.verb == "let" and x.formula):
         with suppress(ReadingError):
-            own += declarations_in(marked.mark, marked.formula)
-    surveyor = _Surveyor(Survey(path), own)
+            own.append(
+                Let(marked.mark, marked.formula, declarations_in(marked.mark, marked.formula))
+            )
+    lets, unmarked = Lets(own), [x for x in marks if not x.verb and not x.skipped][:MOST_DISPLAYS]
+    displays = [(x, _statements(x, lets)) for x in unmarked]
+    surveyor = _Surveyor(Survey(path), lets.glossary())
     surveyor.guess([x for _, found in displays if isinstance(found, list) for x in found])
     for marked, found in displays:
         surveyor.add(marked, found)
     return surveyor.survey
 
 
-def _statements(marked: Marked) -> list[Statement] | ReadingError:
+def _statements(marked: Marked, lets: Lets) -> list[Statement] | ReadingError:
     try:
         return marked.error or list(
-            map(plain_statement, statements(marked.formula, marked.is_gathered))
+            map(plain_statement, statements(marked.formula, marked.is_gathered, lets.rewriter))
         )
     except ReadingError as error:
         return error
 
 
 class _Surveyor:
-    def __init__(self, survey: Survey, own: list[Declaration | Definition]) -> None:
+    def __init__(self, survey: Survey, own: Glossary) -> None:
         self.survey, self._is_regression = survey, False
-        self._declarations = [x for x in own if isinstance(x, Declaration)]
-        self._definitions = [x for x in own if isinstance(x, Definition)]
+        self._declarations, self._definitions = [*own.declarations], [*own.definitions]
         self._usual = table_of(Settings(), likelihood_symbols(Settings(), False, False))
 
     def guess(self, found: list[Statement]) -> None:

@@ -29,10 +29,10 @@ _TERMINALS = (
     | dict.fromkeys(PAIRS.values(), "CLOSE")
 )
 _STARTS, _ENDS = ("OPEN", "BEGIN"), ("CLOSE", "END")
-_COMMANDS = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1}
+COMMANDS = {r"\frac": 2, r"\binom": 2, r"\sqrt": 1}
 _INFIX = {r"\over": r"\frac", r"\choose": r"\binom"}
 ACCENTS = (r"\hat", r"\bar", r"\tilde", r"\check", r"\dot", r"\ddot", r"\dddot", r"\breve")
-_WORDS = "var Var VAR Avar AVar cov Cov cum log ln exp tr Tr trace det diag plim argmax argmin"
+WORDS = "var Var VAR Avar AVar cov Cov cum log ln exp tr Tr trace det diag plim argmax argmin"
 
 
 class Face(NamedTuple):
@@ -54,7 +54,7 @@ class Lexeme(NamedTuple):
 
 def lexemes(tokens: Tokens, words: Collection[str]) -> Iterator[Lexeme]:
     """`words` are names of several letters, such as AIC."""
-    return _lexemes(_with_bars_paired(with_phrases(tokens, words)), (*_WORDS.split(), *words))
+    return _lexemes(_with_bars_paired(with_phrases(tokens, words)), (*WORDS.split(), *words))
 
 
 def _lexemes(tokens: Tokens, words: Collection[str]) -> Iterator[Lexeme]:
@@ -85,9 +85,9 @@ def _lexemes(tokens: Tokens, words: Collection[str]) -> Iterator[Lexeme]:
             yield Lexeme("SCRIPT", text, (token, braces[0], *script, braces[1]), script)
         elif text == "'":
             yield Lexeme("SCRIPT", "^", (token,), (token,))
-        elif text in _COMMANDS:
-            yield Lexeme("BINARY" if _COMMANDS[text] == 2 else "UNARY", text, (token,))
-            for _ in range(_COMMANDS[text]):
+        elif text in COMMANDS:
+            yield Lexeme("BINARY" if COMMANDS[text] == 2 else "UNARY", text, (token,))
+            for _ in range(COMMANDS[text]):
                 yield Lexeme("BEGIN", "{", (Token("{", token.place),))
                 yield from _lexemes(_argument(token, stream), words)
                 yield Lexeme("END", "}", (Token("}", token.place),))

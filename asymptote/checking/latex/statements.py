@@ -1,6 +1,7 @@
 """A display, cut into its equations, and each equation into its sides."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import dropwhile, pairwise, product
@@ -26,7 +27,7 @@ from asymptote.checking.latex.rows import (
     rows,
 )
 from asymptote.checking.latex.tokens import Stream, Token, Tokens, spelled, unreadable, written
-from asymptote.checking.latex.typography import is_upright, usual
+from asymptote.checking.latex.typography import is_upright, usual, visible
 from asymptote.errors import ReadingError
 
 # The range that the aside r = d gives to r.
@@ -88,8 +89,13 @@ class Statement:
         return [tuple(side) for side in self.sides]
 
 
-def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
-    """In a `gathered` display, no alignment shows whether a row goes on from the one above."""
+def statements(
+    formula: Tokens, gathered: bool = False, retyped: Callable[[Tokens], Tokens] | None = None
+) -> list[Statement]:
+    """In a `gathered` display, no alignment shows whether a row goes on from the one above.
+
+    Each row is first `retyped` as the `let` marks say.
+    """
     found = [Statement()]
     chain: Statement | None = None
     # Each limits the statements from this one on.
@@ -97,6 +103,11 @@ def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
     # The latest statement of each column, by the column's start.
     above: dict[int, Statement] = {}
     for row, names, remark in rows(formula):
+        if retyped:
+            row, remark = (
+                retyped(row),
+                remark * (not remark or _shows(retyped(visible(tuple(remark))))),
+            )
         if found[-1].signs and begins_anew(row, gathered):
             found.append(Statement())
         elif chain and "".join(outside_brackets(row)).startswith("&="):
@@ -132,6 +143,10 @@ def statements(formula: Tokens, gathered: bool = False) -> list[Statement]:
             before.provisos += statement.sides
             found.remove(statement)
     return found
+
+
+def _shows(tokens: Tokens) -> bool:
+    return bool(spelled(tokens).strip("&.,()[]{}"))
 
 
 def _resumed(found: list[Statement], statement: Statement) -> list[Statement]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from asymptote.calculus.language.samples import Sample
+from asymptote.checking.latex.rewrites import Rewrite, Rewriter
 from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import (
     Expression,
@@ -33,7 +34,7 @@ from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.settings import Settings, spelling
 from asymptote.checking.symbols.declarations import Declaration, entries_of
 from asymptote.checking.symbols.definitions import Definition, word_of
-from asymptote.checking.symbols.meanings import POINTS, Extent, Meaning, Role
+from asymptote.checking.symbols.meanings import PARTS, POINTS, Extent, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, SymbolTable
 from asymptote.checking.symbols.usual import table_of
 from asymptote.errors import AsymptoteError, ReadingError
@@ -64,6 +65,11 @@ class Glossary:
     def words(self) -> list[str]:
         """The names of several letters, such as AIC."""
         return sorted({word for x in self.symbols if len(word := word_of(x.tokens)) > 1})
+
+    def rewriter(self, rewrites: Sequence[Rewrite]) -> Rewriter:
+        roles = {*POINTS, *PARTS, Role.COEFFICIENTS}
+        points = {x.symbol.name for x in self.declarations if x.meaning.role in roles}
+        return Rewriter(rewrites, self.words, {r"\omega", r"\beta", *points})
 
     def reached_from(self, sides: Sequence[Expression]) -> dict[Definition, Expression]:
         """The definitions that the sides may use, with their bodies."""

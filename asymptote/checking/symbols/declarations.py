@@ -1,10 +1,15 @@
 """The `let` comments of a manuscript, and the entries that each one brings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import accumulate
+from typing import TypeAlias
 
+from asymptote.checking.latex.rewrites import Rewrite
+from asymptote.checking.latex.rows import brackets_opened, rows
 from asymptote.checking.latex.statements import statements
 from asymptote.checking.latex.syntax import Item, compound, parsed
 from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, written
@@ -26,8 +31,10 @@ from asymptote.checking.symbols.meanings import (
     meaning_of,
 )
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling
+from asymptote.errors import ReadingError
 
 _PLACEHOLDER = re.compile("[ijkt]|ii|i,?j")
+_IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
 _NAMED_ROLES = (
     Role.FUNCTION, Role.VECTOR_FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX,
     Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, *SMALL,
@@ -55,37 +62,78 @@ class Declaration:
     meaning: Meaning
 
 
-def declarations_in(mark: Token, text: Tokens) -> list[Declaration | Definition]:
-    """What follows one `let`: symbols, `be` and a phrase; or an equation that defines a symbol."""
-    for place in range(1, len(text) - 2):
-        b, e, after = text[place : place + 3]
-        if spelled([b, e]) == "be" and b.after_space and after.after_space and not e.after_space:
-            if factors := factors_declared(text[:place], text[place + 2 :]):
-                return [*factors]
-            phrase = text[place + 2 :]
-            is_role = meaning_of(written(phrase)) not in (None, *_ALSO_NUMBERS)
-            if not is_role and (definition := described(visible(text[:place]), phrase)):
-                return [definition]
-            meaning = _meaning(phrase)
-            if blocks := _blocks(text[:place], meaning):
-                return blocks
-            return [
-                Declaration(
-                    compound([symbol, after]) if after and meaning.role in POINTS else symbol,
-                    meaning,
-                )
-                for symbol, after in _symbols(visible(text[:place]))
-            ]
+Said: TypeAlias = Declaration | Definition | Rewrite
+
+
+def declarations_in(
+    mark: Token, text: Tokens, retyped: Callable[[Tokens], Tokens] = tuple
+) -> list[Said]:
+    """What follows one `let`: symbols, `be` and a phrase; or an equation that defines a piece.
+
+    Its mathematics is first `retyped` without the labels that are ignored.
+    """
+    depth = 0
+    for place, (b, e, after) in enumerate(zip(text, text[1:], text[2:], strict=False)):
+        depth += (b.text == "{") - (b.text == "}")
+        is_be = spelled([b, e]) == "be" and b.after_space and after.after_space
+        if is_be and place and not (depth or e.after_space):
+            return _declared(text[:place], text[place + 2 :], retyped)
     if not any(usual(token.text) == "=" for token in text):
         raise unreadable(
             text or [mark], "Expected `let SYMBOL be WORDS` or `let SYMBOL = FORMULA`."
         )
-    found: list[Declaration | Definition] = []
-    for statement in statements(text):
-        left, *middle, right = statement.checked_sides()
-        # In a = b = c, both a and b name c.
-        found += [Definition.of(side, right, is_declared=True) for side in (left, *middle)]
-    return found
+    return [_defined(left, right) for left, right in _equations(text, retyped)]
+
+
+def _declared(subject: Tokens, phrase: Tokens, retyped: Callable[[Tokens], Tokens]) -> list[Said]:
+    if labels := _IGNORED.fullmatch(spelled(phrase)):
+        piece = _as_shown(subject)
+        return [Rewrite(x) for x in (_listed(piece) if labels["many"] else [piece])]
+    if factors := factors_declared(subject, phrase):
+        return [*factors]
+    is_role = meaning_of(written(phrase)) not in (None, *_ALSO_NUMBERS)
+    if not is_role and (definition := described(retyped(visible(subject)), phrase)):
+        return [definition]
+    meaning = _meaning(phrase)
+    if blocks := _blocks(subject, meaning):
+        return [*blocks]
+    return [
+        Declaration(
+            compound([symbol, after]) if after and meaning.role in POINTS else symbol, meaning
+        )
+        for symbol, after in _symbols(retyped(visible(subject)))
+    ]
+
+
+def _as_shown(piece: Tokens) -> Tokens:
+    if not (
+        shown := tuple(x for row in rows(piece) for x in (*row.tokens, *visible(tuple(row.remark))))
+    ):
+        raise unreadable(piece, "Expected a piece that shows on the page.")
+    return shown
+
+
+def _equations(text: Tokens, retyped: Callable[[Tokens], Tokens]) -> list[tuple[Tokens, Tokens]]:
+    """In a = b = c, both a and b name c. A piece may also be half of a bracket, or a list."""
+    try:
+        found = [x.checked_sides() for x in statements(text, retyped=retyped)]
+    except ReadingError:
+        depths = accumulate((x.text == "{") - (x.text == "}") for x in text)
+        signs = [k for k, depth in enumerate(depths) if not depth and text[k].text == "="]
+        if len(signs) != 1 or signs[0] in (0, len(text) - 1):
+            raise
+        found = [[retyped(_as_shown(x)) for x in (text[: signs[0]], text[signs[0] + 1 :])]]
+        if spelled(found[0][1][:1]) not in ("_", "^"):
+            parsed(found[0][1])
+    return [(side, sides[-1]) for sides in found for side in sides[:-1]]
+
+
+def _defined(left: Tokens, right: Tokens) -> Definition | Rewrite:
+    """What is no symbol with its arguments is retyped wherever it stands."""
+    with suppress(ReadingError):
+        if all(x.text != "#" for x in left):
+            return Definition.of(left, right, is_declared=True)
+    return Rewrite(left, right)
 
 
 def _blocks(text: Tokens, meaning: Meaning) -> list[Declaration | Definition]:
@@ -126,24 +174,25 @@ def _meaning(phrase: Tokens) -> Meaning:
     )
 
 
-def _symbols(tokens: Tokens) -> Iterator[tuple[Item, Item | None]]:
-    """Each of X, Y or f(x; a), and its brackets. A pair (X, Y) declares both."""
+def _listed(tokens: Tokens) -> Iterator[Tokens]:
+    """What the commas outside brackets part."""
     start, depth = 0, 0
-    if spelled(tokens[:1] + tokens[-1:]) == "()":
-        tokens = tokens[1:-1]
-    if not tokens:
-        return
-    for place, token in enumerate([*tokens, tokens[-1]._replace(text=",")]):
-        depth += (token.text in tuple("{([")) - (token.text in tuple("})]"))
+    for place, token in enumerate([*tokens, *(x._replace(text=",") for x in tokens[-1:])]):
+        depth += brackets_opened([token])
         if token.text == "," and not depth:
             part, start = tokens[start:place], place + 1
-            if part and usual(spelled(part)) != r"\dots":
-                (negative, (symbol, *after), _), *others = parsed(part, [word_of(part)])
-                if negative or others:
-                    raise unreadable(part, "Expected one symbol before `be`.")
-                if symbol.parts or after[1:] or not all(x.parts for x in after):  # such as Δθ
-                    symbol, after = parsed(as_phrase(part))[0].items[0], []
-                yield symbol, next(iter(after), None)
+            yield from [part] * bool(part and usual(spelled(part)) != r"\dots")
+
+
+def _symbols(tokens: Tokens) -> Iterator[tuple[Item, Item | None]]:
+    """Each of X, Y or f(x; a), and its brackets. A pair (X, Y) declares both."""
+    for part in _listed(tokens[1:-1] if spelled(tokens[:1] + tokens[-1:]) == "()" else tokens):
+        (negative, (symbol, *after), _), *others = parsed(part, [word_of(part)])
+        if negative or others:
+            raise unreadable(part, "Expected one symbol before `be`.")
+        if symbol.parts or after[1:] or not all(x.parts for x in after):  # such as Δθ
+            symbol, after = parsed(as_phrase(part))[0].items[0], []
+        yield symbol, next(iter(after), None)
 
 
 def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:

@@ -1,7 +1,6 @@
 """The symbols that a manuscript defines by a formula, and how to tell where they are used."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import takewhile
@@ -46,12 +45,6 @@ def as_phrase(tokens: Tokens) -> Tokens:
     return (tokens[0]._replace(text=phrase_of(tokens), dress=written(tokens)),)
 
 
-def _is_sum(tokens: Tokens) -> bool:
-    with suppress(ReadingError):
-        return len(parsed(tokens)) > 1
-    return False
-
-
 @dataclass(frozen=True, eq=False)
 class Definition:
     """`symbol`, with any `arguments` in brackets after it, stands for the formula `right`.
@@ -69,20 +62,19 @@ class Definition:
     labels: frozenset[str] = frozenset()
     # The letter of the sample size. If that is another, n is an index like any.
     size: str = "n"
+    # Its left side.
+    piece: Tokens = ()
 
     @classmethod
     def of(cls, left: Tokens, right: Tokens, is_declared: bool = False) -> "Definition":
-        """What is no symbol with arguments is a phrase, which is matched as it stands.
-
-        That is anything but a sum after `let`. In a display it must have words, as in "total bias".
-        """
+        """A name with words, such as "total bias", is a phrase, which is matched as it stands."""
         try:
-            return cls._of_symbol(left, right, is_declared)
+            return replace(cls._of_symbol(left, right, is_declared), piece=left)
         except ReadingError:
             has_words = any(map(is_upright, left)) and all(x.text != "(" for x in left)
-            if not (has_words or (is_declared and not _is_sum(left))) or not left[1:]:
+            if not has_words:
                 raise
-        return cls._of_symbol(as_phrase(left), right, is_declared)
+        return replace(cls._of_symbol(as_phrase(left), right, is_declared), piece=left)
 
     @classmethod
     def _of_symbol(cls, left: Tokens, right: Tokens, is_declared: bool) -> "Definition":

@@ -1,0 +1,115 @@
+"""What the `let` and `read` marks before a claim come to."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from asymptote.checking.latex.atoms import atoms_of, atoms_within
+from asymptote.checking.latex.rewrites import Rewrite, Rewriter
+from asymptote.checking.latex.tokens import Token, Tokens, unreadable
+from asymptote.checking.latex.typography import is_name, visible
+from asymptote.checking.reading.glossaries import Glossary
+from asymptote.checking.symbols.declarations import Declaration, Said, declarations_in
+from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.meanings import PARTS, Role
+from asymptote.checking.symbols.table import Spelling
+from asymptote.errors import ReadingError
+
+
+class Let(NamedTuple):
+    """One mark, its text, and what it says; which is nothing if it could not be read."""
+
+    mark: Token
+    text: Tokens
+    said: Sequence[Said] = ()
+
+
+# A string is what a `read` mark says.
+Marks: TypeAlias = Sequence[Let | str]
+
+
+@dataclass(frozen=True)
+class Lets:
+    """The `marks` are in their order, and the `displayed` definitions the preferred first."""
+
+    marks: Marks
+    displayed: Sequence[Definition] = ()
+
+    @cached_property
+    def _said(self) -> list[Said]:
+        """The latest first. A label is ignored in the other lets too, whichever comes first."""
+        lets = [x for x in reversed(self.marks) if isinstance(x, Let)]
+        said = [x for let in lets for x in let.said[::-1]]
+        if not (labels := [x for x in said if isinstance(x, Rewrite) and not x.formula]):
+            return said
+        said = [*labels]
+        for let in (x for x in lets if x.said and x.said[0] not in labels):
+            said += declarations_in(let.mark, let.text, Rewriter(labels))[::-1]
+        return said
+
+    @cached_property
+    def _plain(self) -> Glossary:
+        """Of a declaration and a formula for the same symbol, the later one counts."""
+        declarations, formulas = list[Declaration](), list[Definition]()
+        for said in self._said:
+            if isinstance(said, Declaration):
+                if not any(_is_same_symbol(said, x) for x in formulas):
+                    declarations.append(said)
+            elif isinstance(said, Definition):
+                formulas += [said] * (not any(_is_same_symbol(x, said) for x in declarations))
+        readings = [x for x in reversed(self.marks) if isinstance(x, str)]
+        return Glossary(declarations, [*formulas, *self.displayed], readings)
+
+    @cached_property
+    def rewriter(self) -> Rewriter:
+        return self._plain.rewriter([x for x in self._said if isinstance(x, Rewrite)])
+
+    @cached_property
+    def without_labels(self) -> Rewriter:
+        return replace(self.rewriter, rewrites=[x for x in self.rewriter.rewrites if not x.formula])
+
+    def retyped(self, definition: Definition) -> Definition:
+        if not self.rewriter.rewrites:
+            return definition
+        with suppress(ReadingError):
+            if (piece := self.without_labels(definition.piece)) != definition.piece:
+                own = Definition.of(piece, definition.right, is_declared=True)
+                definition = replace(own, source=definition.source)
+        return replace(definition, right=self.rewriter(definition.right))
+
+    def glossary(self, named: Sequence[Definition] = ()) -> Glossary:
+        """The claim's own display may have `named` things too."""
+        declarations = self._plain.declarations
+        definitions = [*map(self.retyped, self._plain.definitions), *named]
+        if labels := frozenset(x.symbol.name for x in declarations if x.meaning.role in PARTS):
+            definitions = [replace(x, labels=labels) for x in definitions]
+        if sizes := [x.symbol.name for x in declarations if x.meaning.role is Role.SIZE]:
+            size = "n" if "n" in sizes else sizes[0]
+            definitions = [replace(x, size=size) for x in definitions]
+        return replace(self._plain, definitions=definitions)
+
+    def require_read(self, sides: Sequence[Sequence[Token]]) -> None:
+        """A symbol whose latest `let` could not be read does not fall back on its usual meaning."""
+        lets = [x for x in self.marks if isinstance(x, Let)]
+        if all(x.said for x in lets):
+            return
+        latest = {_first_symbol(x.text): x for x in lets}
+        for side in map(tuple, sides):
+            for atom in atoms_within(atoms_of(side)):
+                if (let := latest.get((atom.text, atom.accents))) and not let.said:
+                    problem = f"Its `let`, on line {let.mark.place.line}, could not be read."
+                    raise unreadable(side[atom.start : atom.end], problem)
+
+
+def _is_same_symbol(declaration: Declaration, definition: Definition) -> bool:
+    """A formula with arguments says more of a declared function, as of the density."""
+    return not definition.arguments and Spelling.of(declaration.symbol) == definition.entry.spelling
+
+
+def _first_symbol(text: Tokens) -> tuple[str, tuple[str, ...]] | None:
+    with suppress(ReadingError):
+        for atom in atoms_of(visible(text))[:1]:
+            return (atom.text, atom.accents) if is_name(atom.text) else None
+    return None

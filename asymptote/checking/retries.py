@@ -1,0 +1,125 @@
+"""What is tried for a claim that cannot be read as it stands.
+
+A definition is read as a symbol, which the rules know only where a value can stand. Elsewhere, as
+for a point, an operator or an integrand, its formula is put in its place. And the rest of a chain
+is judged without the sides that cannot be read.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from asymptote.checking.deciding.chains import Chain
+from asymptote.checking.deciding.claims import EQUALS
+from asymptote.checking.latex.atoms import atoms_of
+from asymptote.checking.latex.rewrites import Rewrite
+from asymptote.checking.latex.tokens import Token, written
+from asymptote.checking.latex.typography import usual
+from asymptote.checking.reading.glossaries import Glossary
+from asymptote.checking.settings import Settings
+from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.table import Provenance
+from asymptote.checking.symbols.usual import table_of
+from asymptote.checking.verdicts import Verdict, unread
+from asymptote.errors import ReadingError
+
+Judge: TypeAlias = Callable[[Chain, Settings], Verdict]
+
+_OF_REMAINDERS = {"O", "o", r"\lim", r"\dots"}
+
+
+def with_definitions_in_place(judge: Judge, chain: Chain, settings: Settings) -> Verdict:
+    """The verdict on the first form of the claim that can be read, or else on the claim."""
+    verdict = judge(chain, settings)
+    for trial in _retyped(chain, settings) if verdict.error else ():
+        if not (found := judge(trial, settings)).error:
+            return found
+    return verdict
+
+
+def _retyped(chain: Chain, settings: Settings) -> Iterator[Chain]:
+    """First only the other names of single symbols are replaced, and then all that is defined."""
+    glossary, statement = chain.glossary, chain.statement
+    own = [x for x in glossary.definitions if _can_be_replaced(x, glossary)]
+    names = [x for x in own if len(atoms_of(x.right, glossary.words)) == 1]
+    operators, tried = table_of(settings, ()), list[object]()
+    for chosen in (names, own) if len(names) < len(own) else (own,):
+        rewrites = {x: Rewrite(x.piece, x.right, is_of_symbol=True) for x in chosen}
+        # One such as var(β̂) = ... says nothing of other variances.
+        kept = [
+            x
+            for x in glossary.definitions
+            if not (x in rewrites and x.arguments and operators.matches(x.symbol))
+        ]
+        try:
+            sides = [list(glossary.rewriter([*rewrites.values()])(x)) for x in statement.sides]
+            bodies = [
+                glossary.rewriter([y for z, y in rewrites.items() if z is not x])(x.right)
+                for x in kept
+            ]
+        except ReadingError:
+            return
+        tried += [] if tried else [(statement.sides, [x.right for x in kept])]
+        if (sides, bodies) not in tried:
+            tried.append((sides, bodies))
+            definitions = [replace(x, right=y) for x, y in zip(kept, bodies, strict=True)]
+            yield replace(
+                chain,
+                statement=replace(statement, sides=sides),
+                glossary=replace(glossary, definitions=definitions),
+            )
+
+
+def _can_be_replaced(definition: Definition, glossary: Glossary) -> bool:
+    """The formula of a declared function, such as the density, would lose its role. And d may be
+    a differential."""
+    is_declared = any(
+        (x.symbol.name, x.symbol.accents) == (definition.symbol.name, definition.symbol.accents)
+        for x in glossary.declarations
+        if definition.arguments or definition.has_point_below
+    )
+    is_plain = definition.source is not Provenance.DISPLAY and not definition.operand
+    is_plain &= not _states_remainder(definition.right)
+    return is_plain and not is_declared and written(definition.piece) != "d"
+
+
+def with_readable_links(judge: Judge, chain: Chain, settings: Settings) -> Verdict:
+    """If a = b = c has a b that cannot be read, it is still false if a = c is."""
+    verdict = found = judge(chain, settings)
+    problems: list[ReadingError] = []
+    while found.error and (shorter := _without_side(chain, found.error)):
+        problems.append(found.error)
+        chain, found = shorter, judge(shorter, settings)
+    if not problems:
+        return verdict
+    problems += [found.error] if found.error else []
+    others = tuple(map(unread, problems))
+    links = () if found.error or found.readings else found.links or (found,)
+    if found.status == "false" and all(usual(x.text) == EQUALS for x in chain.statement.signs):
+        return replace(found, links=(*others, *links))
+    return replace(verdict, links=(*others, *links)) if links or others[1:] else verdict
+
+
+def _without_side(chain: Chain, error: ReadingError) -> Chain | None:
+    """The chain without the side of the error, if what is left still follows from it."""
+    sides, signs = chain.statement.sides, chain.statement.signs
+    place = error.file, error.line, error.column
+    number = next((k for k, side in enumerate(sides) if any(x.place == place for x in side)), None)
+    if number is None or len(sides) < 3 or chain.statement.as_logarithm:
+        return None
+    beside = [k for k in (number - 1, number) if 0 <= k < len(signs)]
+    equal = [k for k in beside if usual(signs[k].text) == EQUALS]
+    is_exact = not _states_remainder(sides[number]) or number == len(signs)
+    if not (equal or number == len(signs)) or not is_exact:
+        return None
+    lost = (equal or beside)[-1]
+    statement = replace(
+        chain.statement,
+        sides=sides[:number] + sides[number + 1 :],
+        signs=signs[:lost] + signs[lost + 1 :],
+    )
+    return replace(chain, statement=statement)
+
+
+def _states_remainder(side: Sequence[Token]) -> bool:
+    return any(usual(x.text) in _OF_REMAINDERS for x in side)

@@ -1,0 +1,106 @@
+"""A `let` for any piece of notation, wherever it stands. In <right|wrong> stands a slip."""
+
+# A case reads best on one line.
+# ruff: noqa: E501
+
+import pytest
+
+from asymptote import AsymptoteError, check_file
+from asymptote.checking.latex.rewrites import Rewrite, Rewriter
+from asymptote.checking.latex.tokens import spelled, tokenised
+from asymptote.checking.latex.typography import visible
+from tests.checking.test_authors_claims import RIGHT, SCALAR, UNIT, judged
+
+LINEAR = "model = least squares"
+LIMIT = r"\to N(0, I<^{-1}|>)"
+
+PIECES = [
+    ("iid", [r"G(\theta)^\top \iota = \sum_i \nabla\ell_i(\theta)"], r"G(<\hat\theta|\theta_0>)^T \iota = 0"),
+    ("iid", [r"[\![\theta]\!] = E\{\ell(\theta)\}"], r"[\![\hat\theta]\!] - [\![\theta_0]\!] <\approx|=> -\frac12 (\hat\theta - \theta_0)^T i (\hat\theta - \theta_0)"),
+    (LINEAR, [r"\langle\!\langle #1, #2 \rangle\!\rangle = #1^T H #2"], r"\langle\!\langle y, y - <\hat y|\mu> \rangle\!\rangle = 0"),
+    (LINEAR, [r"[Hy]_{\bullet i} \star = \sum_j h_{ij} y_j"], r"[Hy]_{\bullet k} \star = <\hat y_k|y_k>"),
+    (LINEAR, [r"^{+} = ^{-1}"], r"\hat\beta = (X'X)<^{+}|> X'y"),
+    (RIGHT, [UNIT, r"^{\langle i \rangle} = _i"], r"\frac1n \sum_j \nabla\ell(\theta; X^{\langle j \rangle}) \nabla\ell(\theta; X^{\langle j \rangle})^T \to <|2> I"),
+    (LINEAR, [r"y - X \circ b = (I - H) y"], r"X'(y - X \circ b) = <0|X'y>"),
+    (SCALAR, [r"\left.n\left[-\ell''\right|_{\hat\theta}\right] = n j(\hat\theta)"], r"\left.n\left[-\ell''\right|_{\hat\theta}\right] = <-|> n \ell''(\hat\theta)"),
+    (RIGHT, [UNIT, r"\text{small} = o_p(1)"], r"\sqrt n (\hat\theta - \theta) = I^{-1} U / <\sqrt n|n> + \text{small}"),
+]  # fmt: skip
+SYMBOLS = [
+    ("iid", [r"\mathsf{S} = \frac1n \sum_i"], r"\mathsf{S} \nabla\ell_i(<\hat\theta|\theta_0>) = 0"),
+    ("iid", [r"D = \frac{\partial}{\partial\theta}"], r"D \ell(<\hat\theta|\theta_0>) = 0"),
+    (RIGHT, [UNIT, r"\mathcal{G} = N(0, I^{-1})"], r"<\sqrt n|2 \sqrt n> (\hat\theta - \theta) \to \mathcal{G}"),
+    (LINEAR, [r"Z be the instruments", "Z = X"], r"\hat\beta = (Z'Z)<^{-1}|> Z'y"),
+]  # fmt: skip
+LABELS = [
+    (RIGHT, [UNIT, r"\hat\theta_j^{ML} be the MLE", r"j, \mathcal{M}_j be labels"], rf"\sqrt n (\hat\theta_j^{{ML}} - \theta_j) {LIMIT}"),
+    ("iid", [r"h(\theta | A_j) = -\ell(\theta | A_j)/n", "| A_j be ignored"], r"\nabla h(<\hat\theta|\theta_0> | A_j) = 0"),
+    ("iid", ["v be a label"], r"\nabla\ell(<\hat\theta(v)|\theta_0>, v) = 0"),
+    (RIGHT, [UNIT, "_{big} be ignored"], rf"\sqrt n (\hat\theta_{{big}} - \theta) {LIMIT}"),
+    (RIGHT, [UNIT, r"\text{ under mixing} be ignored"], rf"\sqrt n (\hat\theta - \theta) {LIMIT} \quad \text{{under mixing}}"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("words", "lets", "latex"), PIECES + SYMBOLS + LABELS)
+def test_it_holds_and_its_slip_is_found(words, lets, latex):
+    assert judged(words, lets, latex, 1).status == "holds"
+    assert judged(words, lets, latex, 2).status in ("false", "remainder")
+
+
+def tokens(latex):
+    return visible(tuple(tokenised(latex, "")))
+
+
+@pytest.mark.parametrize(
+    ("piece", "formula", "text", "expected"),
+    [
+        ("a b", "c + d", "2 a b", "2(c+d)"),
+        ("a b", "c", r"a b^2 + \hat a b + x_a b", r"ab^2+\hatab+x_ab"),
+        ("a + b", "c", "2a + b - (a + b) - a + b", "2a+b-(c)-a+b"),
+        (r"x_i \circ", r"\sum_j y_{ij}", r"x_k \circ, x_j \circ", r"\sum_jy_{kj},x_j\circ"),
+        (r"f(z) \circ", "z^2", r"f(a - b) \circ", "(a-b)^2"),
+        (r"\frac{a}{b}", r"\frac{a}{b} + 1", r"x^{\frac a{b}}", r"x^{\frac{a}{b}+1}"),
+        ("| X", "", r"f(y | \theta, X) + |X| + \mathrm{tr}(X)", r"f(y|\theta)+|X|+{tr}(X)"),
+        ("M", "", r"f(y | M, \theta) + M + a_M + b_{M,i}", r"f(y|\theta)+M+a+b_{i}"),
+        ("_n", "", r"\sqrt n \sum_n x_n^n", r"\sqrtn\sum_nx^n"),
+    ],
+)
+def test_only_a_whole_piece_is_retyped(piece, formula, text, expected):
+    assert spelled(Rewriter([Rewrite(tokens(piece), tokens(formula))])(tokens(text))) == expected
+
+
+def test_lets_that_double_each_other_end_at_a_limit():
+    lets = [rf"[{k}] = [{k + 1}] + [{k + 1}]" for k in range(30)]
+    with pytest.raises(AsymptoteError, match="past the limit"):
+        judged("", lets, "[0] = 0", 1)
+
+
+def verdicts(tmp_path, text):
+    (path := tmp_path / "paper.tex").write_text(text)
+    return check_file(path)
+
+
+def test_a_symbol_whose_let_is_unreadable_is_not_judged_by_its_usual_meaning(tmp_path):
+    claims = "% asymptote check iid\n$E(U) = 0$\n\n"
+    text = f"% asymptote let U be some gadget\n{claims}% asymptote let U be the score\n{claims}"
+    _, spoilt, mended = verdicts(tmp_path, text)
+    assert "on line 1" in spoilt.reason
+    assert mended.status == "holds"
+
+
+@pytest.mark.parametrize(
+    ("chain", "status", "links"),
+    [
+        (r"E(U) = 2\spadesuit = 0", "unreadable", ["unreadable", "holds"]),
+        (r"E(U) = 2\spadesuit = U", "false", ["unreadable", "false"]),
+        (
+            r"2\clubsuit = E(U) = 0 = 2\spadesuit",
+            "unreadable",
+            ["unreadable", "unreadable", "holds"],
+        ),
+        (r"\hat\theta = 2\spadesuit + o_p(1) = \theta_0", "unreadable", []),
+    ],
+)
+def test_an_unreadable_side_hides_no_other(tmp_path, chain, status, links):
+
+    (verdict,) = verdicts(tmp_path, f"% asymptote check iid\n${chain}$")
+    assert (verdict.status, [x.status for x in verdict.links]) == (status, links)
