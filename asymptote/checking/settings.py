@@ -24,12 +24,27 @@ FROM_ZERO, SEPARATE_INTERCEPT = "numbered from 0", "separate intercept"
 NULLS = NULL, ZERO_SLOPES, ZERO_COEFFICIENTS = "null hypothesis", "zero slopes", "zero coefficients"
 CENTRED_DESIGN, ORTHONORMAL = "centred design", "orthonormal design"
 ENDOGENOUS = "endogenous"
+GLM, PROBIT, EXPONENTIAL_FAMILY = "glm", "probit link", "exponential family"
+GENERAL_LINK, CANONICAL_LINK, SYMMETRIC_LINK = "general link", "canonical link", "symmetric link"
+DISPERSION, DISPERSIONS = "dispersion", "unequal dispersions"
+DISPERSION_FUNCTION, PRIOR_WEIGHTS = "dispersion function", "prior weights"
+OFFSET, TRIALS = "offset", "several trials"
+# With any of these a regression is a dispersion family, whose claims are decided in numbers.
+GENERALISED = frozenset(
+    [EXPONENTIAL_FAMILY, PROBIT, SYMMETRIC_LINK, DISPERSION, DISPERSIONS, DISPERSION_FUNCTION,
+     PRIOR_WEIGHTS, OFFSET, TRIALS]
+)  # fmt: skip
+# Other names of models, and the words that they bring.
+_MODELS = {
+    "logistic": ("bernoulli",), "logit": ("bernoulli",), "binomial": ("bernoulli",),
+    "probit": ("bernoulli", PROBIT), "binary": ("bernoulli", GENERAL_LINK), "normal": ("gaussian",),
+}  # fmt: skip
 _COVARIATES = {SIMPLE: 1, **{f"{count} covariates": count for count in range(2, 8)}}
 _NUMBERED = {FROM_ZERO, SEPARATE_INTERCEPT, *_COVARIATES}
 _REGRESSION = (
-    "normal", "intercept", HOMOSKEDASTIC, OMITTED, "general link", "known variance",
+    "normal", "intercept", HOMOSKEDASTIC, OMITTED, GENERAL_LINK, "known variance",
     HETEROSKEDASTIC, CORRELATED, WEIGHTED, FROM_ONE, CENTRED_DESIGN, ORTHONORMAL, *NULLS,
-    *_NUMBERED, ENDOGENOUS,
+    *_NUMBERED, *GENERALISED, CANONICAL_LINK, ENDOGENOUS,
 )  # fmt: skip
 _ESTIMATING = "estimating function"
 _NAMED = re.compile(r"(constant|loss|function|penalty|adjustment)(?:e?s)? ?= ?(.+)", re.IGNORECASE)
@@ -189,7 +204,8 @@ class Settings:
         if name == "notation":
             return replace(self, notation=notation_named(value), names_notation=True)
         if name == "model" and value:
-            return replace(self, model={"logistic": "bernoulli"}.get(value, value))
+            model, *words = _MODELS.get(value, (value,))
+            return replace(self, model=model, regression=self.regression | {*words})
         if name in ("d", "dim") and re.fullmatch(r"\d{1,4}", value):
             return replace(self, dim=int(value))
         if name in ("d_interest", "dim_interest", "d_psi") and re.fullmatch(r"\d{1,4}", value):

@@ -1,6 +1,6 @@
 """The derivative of a definition with respect to a point that it holds."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import count
@@ -24,13 +24,23 @@ def gradient(statistic: Statistic, letter: str, point: Fit = UNKNOWN) -> Statist
     target in its place with `nodes.at_root`.
     """
     used = {x for node in nodes.every_node(statistic.node) for x in getattr(node, "letters", ())}
-    spare = (x for number in count() if (x := f"D00{number}") not in used)
+    spare = _spare_letters(statistic.node)
     along = next(spare) if letter in used else letter
     node = _Differentiation(point, along, spare).of(statistic.node)
     if node is None:
         node = Product((nodes.Scalar(sp.S.Zero), statistic.node, nodes.Unit(0, (along,))))
     found = Statistic(Sum((node,)), statistic.population, statistic.free | {along})
     return found if along == letter else product([found, delta(along + letter)]) ** 1
+
+
+def variation(node: Node, slope: Callable[[Node], Node | None]) -> Node | None:
+    """The derivative by a scalar, given the `slope` of each part that moves by itself."""
+    return _Variation(slope, _spare_letters(node)).of(node)
+
+
+def _spare_letters(node: Node) -> Iterator[str]:
+    used = {x for part in nodes.every_node(node) for x in getattr(part, "letters", ())}
+    return (x for number in count() if (x := f"D00{number}") not in used)
 
 
 class _Differentiation:
@@ -148,6 +158,14 @@ class _Differentiation:
         left, right = (replace(inverse, letters=x) for x in ((first, row), (column, last)))
         ends = map(nodes.Identity, zip((first, last), inverse.letters, strict=True))
         return Product((_MINUS, Product((left, change, right)), *ends))
+
+
+class _Variation(_Differentiation):
+    def __init__(self, slope: Callable[[Node], Node | None], spare: Iterator[str]) -> None:
+        self._slope, self._spare = slope, spare
+
+    def _through_point(self, node: Node) -> Node | None:
+        return self._slope(node)
 
 
 def _total(summands: list[Node]) -> Node | None:

@@ -121,7 +121,19 @@ def _cumulant_of_moments(parts: tuple[Node, ...], mean: Callable[[Node], Node]) 
 
 def _mean_at(body: Node, rows: Rows, at: Fit | None) -> Node:
     """The mean under the model at the point, of a function of the rows alone."""
-    below = nodes.Product((nodes.Scalar(sp.S.NegativeOne), nodes.Derivative(rows, (), None)))
-    ratio = nodes.Function("exp", nodes.Sum((nodes.Derivative(rows, (), at), below)))
     factors = body.parts if isinstance(body, nodes.Product) else (body,)
-    return nodes.Cumulant((nodes.Product((*factors, ratio)),), samples_of(rows))
+    return nodes.Cumulant((nodes.Product((*factors, _ratio(rows, at))),), samples_of(rows))
+
+
+def _ratio(rows: Rows, at: Fit | None) -> Node:
+    below = nodes.Product((nodes.Scalar(sp.S.NegativeOne), nodes.Derivative(rows, (), None)))
+    return nodes.Function("exp", nodes.Sum((nodes.Derivative(rows, (), at), below)))
+
+
+def without_likelihood_ratio(mean: nodes.Cumulant) -> tuple[nodes.Cumulant, Fit | None]:
+    """If it is a mean under the model at a point: what it averages, and that point."""
+    match mean.parts:
+        case (nodes.Product((*factors, nodes.Function(_, nodes.Sum((own, _))) as ratio)),):
+            if isinstance(own, nodes.Derivative) and ratio == _ratio(own.rows, own.at):
+                return nodes.Cumulant((nodes.Product(tuple(factors)),), mean.over), own.at
+    return mean, None

@@ -85,6 +85,7 @@ class Chain:
             claims[0].context.assumed += words
             return claims
         theory.note_symbols(context)
+        reader = theory.vocabulary.scoped(reader)
         if given and settings.model:
             _require_fixed_design(reader, given)
         context.is_limit = all(usual(x.text) == TENDS for x in signs)

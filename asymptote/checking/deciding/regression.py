@@ -34,6 +34,7 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
+from asymptote.checking.rules.generalised_vocabulary import words_of_family
 from asymptote.checking.rules.given_arrays import MATRICES
 from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import has_variance_block
@@ -143,6 +144,8 @@ class _Regression(RegressionTheory):
 
     def implied_words(self, context: Context, states_law: bool) -> list[str]:
         """A claim about matrices of its own and no likelihood is one of normal least squares."""
+        if words := words_of_family(context):
+            return words
         is_plain = self._linear and self._family.estimated and not self._family.omitted
         has_likelihood = context.roles & {*ADDITIVE, Role.DENSITY, Role.PARTIAL} or any(
             x.name in ("d", r"\omega") for x in context.items

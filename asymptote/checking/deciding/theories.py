@@ -30,9 +30,13 @@ from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.rules.likelihood import AnyLikelihood
 from asymptote.checking.settings import (
+    CANONICAL_LINK,
     CORRELATED,
     DISCRETE,
     ENDOGENOUS,
+    GENERAL_LINK,
+    GENERALISED,
+    GLM,
     HETEROSKEDASTIC,
     HOMOSKEDASTIC,
     LEAST_SQUARES,
@@ -44,7 +48,8 @@ from asymptote.results.verbs import expand
 
 # For each word after `model =`, the module whose `theory(settings)` reads and expands its claims.
 MODELS = dict.fromkeys(("gaussian", *DISCRETE), "deciding.regression") | {
-    LEAST_SQUARES: "deciding.least_squares"
+    GLM: "deciding.generalised",
+    LEAST_SQUARES: "deciding.least_squares",
 }
 
 
@@ -188,12 +193,14 @@ def theory_of(settings: Settings) -> Theory:
     of_least_squares = {"normal", HOMOSKEDASTIC, HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS}
     unknown = {
         None: settings.regression,
-        LEAST_SQUARES: {"general link", "known variance"},
+        LEAST_SQUARES: {GENERAL_LINK, CANONICAL_LINK, "known variance", *GENERALISED},
         "gaussian": {HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS},
     }.get(settings.model, {*of_least_squares, "known variance"})
     if stray := sorted(settings.regression & unknown):
         is_linear = stray[0] in {*of_least_squares, "intercept"}
-        families = "gaussian" if stray[0] == "known variance" else "gaussian, poisson or logistic"
+        families = (
+            "gaussian" if stray[0] == "known variance" else "glm, gaussian, poisson or logistic"
+        )
         owner = "least squares" if is_linear else families
         raise NotationError(f"{stray[0]!r} needs model = {owner} beside it.")
     if settings.model is None:
@@ -202,5 +209,6 @@ def theory_of(settings: Settings) -> Theory:
         raise NotationError(
             f"There is no model {settings.model!r}. Choose from {', '.join(MODELS)}."
         )
-    theory: Theory = import_module(f"asymptote.checking.{MODELS[settings.model]}").theory(settings)
+    module = MODELS[GLM if settings.regression & GENERALISED else settings.model]
+    theory: Theory = import_module(f"asymptote.checking.{module}").theory(settings)
     return theory

@@ -11,7 +11,8 @@ from asymptote.checking.symbols.table import SymbolTable
 
 _OF_ONE_ROW = (
     *DATA, Role.COUNT, Role.DESIGN, Role.RESPONSE, Role.RESIDUALS, Role.ERRORS, Role.LEVERAGES,
-    Role.MEANS, Role.FITTED, Role.WEIGHTS,
+    Role.MEANS, Role.FITTED, Role.WEIGHTS, Role.NATURAL, Role.CHANCES, Role.PRIOR_WEIGHTS,
+    Role.OFFSET, Role.TRIALS, Role.PREDICTOR,
 )  # fmt: skip
 
 

@@ -38,7 +38,10 @@ from asymptote.checking.symbols.table import SymbolTable
 
 _LEFT_OUT = re.compile(r"[(\[]?(?:-|\\setminus|\\backslash) ?([a-z])[)\]]?|[(\[]([ijkq])[)\]]")
 _PIECE = re.compile(r"\\(?:ne|in|notin|[a-zA-Z]+)|.")
-_OF_A_ROW = (Role.MEANS, Role.FITTED, Role.PREDICTOR, Role.SPECIAL, Role.DEFINED)
+_OF_A_ROW = (
+    Role.MEANS, Role.FITTED, Role.PREDICTOR, Role.SPECIAL, Role.DEFINED, Role.NATURAL, Role.CHANCES,
+    Role.DISPERSION, Role.SD,
+)  # fmt: skip
 _MEASURES = (*"FGP", r"\mu", r"\nu", r"\lambda")
 # How many items at the start are replaced, and by what.
 _Found = tuple[int, list[Item]] | None

@@ -47,6 +47,10 @@ class Vocabulary:
     def entries(self, habits: Habits) -> Iterable[Entry]:
         raise NotImplementedError
 
+    def scoped(self, reader: Any) -> Any:
+        """The reader of a claim's sides, with what the claim as a whole shows of its symbols."""
+        return reader
+
     def vanishes(self, statistic: Statistic) -> bool:
         """Whether the statistic is zero with no series needed to see it."""
         return not statistic.normal_form

@@ -28,6 +28,7 @@ from asymptote.checking.rules.regression_points import block_of_coefficients, co
 from asymptote.checking.rules.regression_rows import GivenDesign, GivenInstruments, RegressionRows
 from asymptote.checking.rules.regression_scripts import rows_of_model
 from asymptote.checking.rules.regression_sums import diagonal, summation
+from asymptote.checking.rules.row_likelihoods import RANKS, with_row_arguments
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import point_forms
 from asymptote.checking.symbols.definitions import definitions_in
@@ -84,6 +85,7 @@ _REGRESSION: dict[Role, Rule] = {
     **dict.fromkeys(given.COVARIANCES, given.error_covariance),
     **dict.fromkeys([Role.MEAN, Role.VARIANCE], means.moment),
     Role.BRACKETS: scalars.bracketed,
+    Role.CHANCES: means.chances,
     Role.CONSTANT: scalars.constant,
     Role.DIAGONAL: diagonal,
     Role.DEFINED: calculus.defined_function,
@@ -128,6 +130,7 @@ class RegressionVocabulary(Vocabulary):
         self.words = ("RSS", "SSE", "PRESS") * rows.is_linear + ("logit", *decompositions.OPERATORS)
         if rows.family:
             rules = MATHEMATICS | LIKELIHOOD | _REGRESSION
+            rules |= {x: with_row_arguments(rules[x]) for x in RANKS}
             blocks = {x: partial(_in_coefficients, rules[x]) for x in _OVER_THE_PARAMETER}
             self.rules = rules | blocks if rows.estimates_variance else rules
         else:

@@ -9,7 +9,6 @@ from typing import Any
 import sympy as sp
 
 from asymptote.calculus import nodes
-from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, delta
@@ -19,17 +18,18 @@ from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.row_sums import unwrapped, without_renamings
-from asymptote.checking.reading.shapes import INNER, ROW, Axis, ShapeError
+from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules import derivatives, optima
 from asymptote.checking.rules.brackets import array_of_rows
 from asymptote.checking.rules.defined import defined
-from asymptote.checking.rules.derivatives import by_parameter, differentiated
+from asymptote.checking.rules.derivatives import by_parameter
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.given_arrays import GIVEN, name_of
-from asymptote.checking.rules.points import depends_on_unknown, point
+from asymptote.checking.rules.points import accented_point, point
 from asymptote.checking.rules.regression_rows import mean_of
-from asymptote.checking.rules.regression_scripts import rows_of_model
+from asymptote.checking.rules.regression_scripts import HAT, TILDE, rows_of_model
+from asymptote.checking.rules.row_derivatives import by_quantity, fraction
 from asymptote.checking.rules.variations import by_step
 from asymptote.checking.settings import OMITTED, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
@@ -41,10 +41,6 @@ _UNCONSTRAINED = re.compile(
     r"(\\in(\\math[a-z]+\{R\}|R|\\Re)\^?[^:=<]*)?"
 )
 _EACH_ROW, _MOVED = "i76", "V07"  # which no author has
-_OF_A_ROW = (
-    Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
-    Role.DIMENSION,
-)  # fmt: skip
 
 
 def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -121,21 +117,7 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if len(below) == 2 and reader.may_be(below[1], Role.DESIGN) and not above[0].sup:
         operand = list(above[1:]) or [rest.popleft() for _ in range(len(rest))]
         return reader.decorated(_by_covariate(reader, operand, below[1]), replace(symbol, sub=()))
-    is_of_row = len(below) == 2 and not reader.may_be(below[1], *POINTS, Role.SD)
-    if not is_of_row or not reader.may_be(below[1], *_OF_A_ROW):
-        return _by_the_variance(reader, symbol, rest)
-    if Role.ANY_POINT in reader.context.roles and not reader.point:
-        raise NotationError(r"At which point is this taken? Expected one, as in \mu'_i(\beta).")
-    order = text_in(above[0].sup) or "1"
-    if order not in tuple("1234"):
-        raise NotationError("Expected a derivative of order 1 to 4.")
-    if (text_in(below[1].sup) or text_in(below[0].sup) or "1") != order:
-        raise NotationError("Expected the order of the derivative to match its variable's.")
-    operand = list(above[1:]) or [rest.popleft() for _ in range(len(rest))]
-    if not operand:
-        raise NotationError("Expected something to differentiate.")
-    value = _by_row_function(reader, operand, replace(below[1], sup=()), int(order))
-    return reader.decorated(value, replace(symbol, sub=()))
+    return fraction(reader, symbol, rest) or derivatives.operator(reader, symbol, rest)
 
 
 def _by_covariate(reader: Reader, operand: list[Item], variable: Item) -> Reading:
@@ -202,6 +184,8 @@ def _for_each_row(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | N
 
 def defined_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """With b(t) defined, b'(θ_i) is its derivative by its argument."""
+    if found := _at_the_fit(reader, symbol, rest):
+        return found
     formals = [lone_item(x) for x in symbol.value.arguments]
     is_of_value = len(formals) == 1 and formals[0] and not reader.may_be(formals[0], *POINTS)
     if not (is_of_value and rest and rest[0].is_bracket) or point(reader, rest[0].parts[0]):
@@ -217,65 +201,32 @@ def defined_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | N
     return found
 
 
+def _at_the_fit(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """With W defined by the means, Ŵ and W(β̂) are that at the fit."""
+    definition, given = symbol.value, rest[0] if rest and rest[0].name == "(" else None
+    is_plain = not (definition.arguments or definition.has_point_below or definition.symbol.accents)
+    if not is_plain or rows_of_model(reader).is_linear:
+        return None
+    only = given and not given.separators and lone_item(given.parts[0])
+    is_called = only and reader.may_be(only, *POINTS) and not symbol.accents
+    at = point(reader, given.parts[0]) if given and is_called else None
+    is_restricted = symbol.accents == (TILDE,) and Role.RESTRICTED in reader.context.roles
+    if (symbol.accents == (HAT,) or is_restricted) and "*" not in symbol.marks:
+        at = accented_point(reader, symbol.accents[0])
+    if not at:
+        return None
+    brackets = rest.popleft() if is_called else None
+    inner = replace(reader, point=reader.taken_at(at), implied=True, varied=None)
+    rest.appendleft(replace(symbol.whole, accents=()))
+    value = reader.decorated(inner.factor(rest), brackets)
+    return reader.entry(value, pieces(brackets.sub)) if brackets else value
+
+
 def _by_its_argument(reader: Reader, symbol: Symbol, rest: Items) -> Reading:
     brackets = rest.popleft()
     argument = replace(brackets, sup=(), marks="")
     function = replace(symbol.whole, marks=symbol.spelling.marks, sup=())
-    value = _by_row_function(reader, [function, argument], argument, symbol.marks.count("'"))
+    value, variable = reader.product(deque([function, argument])), reader.factor(deque([argument]))
+    for _ in range(symbol.marks.count("'")):
+        value = by_quantity(reader, value, variable.scalar("an argument"))
     return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)
-
-
-def _by_row_function(reader: Reader, operand: list[Item], variable: Item, order: int) -> Reading:
-    """If a and b are functions of one predictor, da/db is the ratio of their slopes along any
-    direction in which the coefficients move."""
-    points: list[Estimate] = []
-    inner = replace(reader, varied=points)
-    value, by = (
-        as_statistic(inner.product(deque(x)).scalar("a function of one row").plain("a function"))
-        ** 1
-        for x in (operand, [variable])
-    )
-    if len(set(points)) != 1 or not depends_on_unknown(by.node):
-        raise NotationError("Expected a derivative by a function of the predictor, at one point.")
-
-    def along(name: str) -> Statistic:
-        step, found = reader.context.vector(name), value
-        direction = rows_of_model(reader).of_coefficients(step[INNER.letter], INNER.letter)
-        for _ in range(order):
-            above, below = ((gradient(x, INNER.letter) * direction) ** 1 for x in (found, by))
-            found = (above / below) ** 1
-        return found
-
-    first, second = along("step"), along("stride")
-    gap = first - second
-    if not reader.context.vocabulary.vanishes(replace(gap, node=nodes.at_root(gap.node, None))):
-        raise NotationError("Expected a function of this row alone, to be differentiated so.")
-    return Reading(replace(first, node=nodes.at_root(first.node, reader.taken_at(points[0]).fit)))
-
-
-def _by_the_variance(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """A derivative of ℓ by σ² is one along the axis of the variance."""
-    rows = rows_of_model(reader)
-    (sign, *above), below = [part[0].items for part in symbol.parts] or [(symbol,), ()]
-    is_variance = [x.is_bracket or reader.may_be(x, Role.SD) for x in below[1::2]]
-    if not (rows.estimates_variance and any(is_variance)):
-        return derivatives.operator(reader, symbol, rest)
-    operand, steps = deque(above) or rest, list[Differentiation]()
-    for variable in below[1::2]:
-        is_squared = variable.is_bracket and text_in(variable.sup) == "2"
-        item = lone_item(variable.parts[0]) if variable.is_bracket else variable
-        if item and reader.may_be(item, Role.SD) and text_in(item.sup) == "2":
-            steps += [Differentiation(f"v{len(steps) + k + 1}") for k in range(1 + is_squared)]
-        elif item and reader.may_be(item, Role.PARAMETER) and not (item.sub or item.sup):
-            steps.append(Differentiation(is_row=bool(item.marks), is_coefficient=True))
-        else:
-            raise NotationError(r"Expected a derivative by \beta or by \sigma^2.")
-    is_of_loglik = operand and reader.may_be(operand[0], Role.LOGLIK)
-    if not is_of_loglik or (text_in(sign.sup) or "1") != str(len(steps)):
-        raise NotationError(r"Expected a derivative by \sigma^2 of the log-likelihood alone.")
-    value = differentiated(reader, steps, operand)
-    if above and operand:
-        raise NotationError(r"Expected a derivative by \sigma^2 of the log-likelihood alone.")
-    for letter in filter(None, (step.letter for step in steps)):
-        value = value.whole() * Reading(rows.variance_axis(reader.index(letter)))
-    return value.whole()

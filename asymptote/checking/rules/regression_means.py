@@ -7,6 +7,7 @@ from functools import partial
 
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
+from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces, text_in
@@ -16,6 +17,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import ROW
+from asymptote.checking.rules.dispersion_families import WEIGHT, DispersionFamily
 from asymptote.checking.rules.given_arrays import given_weight
 from asymptote.checking.rules.likelihood import MATHEMATICS
 from asymptote.checking.rules.points import point
@@ -34,6 +36,7 @@ from asymptote.checking.rules.regression_scripts import (
     with_scripts,
 )
 from asymptote.checking.rules.row_functions import MOST_PRIMES
+from asymptote.checking.settings import DISPERSIONS, TRIALS
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -42,10 +45,10 @@ from asymptote.errors import NotationError
 def fitted(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if set(symbol.accents) - {HAT, BAR}:
         return None
-    return _row_function(reader, replace(symbol, accents=(*symbol.accents, HAT)), rest, "mean")
+    return row_function(reader, replace(symbol, accents=(*symbol.accents, HAT)), rest, "mean")
 
 
-def _row_function(reader: Reader, symbol: Symbol, rest: Items, name: str) -> Reading | None:
+def row_function(reader: Reader, symbol: Symbol, rest: Items, name: str) -> Reading | None:
     """A function of each row's mean: at the parameter, or with a hat at the fit."""
     if set(symbol.accents) - {HAT, BAR}:
         return None
@@ -72,18 +75,28 @@ def means(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if rows.family and script[:1] == ["0"] and not symbol.accents:
         return true_means(reader, replace(symbol, sub=symbol.sub[1:]), rest)
     if rows.family and script and "'" in symbol.marks:
-        return _row_function(reader, replace(symbol, marks=""), rest, f"rise{primes_of(symbol)}")
+        return row_function(reader, replace(symbol, marks=""), rest, f"rise{primes_of(symbol)}")
     is_plain = reader.varied is None and not reader.point and HAT not in symbol.accents
     if not rows.family and is_plain:
         return true_means(reader, symbol, rest)
-    return _row_function(reader, symbol, rest, "mean")
+    return row_function(reader, symbol, rest, "mean")
+
+
+def chances(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """The mean of one trial."""
+    if not rows_of_model(reader).family:
+        raise NotationError("Expected `model = logistic`, or another model of binary data.")
+    is_derivative = "'" in symbol.marks and symbol.sub
+    if TRIALS not in reader.context.settings.regression:
+        return means(reader, symbol, rest)
+    return None if is_derivative else row_function(reader, symbol, rest, "chance")
 
 
 def true_means(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     ahead = deque(rest)
     given, script = point_argument(reader, Script.of(reader, symbol), ahead)
     if given or HAT in symbol.accents or script.is_new_point:
-        return _row_function(reader, symbol, rest, "mean")
+        return row_function(reader, symbol, rest, "mean")
     if set(symbol.accents) - {BAR}:
         return None
     if pieces(symbol.sub) == ["m"]:
@@ -144,7 +157,7 @@ def omitted_means(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None
 
 
 def predictor(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    return _row_function(reader, symbol, rest, "predictor")
+    return row_function(reader, symbol, rest, "predictor")
 
 
 def link(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -156,13 +169,13 @@ def link(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None if is_function else predictor(reader, symbol, rest)
     name = f"slope{primes_of(symbol)}"
     if symbol.sub:
-        return _row_function(reader, replace(symbol, marks=""), rest, name)
+        return row_function(reader, replace(symbol, marks=""), rest, name)
     brackets = rest.popleft()
     item = None if brackets.separators or symbol.sup else lone_item(brackets.parts[0])
     mean = reader.symbol(item, [Role.MEANS]) if item else None
     if not mean or mean.sup or not mean.sub:
         raise NotationError(r"Expected a mean in brackets, as in \eta'(\hat\mu_i).")
-    value = _row_function(reader, mean, deque(), name)
+    value = row_function(reader, mean, deque(), name)
     return value and reader.decorated(value, brackets)
 
 
@@ -190,6 +203,18 @@ def link_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None
     raise NotationError("Expected the link at a mean, or its inverse at a linear predictor.")
 
 
+def _weight(reader: Reader, at: Estimate, one: Observations) -> Statistic:
+    """Some authors keep the dispersion outside W, and write the information as X'WX/φ."""
+    rows, words = rows_of_model(reader), reader.context.settings.regression
+    weight = rows.function("weight", one, at)
+    if not isinstance(rows.family, DispersionFamily) or DISPERSIONS in words:
+        return weight
+    scale = rows.family.dispersion.subs(WEIGHT, 1)
+    answers = "leave out the dispersion", "are divided by the dispersion"
+    is_plain = scale != 1 and not reader.context.choose("the weights", *answers, usual=2)
+    return weight * scale if is_plain else weight
+
+
 def weights(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """A capital is the diagonal matrix, and a small letter the vector."""
     if family := rows_of_model(reader).family:
@@ -199,10 +224,10 @@ def weights(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     given, script = point_argument(reader, Script.of(reader, symbol), rest)
     rows, letters = rows_of_model(reader), script.letters
     if family:
-        entry = partial(rows.function, "weight", at=point_of_row(reader, script, given))
+        entry = partial(_weight, reader, point_of_row(reader, script, given))
     else:
         entry = partial(given_weight, reader)
-    if len(letters) == 1 or not (letters or symbol.name[-1].isupper()):
+    if len(letters) == 1 or not (letters or (symbol.name[-1].isupper() and not reader.one)):
         return vector_of(reader, script, rest, entry)
     whole = matrices.diagonal_matrix(Reading(entry(rows.row(ROW.label)), VECTOR))
     return reader.decorated(reader.entry(whole, letters), script.symbol)

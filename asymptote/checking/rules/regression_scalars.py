@@ -23,7 +23,7 @@ from asymptote.checking.rules.partitioned import written_array
 from asymptote.checking.rules.points import parameter_item, point
 from asymptote.checking.rules.regression_designs import block_named
 from asymptote.checking.rules.regression_layouts import has_blocks
-from asymptote.checking.rules.regression_means import means
+from asymptote.checking.rules.regression_means import chances
 from asymptote.checking.rules.regression_scripts import (
     HAT,
     NO_RESAMPLES,
@@ -165,8 +165,8 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if symbol.value is sp.E and not symbol.sub and reader.is_response_above(symbol):
         return _held_by_its_logarithm(reader.script(symbol.sup))
     is_usual = symbol.name in ("p", r"\pi") and not symbol.is_declared
-    if is_usual and family and family.is_binary and _is_probability(reader, symbol, rest):
-        return means(reader, symbol, rest)
+    if is_usual and family and family.name == "bernoulli" and _is_probability(reader, symbol, rest):
+        return chances(reader, symbol, rest)
     if symbol.role is Role.DIMENSION and (axis := block_named(reader, pieces(symbol.sub))):
         size = number_of_coefficients(reader) - d_interest
         return reader.decorated(d_interest if axis is Axis.INTEREST else size, symbol)

@@ -4,25 +4,48 @@ The engine cannot divide by what belongs to one observation, nor take its logari
 expression becomes a loss of its own.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import d, m, n
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.nodes import Node
+from asymptote.checking.rules.dispersion_families import (
+    PHI,
+    ROW_CONSTANTS,
+    DispersionFamily,
+    derivative_of,
+)
 from asymptote.errors import ModelError
 from asymptote.limits import remembered
-from asymptote.regression.families.links import derivatives_in, mu
+from asymptote.regression.families.links import derivatives_in, eta, mu
 from asymptote.regression.families.specification import Specification, y
 
 MOST_PRIMES = 4
 PREDICTOR = "predictor"
+LOGLIK = "loglik"
 _NAMES = ("response", "mean", "variance", "spread", "weight")
+_FIXED = {*ROW_CONSTANTS, sp.Symbol("dispersion")}
+_KNOWN = {
+    *_NAMES,
+    PREDICTOR,
+    LOGLIK,
+    "chance",
+    "linear",
+    "natural",
+    "normaliser",
+    *map(str, _FIXED),
+}
 _RANKED = ("slope", "rise")
+_MOVING = {*_KNOWN, *_RANKED} - {"response", "normaliser", *map(str, _FIXED)}
 _DATA, _RESPONSE = frozenset([0]), sp.Symbol("response")
+_RANDOM = _RESPONSE, *sp.symbols(f"{LOGLIK} normaliser")
+# Derivatives of a formula, which are worked out once the family is known.
+BY_PREDICTOR, BY_DISPERSION = sp.Function("by_predictor"), sp.Function("by_dispersion")
 
 
 class Composite(str):
@@ -43,6 +66,17 @@ def _basic_functions(family: Specification) -> dict[str, sp.Expr]:
 
     A response has the variance `variance` times `spread`.
     """
+    if isinstance(family, DispersionFamily):
+        mean, link_of_mean = family.row_functions["chance"], family.inverse_link.inverse
+        return family.row_functions | {
+            f"{stem}{rank}": formula
+            for rank in range(1, MOST_PRIMES + 1)
+            for stem, formula in zip(
+                _RANKED,
+                (derivative_of(link_of_mean, rank)(mean), family.cumulant(1).diff(eta, rank)),
+                strict=True,
+            )
+        }
     link, slopes, rises = family.link, [1 / family.link.slope], [family.link.slope]
     while len(slopes) < MOST_PRIMES:
         slopes.append(link.differentiate(slopes[-1]) * slopes[0])
@@ -50,6 +84,7 @@ def _basic_functions(family: Specification) -> dict[str, sp.Expr]:
     variance = family.shared[0].symbol if family.shared else sp.S.One
     spread = sp.factor((family.moments.of(y**2) - mu**2) / variance)
     named = dict(zip(_NAMES, (y, mu, variance, spread, rises[0] ** 2 / spread), strict=True))
+    named |= {LOGLIK: family.loglik, "chance": mu}
     if link.forward is not None:
         named[PREDICTOR] = link.forward
     for stem, ranked in zip(_RANKED, (slopes, rises), strict=True):
@@ -61,7 +96,19 @@ def _basic_functions(family: Specification) -> dict[str, sp.Expr]:
 def _composites(family: Specification, definition: Node) -> dict[str, sp.Expr]:
     values = {sp.Symbol(name): function for name, function in _basic_functions(family).items()}
     names = (getattr(node, "function", None) for node in nodes.every_node(definition))
-    return {x: _simplified(x.formula.xreplace(values)) for x in names if isinstance(x, Composite)}
+    dispersion = family.shared[0].symbol if family.shared else PHI
+    derivatives = {
+        BY_PREDICTOR: family.link.differentiate,
+        BY_DISPERSION: lambda x: x.diff(dispersion),
+    }
+
+    def in_family(formula: sp.Expr) -> sp.Expr:
+        formula = formula.xreplace(values).replace(
+            lambda x: x.func in derivatives, lambda x: derivatives[x.func](x.args[0])
+        )
+        return formula if isinstance(family, DispersionFamily) else _simplified(formula)
+
+    return {x: in_family(x.formula) for x in names if isinstance(x, Composite)}
 
 
 def _simplified(function: sp.Expr) -> sp.Expr:
@@ -80,11 +127,17 @@ def is_covariate(node: Node) -> bool:
 
 
 def is_data(node: Node) -> bool:
-    """Whether it is a covariate or a function of the response, and so the same at any point."""
+    """Whether it is made of the response and of known numbers, and so the same at any point."""
     if not isinstance(node, nodes.Derivative):
         return False
     formula = _formula(node)
-    return is_covariate(node) or (formula is not None and formula.free_symbols == {_RESPONSE})
+    if is_covariate(node) or formula is None:
+        return is_covariate(node)
+    return not {str(x).rstrip("1234") for x in formula.free_symbols} & _MOVING
+
+
+def is_fixed(formula: sp.Expr | None) -> bool:
+    return formula is not None and not formula.has(*_RANDOM)
 
 
 def functions_of(family: Specification, definition: Node) -> dict[str, sp.Expr]:
@@ -152,7 +205,8 @@ def without_idle_fit(definition: Node, always: bool) -> Node:
     def moved(node: Node) -> Node:
         if is_data(node):
             plain = nodes.with_point(node, None)
-            return nodes.Cumulant((plain,), _DATA) if is_covariate(node) else plain
+            is_known = is_covariate(node) or (nodes.point_of(node) and is_fixed(_formula(node)))
+            return nodes.Cumulant((plain,), _DATA) if is_known else plain
         return node.with_children(moved)
 
     plain = moved(definition)
@@ -161,15 +215,27 @@ def without_idle_fit(definition: Node, always: bool) -> Node:
 
 
 def applied(function: Callable[[sp.Expr], sp.Expr], body: Node) -> Node | None:
-    """The function of the body as a loss, if that holds only values of one row at one point."""
-    losses = [x for x in nodes.walk(body) if isinstance(x, nodes.Derivative)]
-    losses.sort(key=is_data)  # the others say at which point
+    return of_several(function, [body])
+
+
+def of_several(function: Callable[..., sp.Expr], bodies: Sequence[Node]) -> Node | None:
+    """The function of the bodies as a loss, if they hold only values of one row at one point."""
+    losses = [x for body in bodies for x in nodes.walk(body) if isinstance(x, nodes.Derivative)]
+    losses.sort(key=lambda x: (is_data(x), not x.at))  # the first says at which point
     places = {(x.rows, losses[0].at if is_data(x) else x.at) for x in losses}
-    if len(places) != 1 or (formula := _formula(body)) is None:
+    if len(places) != 1 or None in (formulas := [_formula(x) for x in bodies]):
         return None
-    loss = replace(losses[0], function=Composite.of(function(formula)))
-    is_fixed = not loss.at and not formula.has(_RESPONSE)
-    return nodes.Cumulant((loss,), _DATA) if is_fixed else loss
+    formula = function(*formulas)
+    loss = replace(losses[0], function=Composite.of(formula))
+    return nodes.Cumulant((loss,), _DATA) if not loss.at and is_fixed(formula) else loss
+
+
+def formula_of_loss(name: str | None) -> sp.Expr | None:
+    """None if it is not one of a regression's own."""
+    if isinstance(name, Composite):
+        return name.formula
+    name = name or LOGLIK
+    return sp.Symbol(name) if name.rstrip("1234") in (*_KNOWN, *_RANKED) else None
 
 
 def _formula(node: Node) -> sp.Expr | None:
@@ -177,18 +243,14 @@ def _formula(node: Node) -> sp.Expr | None:
     if None in parts:
         return None
     match node:
-        case nodes.Scalar(value) if value.is_number:
+        case nodes.Scalar(value) if not value.has(n, m, d):
             return value
         case nodes.Derivative(rows=(row,), letters=(), function=str(name)):
             if row.weight != 1 or not isinstance(row.selector, Label):
                 return None
-            if isinstance(name, Composite):
-                return name.formula
-            return (
-                sp.Symbol(name) if name.rstrip("1234") in (*_NAMES, *_RANKED, PREDICTOR) else None
-            )
+            return formula_of_loss(name)
         case nodes.Cumulant((nodes.Derivative(at=None),), over) if over == _DATA:
-            return None if sp.Tuple(*parts).has(_RESPONSE) else parts[0]
+            return parts[0] if is_fixed(parts[0]) else None
         case nodes.Sum() | nodes.Product():
             return (sp.Add if isinstance(node, nodes.Sum) else sp.Mul)(*parts)
         case nodes.Power(exponent=exponent):

@@ -213,6 +213,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             meaning = Meaning(Role.PARAMETER)
         if meaning.role is Role.REGULAR:  # it has all the forms of the MLE
             meaning = Meaning(Role.MLE, value=Role.REGULAR)
+        if meaning.role is Role.DISPERSION and spelling.above == ("2",) and not spelling.below:
+            spelling, meaning = spelling._replace(above=()), Meaning(Role.SD)
         role, letter = meaning.role, Spelling(spelling.name, face=spelling.face)
         is_coefficient |= role in POINTS and spelling.name in coefficients
         if role in _NAMED_ROLES:

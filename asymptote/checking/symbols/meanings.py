@@ -84,6 +84,17 @@ class Role(StrEnum):
     SD = "the standard deviation"
     ONES = "the vector of ones"
     LINK = "the link"
+    INVERSE_LINK = "the inverse link"
+    NATURAL = "the natural parameter"
+    CUMULANT_FUNCTION = "the cumulant function"
+    VARIANCE_FUNCTION = "the variance function"
+    DISPERSION = "the dispersion"
+    DISPERSION_FUNCTION = "the dispersion function"
+    NORMALISER = "the normalising term"
+    PRIOR_WEIGHTS = "the prior weights"
+    OFFSET = "the offset"
+    TRIALS = "the numbers of trials"
+    CHANCES = "the probabilities"
     INTERCEPT = "the intercept"
     SLOPE = "the slope"
     INSTRUMENTS = "the instruments"
@@ -222,6 +233,15 @@ _OTHER_WORDS = {
     Role.VECTOR_FUNCTION: ["vector function"],
     Role.STEP: ["small vector"],
     Role.LINK: ["link function"],
+    Role.INVERSE_LINK: ["response function", "mean function", "distribution function"],
+    Role.NATURAL: ["natural parameters", "canonical parameter", "canonical parameters"],
+    Role.CUMULANT_FUNCTION: ["log-partition function", "cumulant generating function"],
+    Role.DISPERSION: ["dispersions", "dispersion parameter", "scale parameter"],
+    Role.PRIOR_WEIGHTS: ["prior weight", "known weights"],
+    Role.OFFSET: ["offsets"],
+    Role.TRIALS: ["number of trials", "trials"],
+    Role.CHANCES: ["probability", "success probabilities", "success probability"],
+    Role.MEANS: ["mean of the response"],
     Role.MATRIX: ["matrix", "fixed matrix"],
     Role.SYMMETRIC: ["constant symmetric matrix", "positive definite matrix"],
     Role.ERROR_COVARIANCE: ["variance of the errors", "covariance matrix of the errors"],

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from math import prod
 from typing import Any
 
@@ -154,8 +155,16 @@ def elementary(name: str, entry: Any) -> fmpq:
     number = as_number(entry)
     if abs(number) > _LARGEST_EXPONENT if name == "exp" else number < _NEGLIGIBLE:
         raise UndefinedHereError(f"The argument of {name} is out of range.")
+    return in_full_precision(getattr(arb, name), number)
+
+
+@lru_cache(maxsize=4096)
+def in_full_precision(function: Callable[[arb], arb | None], number: fmpq) -> fmpq:
     with ctx.workprec(_BITS):
-        mantissa, exponent = getattr(arb(number), name)().mid().man_exp()
+        found = function(arb(number))
+        if found is None or not found.is_finite():
+            raise UndefinedHereError("The argument of a function is out of range.")
+        mantissa, exponent = found.mid().man_exp()
     return fmpq(mantissa) * fmpq(2) ** int(exponent)
 
 

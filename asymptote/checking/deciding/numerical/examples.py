@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from asymptote.calculus import nodes
 from asymptote.checking.deciding.examples import Example, at_largest_gap
@@ -27,6 +28,8 @@ from asymptote.checking.deciding.numerical.regressions import (
 )
 from asymptote.checking.deciding.numerical.row_values import given_in
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
+from asymptote.checking.rules.curves import described
+from asymptote.checking.rules.dispersion_families import PHI, ROW_CONSTANTS, DispersionFamily
 from asymptote.checking.rules.given_arrays import GIVEN, OF_INSTRUMENTS
 from asymptote.checking.settings import CORRELATED
 
@@ -99,7 +102,7 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
     found = {"design rows": regression.design[:, : regression.columns]}
     found |= {"β": regression.target[: regression.columns], "μ": values.functions.true_means}
     found |= {"y" + "*" * k: values.responses(x, False) for k, x in enumerate(values.samples)}
-    if not regression.is_discrete:
+    if not regression.has_own_law:
         covariance = regression.error_factor @ regression.error_factor.T
         is_full = CORRELATED in regression.model.words
         found["var(ε)"] = covariance if is_full else np.diagonal(covariance)
@@ -111,8 +114,14 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
     }
     symbols = {x for y in parts if isinstance(y, nodes.Scalar) for x in y.value.free_symbols}
     found |= {str(x): regression.constant(x) for x in sorted(symbols, key=str)}
+    if isinstance(family := regression.model.family, DispersionFamily):
+        law = sp.Tuple(family.loglik, regression.inverse_link)
+        found |= {str(x): regression.row_constant(x) for x in ROW_CONSTANTS if law.has(x)}
+        found |= {str(PHI): regression.constant(PHI)} if law.has(PHI) else {}
+        found |= {"dispersion": values.functions.of_means(family.dispersion, regression.target)}
     words = [f"{name} = {_listed(entries)}" for name, entries in found.items()]
     words += [f"the mean is {regression.inverse_link}"] * (not regression.is_linear)
+    words += described(sp.Tuple(family.loglik, regression.inverse_link)) if family else []
     has_blocks = any(getattr(x, "nuisance", False) for x in parts)
     return "; ".join(words + [f"the second block has {regression.interest} column(s)"] * has_blocks)
 

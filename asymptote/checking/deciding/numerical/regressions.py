@@ -18,6 +18,7 @@ from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import NoValueError, inverse, power
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.rules.dispersion_families import SHIFT, DispersionFamily
 from asymptote.checking.rules.regression_scripts import NEW_POINT
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
@@ -25,6 +26,7 @@ from asymptote.checking.settings import (
     ENDOGENOUS,
     HETEROSKEDASTIC,
     NULL,
+    OFFSET,
     ORTHONORMAL,
     SEPARATE_INTERCEPT,
     ZERO_COEFFICIENTS,
@@ -162,6 +164,20 @@ class RandomRegression:
         return bool(self.model.family and self.model.family.is_discrete)
 
     @property
+    def has_own_law(self) -> bool:
+        """Whether the responses have a family's moments, and are not the means plus errors."""
+        return self.is_discrete or isinstance(self.model.family, DispersionFamily)
+
+    @property
+    def has_offset(self) -> bool:
+        return OFFSET in self.model.words
+
+    def row_constant(self, symbol: sp.Symbol) -> Any:
+        """Offsets, numbers of trials, prior weights or dispersions."""
+        numbers = self.drawn(symbol.name, self.n, positive=symbol != SHIFT)
+        return numbers / 13 if symbol == SHIFT else numbers + 1
+
+    @property
     def variance(self) -> fmpq:
         return self.sigma**2
 
@@ -229,11 +245,10 @@ class RandomRegression:
         values = self.drawn(f"errors {sample}", self.n, positive=self.is_discrete)
         if not self.is_discrete:  # with a curved link, Newton's method needs small errors
             return values if self.is_linear else values / 1000
-        return np.array([fmpq(int(x) % self._counts) for x in values])
-
-    @property
-    def _counts(self) -> int:
-        return 2 if self.model.family and self.model.family.is_binary else 5
+        assert self.model.family
+        # A count of 0 would have no logarithm, though a deviance takes 0 log 0 for 0.
+        is_binary = self.model.family.is_binary
+        return np.array([fmpq(int(x) % 2 if is_binary else 1 + int(x) % 5) for x in values])
 
     def vector(self, name: str) -> Any:
         values = self.drawn(name, self.dimension) / (1 if self.is_linear else 17)

@@ -14,9 +14,17 @@ from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.numerical import arrays
-from asymptote.checking.deciding.numerical.arrays import NamedArray, NoValueError, product, scalar
+from asymptote.checking.deciding.numerical.arrays import (
+    NamedArray,
+    NoValueError,
+    as_number,
+    product,
+    scalar,
+)
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
+from asymptote.checking.rules.curves import Curve
+from asymptote.checking.rules.dispersion_families import ROW_CONSTANTS, SHIFT
 from asymptote.checking.rules.given_arrays import (
     GIVEN,
     GIVEN_WEIGHTS,
@@ -52,6 +60,8 @@ def value_of(formula: sp.Expr, symbol_value: Lookup) -> NamedArray:
     if formula.is_Pow and formula.exp.is_Rational:
         exponent = Fraction(int(formula.exp.p), int(formula.exp.q))
         return parts[0].mapped(partial(arrays.power, exponent=exponent))
+    if isinstance(formula, Curve):
+        return parts[0].mapped(lambda x: arrays.in_full_precision(formula.value, as_number(x)))
     if formula.func not in _FUNCTIONS:
         raise NoValueError(f"{formula} has no value on a design.")
     return parts[0].mapped(partial(arrays.elementary, _FUNCTIONS[formula.func]))
@@ -86,8 +96,14 @@ class RowFunctions:
     @cached_property
     def true_means(self) -> Any:
         regression = self._regression
-        predictor = NamedArray.of(regression.design @ regression.target, Label(0))
-        return value_of(regression.inverse_link, lambda _: predictor).entries + regression.missed
+        return self.of_means(regression.inverse_link, regression.target) + regression.missed
+
+    def of_means(self, formula: sp.Expr, coefficients: Any) -> Any:
+        """The value in each row of a formula that has no response in it."""
+        regression, row = self._regression, Label(0)
+        predictor = NamedArray.of(regression.design @ coefficients, row)
+        found = value_of(formula, self.at(predictor, predictor, lambda: scalar(1), row))
+        return np.broadcast_to(found.along([row]), regression.n)
 
     def at(
         self,
@@ -106,6 +122,10 @@ class RowFunctions:
                 return variance()
             if symbol == _TRUTH:
                 return NamedArray.of(self.true_means, label)
+            if symbol in ROW_CONSTANTS:
+                return NamedArray.of(self._regression.row_constant(symbol), label)
+            if symbol == eta:
+                return predictor + symbol_value(SHIFT) if self._regression.has_offset else predictor
             if symbol == mu:
                 return value_of(inverse_link, lambda _: predictor)
             if isinstance(symbol, LinkDerivative):
@@ -117,9 +137,10 @@ class RowFunctions:
 
 @lru_cache(maxsize=256)
 def _by_predictor(link: Link, formula: sp.Expr, count: int) -> sp.Expr:
-    return (
-        sp.factor(link.differentiate(_by_predictor(link, formula, count - 1))) if count else formula
-    )
+    if not count:
+        return formula
+    found = link.differentiate(_by_predictor(link, formula, count - 1))
+    return found if found.has(eta) else sp.factor(found)
 
 
 @lru_cache(maxsize=64)

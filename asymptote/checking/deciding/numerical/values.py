@@ -20,6 +20,7 @@ from asymptote.algebra.partitions import cumulant_of
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import Fit, Rows, rows_of, samples_of
+from asymptote.calculus.language.own_law import without_likelihood_ratio
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.numerical import arrays
 from asymptote.checking.deciding.numerical.arrays import (
@@ -40,6 +41,7 @@ from asymptote.checking.deciding.numerical.row_values import (
 )
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
+from asymptote.checking.rules.dispersion_families import DispersionFamily
 from asymptote.checking.rules.given_arrays import (
     GIVEN_WEIGHTS,
     CoordinateSum,
@@ -50,7 +52,6 @@ from asymptote.checking.rules.given_arrays import (
 from asymptote.checking.rules.regression_rows import GivenInstruments
 from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, WEIGHTED
 from asymptote.limits import budget
-from asymptote.regression.families.links import mu
 from asymptote.regression.families.specification import y
 
 # The samples whose responses are variables.
@@ -84,7 +85,7 @@ class ValuesInRegression:
             raise NoValueError("Too many samples are averaged over.")
         self._known: dict[tuple[Node, AveragedSamples], NamedArray] = {}
         self._point = cache(self._fitted_point)
-        self.responses, self._moment = cache(self._responses_of), cache(self._moment_of_variable)
+        self.responses, self._moments = cache(self._responses_of), cache(self._moments_of_variables)
 
     def of(self, node: Node, averaged: AveragedSamples = frozenset()) -> NamedArray:
         if self._first is not self and 0 not in nodes.sources(node):
@@ -136,7 +137,10 @@ class ValuesInRegression:
             case nodes.RowSum(label, body, ()):
                 return self._row_sum(label, body, averaged)
             case nodes.Cumulant():
-                return self._cumulant(node, averaged)
+                plain, at = without_likelihood_ratio(node)
+                return self._cumulant(plain, averaged, at)
+            case nodes.ModelCumulant(parts, sample, at):
+                return self._cumulant(nodes.Cumulant(parts, frozenset([sample])), averaged, at)
         return self._of_matrices(node, averaged)
 
     def _given(self, node: Any, entries: Any) -> NamedArray:
@@ -330,19 +334,28 @@ class ValuesInRegression:
         regression = self._regression
         values = regression.observed(sample)
         values = self._variables[self.samples.index(sample)] if are_variables else values
-        if regression.is_discrete:
+        if regression.is_discrete or (regression.has_own_law and are_variables):
             return values
+        if isinstance(family := self._model.family, DispersionFamily):  # within any bounds
+            slopes = self.functions.of_means(
+                family.cumulant(2) / family.dispersion, regression.target
+            )
+            return self.functions.true_means + slopes * values * 25
         return self.functions.true_means + regression.error_factor @ values
 
-    def _moment_of_variable(self, order: int, row: int) -> fmpq:
-        if not self._regression.is_discrete:
-            return self._regression.error_moment(order, row)
-        assert self._model.family
-        mean = {mu: scalar(self.functions.true_means[row])}
-        moment = value_of(self._model.family.moments.of(y**order), mean.__getitem__)
-        return arrays.as_number(moment.entries[()])
+    def _moments_of_variables(self, order: int, at: Fit | None) -> Any:
+        """For each row, under the law at a point."""
+        regression, family = self._regression, self._model.family
+        point = self._point(at, frozenset())
+        if family and regression.has_own_law and point.axes == (_POINT,):
+            is_general = isinstance(family, DispersionFamily)
+            formula = family.moment(order) if is_general else family.moments.of(y**order)  # type: ignore[attr-defined]
+            return self.functions.of_means(formula, point.entries)
+        if at:
+            raise NoValueError("A mean under this point has no value on a design.")
+        return [regression.error_moment(order, row) for row in range(regression.n)]
 
-    def _over_responses(self, samples: AveragedSamples, entry: Any) -> Any:
+    def _over_responses(self, samples: AveragedSamples, at: Fit | None, entry: Any) -> Any:
         """The mean of one entry. The variables of other samples stay."""
         if isinstance(entry, fmpq | int):
             return entry
@@ -351,7 +364,7 @@ class ValuesInRegression:
         is_averaged = [sample in samples for sample in self.samples for _ in range(size)]
         for powers, value in entry.terms():
             own = [(k, int(x)) for k, x in enumerate(powers) if x and is_averaged[k]]
-            if value := value * prod(self._moment(order, k % size) for k, order in own):
+            if value := value * prod(self._moments(order, at)[k % size] for k, order in own):
                 left = tuple(0 if gone else x for x, gone in zip(powers, is_averaged, strict=True))
                 terms[left] = terms.get(left, 0) + value
         mean = entry.context().from_dict(terms)
@@ -368,7 +381,11 @@ class ValuesInRegression:
         values = (ValuesInRegression(x, *self.whole.parts, first=self) for x in others)
         return list(zip(_CHANCES, values, strict=True))
 
-    def _cumulant(self, node: nodes.Cumulant, averaged: AveragedSamples) -> NamedArray:
+    def _cumulant(
+        self, node: nodes.Cumulant, averaged: AveragedSamples, at: Fit | None = None
+    ) -> NamedArray:
+        if at and nodes.samples_among(nodes.sources_of_point(at)) & averaged:
+            raise NoValueError("An exact expectation needs a polynomial in the responses.")
         samples, parts = nodes.samples_among(node.over), node.parts
         if samples != node.over:
             raise NoValueError("A random subset has no value on a design.")
@@ -401,7 +418,7 @@ class ValuesInRegression:
         def moment(block: tuple[Node, ...]) -> NamedArray:
             means = (
                 product([own.of(x, averaged | samples) for x in block]).mapped(
-                    partial(self._over_responses, samples)
+                    partial(self._over_responses, samples, at)
                 )
                 * scalar(chance)
                 for chance, own in draws

@@ -1,0 +1,97 @@
+"""Functions of a number that stand for any cumulant function, link or distribution function.
+
+SymPy knows only their derivatives' names. In numbers each is one particular function, which has no
+symmetry and satisfies no differential equation that an author would write.
+"""
+
+from collections.abc import Callable
+from functools import cache, lru_cache
+from math import factorial
+from typing import Any, ClassVar
+
+import sympy as sp
+from flint import arb, arb_series
+
+_MOST_STEPS = 120
+_LONGEST_STEP = 2
+_SETTLED = arb(2) ** -400
+
+
+def _logistic(t: Any) -> Any:
+    return 1 / (1 + (-t).exp())
+
+
+# Each is a function of a power series, with its description. The cumulant function is that of a
+# normal variable plus Poisson jumps of three sizes, so any dispersion gives a true family.
+_CURVES: dict[str, tuple[Callable[[Any], Any], str]] = {
+    "b": (
+        lambda t: t * t / 14 + 9 * (t / 3).exp() + 2 * (t / 2).exp() + (-t / 5).exp(),
+        "t²/14 + 9 exp(t/3) + 2 exp(t/2) + exp(-t/5)",
+    ),
+    "h": (
+        lambda t: t / 7 + 4 * (t / 4).exp() + t.atan() / 5,
+        "t/7 + 4 exp(t/4) + atan(t)/5",
+    ),
+    "F": (
+        lambda t: (2 * _logistic(t) + _logistic((4 * t + 3) / 6)) / 3,
+        "{2 expit(t) + expit(2t/3 + 1/2)}/3",
+    ),
+    "S": (
+        lambda t: (2 * _logistic(t) + _logistic(2 * t / 5)) / 3,
+        "{2 expit(t) + expit(2t/5)}/3",
+    ),
+    "Φ": (lambda t: (-t / arb(2).sqrt()).erfc() / 2, "the normal distribution function"),
+    "c": (lambda t: t.atan() + t * t / 9, "atan(t) + t²/9"),
+}
+
+
+class Curve(sp.Function):
+    """A derivative of one of the curves; or if it `is_inverse`, the inverse function of that."""
+
+    nargs = 1
+    stem: ClassVar[str]
+    order: ClassVar[int]
+    is_inverse: ClassVar[bool]
+
+    @classmethod
+    def eval(cls, argument: sp.Expr) -> sp.Expr | None:
+        undoes = argument.func is curve(cls.stem, cls.order, not cls.is_inverse)
+        return argument.args[0] if undoes else None
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        slope = curve(self.stem, self.order + 1, False)
+        return 1 / slope(self) if self.is_inverse else slope(self.args[0])
+
+    @classmethod
+    def value(cls, argument: arb) -> arb | None:
+        """At the working precision. None if the argument is outside the range of the curve."""
+        if not cls.is_inverse:
+            return _derivatives(cls.stem, cls.order, argument)[0]
+        root = arb(0)
+        for _ in range(_MOST_STEPS):
+            value, slope = _derivatives(cls.stem, cls.order, root)
+            step = ((value - argument) / slope).mid()
+            if abs(step) < _SETTLED:
+                return root - step
+            root = (root - step / max(arb(1), (abs(step) / _LONGEST_STEP).mid())).mid()
+        return None
+
+
+@cache
+def curve(stem: str, order: int, is_inverse: bool) -> Any:
+    name = stem + "'" * order + "⁻¹" * is_inverse
+    return type(Curve)(name, (Curve,), {"stem": stem, "order": order, "is_inverse": is_inverse})
+
+
+def _derivatives(stem: str, order: int, argument: arb) -> tuple[arb, arb]:
+    """That of this order, and the next."""
+    terms = _CURVES[stem][0](arb_series([argument, 1], prec=order + 2)).coeffs()
+    terms += [arb(0)] * (order + 2 - len(terms))
+    return terms[order] * factorial(order), terms[order + 1] * factorial(order + 1)
+
+
+@lru_cache(maxsize=16)
+def described(formula: sp.Expr) -> list[str]:
+    """What the curves in the formula are."""
+    stems = sorted({x.stem for x in formula.atoms(Curve)})
+    return [f"{stem}(t) = {_CURVES[stem][1]}" for stem in stems]

@@ -1,0 +1,348 @@
+"""Rules for the parts of a generalised linear model: θ, b, V, the link, φ, weights and offsets."""
+
+import re
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+import sympy as sp
+
+from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.checking.latex.scripts import pieces, text_in
+from asymptote.checking.latex.syntax import Item, items_within, lone_item
+from asymptote.checking.reading import matrices
+from asymptote.checking.reading.choices import Doubt
+from asymptote.checking.reading.reader import Items, Reader, Rule
+from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.rules.dispersion_families import (
+    COUNT,
+    OWN_PHI,
+    PHI,
+    SHIFT,
+    WEIGHT,
+    DispersionFamily,
+    OfNumber,
+    any_dispersion_function,
+    derivative_of,
+    log_binomial,
+)
+from asymptote.checking.rules.indices import DOTS
+from asymptote.checking.rules.points import point
+from asymptote.checking.rules.predictors import of_each_row
+from asymptote.checking.rules.regression_means import primes_of, row_function
+from asymptote.checking.rules.regression_scripts import (
+    BAR,
+    HAT,
+    Script,
+    rows_of_model,
+    vector_of,
+)
+from asymptote.checking.rules.row_functions import of_several
+from asymptote.checking.settings import DISPERSIONS
+from asymptote.checking.symbols.guesses import let_line
+from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.table import Provenance, Symbol
+from asymptote.errors import NotationError
+
+FUNCTIONS = (Role.CUMULANT_FUNCTION, Role.VARIANCE_FUNCTION, Role.LINK, Role.INVERSE_LINK)
+OF_MEANS = (Role.MEANS, Role.FITTED, Role.CHANCES)
+_CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
+# Where a function that shows no argument is taken.
+_ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), strict=True))
+_ORDINAL = re.compile(r"\(([1-6])\)")
+_USUAL = {
+    "a": Role.DISPERSION_FUNCTION, "b": Role.CUMULANT_FUNCTION, "c": Role.NORMALISER,
+    "g": Role.LINK, "h": Role.INVERSE_LINK, "V": Role.VARIANCE_FUNCTION, r"\phi": Role.DISPERSION,
+}  # fmt: skip
+
+
+def family_of(reader: Reader) -> DispersionFamily:
+    family = rows_of_model(reader).family
+    assert isinstance(family, DispersionFamily)
+    return family
+
+
+def _is_called(rest: Items) -> bool:
+    return bool(rest) and rest[0].is_bracket and not rest[0].separators
+
+
+def _function_of(reader: Reader, symbol: Symbol) -> tuple[OfNumber, Symbol]:
+    """With the derivatives and the inverse that it shows, and the symbol without them."""
+    family, above = family_of(reader), text_in(symbol.sup)
+    ordinal = _ORDINAL.fullmatch(above)
+    order = primes_of(symbol) + sum(DOTS.get(x, 0) for x in symbol.accents)
+    order += (int(ordinal[1]) if ordinal else 0) + (symbol.value or 0)
+    is_inverse = above == "-1" and symbol.role is not Role.VARIANCE_FUNCTION
+    mean, link = family.inverse_link
+    if symbol.role is Role.CUMULANT_FUNCTION:
+        is_inverse &= order == 1
+        is_plain = not is_inverse
+        function = family.cumulant_function if is_plain else family.canonical.inverse
+        order *= is_plain
+    elif symbol.role is Role.VARIANCE_FUNCTION:
+        function = family.variance_function
+    else:
+        if is_inverse and order and not symbol.value:
+            answers = "is the derivative of the inverse", "is a reciprocal"
+            is_inverse = not reader.context.choose(f"{symbol.letter}'^{{-1}}", *answers, usual=2)
+        is_inverse &= not symbol.value
+        function = link if (symbol.role is Role.LINK) != is_inverse else mean
+    accents = tuple(x for x in symbol.accents if x not in DOTS)
+    sup, marks = () if is_inverse or ordinal else symbol.sup, symbol.marks.replace("'", "")
+    return derivative_of(function, order), replace(symbol, sup=sup, marks=marks, accents=accents)
+
+
+def model_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """b, V, the link or its inverse. With no argument, it is taken where the row has it."""
+    function, left = _function_of(reader, symbol)
+    inside = list(items_within(rest[0].parts[0])) if _is_called(rest) else []
+    roles = [x for x in (*OF_MEANS, Role.RESPONSE, *POINTS) if _has(reader, inside, x)]
+    is_own = symbol.source > Provenance.IMPLIED or symbol.meaning.has_rows
+    is_variance = symbol.role is Role.VARIANCE_FUNCTION
+    if set(left.accents) - {HAT} or (is_variance and not is_own and _is_random(reader, rest)):
+        return None
+    is_primed = left.marks != symbol.marks or left.accents != symbol.accents
+    has_argument = bool(roles or inside) and not point(reader, rest[0].parts[0])
+    is_factor = has_argument and rest[0].parts[0][1:] and {Role.RESPONSE} < {*roles}
+    if has_argument and not (is_factor and (is_variance or is_primed)):
+        brackets = rest.popleft()
+        argument = reader.sum(brackets.parts[0])
+        value = _as_matrix(reader, symbol, of_each_row(reader, function, argument))
+        return reader.decorated(reader.decorated(value, replace(left, sub=())), brackets)
+    if not (is_own or is_primed or is_variance):
+        return None
+    plain = replace(left, sup=(), marks="")
+    after = deque(replace(x, sup=(), marks="") for x in list(rest)[:1])
+    argument = row_function(reader, plain, after, _ARGUMENTS[symbol.role])
+    assert argument
+    brackets = rest.popleft() if rest and not after else None
+    value = of_each_row(reader, function, argument)
+    value = matrices.diagonal_matrix(value) if value.shape.rank and is_variance else value
+    return reader.decorated(reader.decorated(value, left), brackets)
+
+
+def _has(reader: Reader, items: Iterable[Item], role: Role) -> bool:
+    return any(reader.may_be(x, role) for x in items)
+
+
+def _is_random(reader: Reader, rest: Items) -> bool:
+    """Whether an undeclared V is the variance of what follows."""
+    inside = list(items_within(rest[0].parts[0])) if rest and rest[0].is_bracket else []
+    return bool(inside) and not all(
+        reader.may_be(x, *OF_MEANS, Role.PARAMETER, Role.INVERSE_LINK, Role.PREDICTOR, Role.VALUE)
+        or x.name in reader.values
+        or x.parts
+        for x in inside
+    )
+
+
+def _as_matrix(reader: Reader, symbol: Symbol, value: Reading) -> Reading:
+    """V(μ) and g'(μ) of the whole vector are diagonal matrices for most authors."""
+    if not value.shape.rank or not (symbol.role is Role.VARIANCE_FUNCTION or symbol.marks):
+        return value
+    answers = ["is a vector", "is a diagonal matrix"]
+    answers = answers[::-1] if symbol.role is Role.VARIANCE_FUNCTION else answers
+    subject = f"{symbol.letter}{symbol.marks} of a vector"
+    is_matrix = "matrix" in answers[reader.context.choose(subject, *answers, doubt=Doubt.SHAPE)]
+    return matrices.diagonal_matrix(value) if is_matrix else value
+
+
+def with_bracketed_functions(rule: Rule) -> Rule:
+    """The rule for brackets, which also reads (b')^{-1}(μ) and (g^{-1})'(η)."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        only = lone_item(symbol.parts[0]) if symbol.is_bracket and not symbol.separators else None
+        if not (only and _is_called(rest) and reader.may_be(only, *FUNCTIONS)) or symbol.sub:
+            return rule(reader, symbol, rest)
+        if only.sup and symbol.sup:
+            raise NotationError("Expected a power after the function's argument.")
+        own = reader.symbol(only, FUNCTIONS)
+        assert own
+        if text_in(only.sup) == "-1" and own.role in (Role.LINK, Role.INVERSE_LINK):
+            other = Role.LINK if own.role is Role.INVERSE_LINK else Role.INVERSE_LINK
+            own = replace(own, meaning=replace(own.meaning, role=other), sup=())
+        own = replace(own, sup=own.sup or symbol.sup, marks=own.marks + symbol.marks)
+        return model_function(reader, own, rest)
+
+    return read
+
+
+def natural(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """θ_i; or θ(μ) and θ(η), which are functions. θ(y_i) is that of the saturated model."""
+    inside = lone_item(rest[0].parts[0]) if _is_called(rest) else None
+    family = family_of(reader)
+    if inside and reader.may_be(inside, *OF_MEANS, Role.RESPONSE, Role.VALUE, Role.PREDICTOR):
+        function = family.canonical.inverse
+        if reader.may_be(inside, Role.PREDICTOR):
+            function = lambda x: family.canonical.inverse(family.inverse_link.forward(x))  # noqa: E731
+        brackets = rest.popleft()
+        value = of_each_row(
+            reader, derivative_of(function, primes_of(symbol)), reader.sum(brackets.parts[0])
+        )
+        return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)
+    if symbol.accents == (r"\tilde",):
+        raise NotationError(
+            r"Is this of the saturated model? Expected its definition, as in "
+            rf"`let \tilde{symbol.letter}_i = {symbol.letter}(y_i)`."
+        )
+    return row_function(reader, symbol, rest, "natural")
+
+
+def predictor(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """It has any offset in it. η(μ) is the link."""
+    inside = lone_item(rest[0].parts[0]) if _is_called(rest) else None
+    is_derivative = "'" in symbol.marks and symbol.sub
+    if is_derivative or (inside and reader.may_be(inside, *OF_MEANS)):
+        link = replace(symbol.meaning, role=Role.LINK, value=None, has_rows=True)
+        return model_function(reader, replace(symbol, meaning=link), rest)
+    return row_function(reader, symbol, rest, "linear")
+
+
+def with_inverse_link(rule: Rule) -> Rule:
+    """The rule for the means, which also reads μ(η) and μ'(x'β) as functions."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        inside = list(items_within(rest[0].parts[0])) if _is_called(rest) else []
+        is_product = _has(reader, inside, Role.DESIGN) and _has(reader, inside, Role.PARAMETER)
+        is_function = is_product or (len(inside) == 1 and _has(reader, inside, Role.PREDICTOR))
+        is_function &= not _has(reader, inside, Role.RESPONSE) and family_of(reader).trials == 1
+        if len(inside) == 1 and _has(reader, inside, Role.NATURAL) and not symbol.accents:
+            meaning = replace(symbol.meaning, role=Role.CUMULANT_FUNCTION, value=1)
+        elif is_function and not symbol.accents:
+            meaning = replace(symbol.meaning, role=Role.INVERSE_LINK, value=None)
+        else:
+            return rule(reader, symbol, rest)
+        return model_function(reader, replace(symbol, meaning=meaning), rest)
+
+    return read
+
+
+def _known(reader: Reader, name: object, one: Observations) -> Statistic:
+    return rows_of_model(reader).function(str(name), one, reader.context.target)
+
+
+def row_constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """A capital is the diagonal matrix."""
+    if set(symbol.accents) - {BAR}:
+        return None
+    script, entry = Script.of(reader, symbol), partial(_known, reader, _CONSTANTS[symbol.role])
+    if symbol.name[-1].isupper() and not (script.letters or reader.one):
+        plain = script._replace(symbol=replace(symbol, sup=(), marks=""))
+        vector = vector_of(reader, plain, rest, entry)
+        return reader.decorated(matrices.diagonal_matrix(vector), symbol)
+    return vector_of(reader, script, rest, entry)
+
+
+def dispersion(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """φ, or σ if its square is the dispersion. It is known; an estimate needs a definition."""
+    power = sp.S.Half if symbol.role is Role.SD else sp.S.One
+    if symbol.accents:
+        raise NotationError("Which estimate of the dispersion is this? Expected its definition.")
+    if DISPERSIONS in family_of(reader).words and symbol.role is Role.DISPERSION:
+        return vector_of(reader, Script.of(reader, symbol), rest, partial(_known, reader, OWN_PHI))
+    if pieces(symbol.sub) not in ([], ["0"]):
+        raise NotationError(
+            rf"Expected its definition, as in `let {symbol.letter}_i^2 = \mathrm{{var}}(y_i)`."
+        )
+    return Reading(PHI).raised(power * reader.exponent(symbol))
+
+
+def dispersion_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """a(φ). An a_i(φ) is that over the row's prior weight."""
+    if symbol.accents or not _is_called(rest):
+        return None
+    brackets, function = rest.popleft(), derivative_of(any_dispersion_function, primes_of(symbol))
+    argument = reader.sum(brackets.parts[0])
+    is_plain = argument.is_constant
+    value = (
+        Reading(function(argument.value)) if is_plain else of_each_row(reader, function, argument)
+    )
+    if symbol.sub:
+        script = Script.of(reader, replace(symbol, sup=(), marks=""))
+        weight = vector_of(reader, script, deque(), partial(_known, reader, WEIGHT))
+        value = reader.quotient(value, weight)
+    return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)
+
+
+def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """c(y_i, φ) is the model's own term, however the row's dispersion is written in it."""
+    parts = rest[0].parts if rest and rest[0].is_bracket else ()
+    response = next(
+        (x for x in map(lone_item, parts) if x and reader.may_be(x, Role.RESPONSE)), None
+    )
+    if not response or response.accents or symbol.accents or symbol.marks:
+        return None
+    if any(x.accents or reader.may_be(x, *POINTS) for x in items_within(sum(parts, ()))):
+        raise NotationError("Expected the response and the true dispersion as its arguments.")
+    rows, brackets = rows_of_model(reader), rest.popleft()
+    script = Script.of(reader, replace(symbol, sub=response.sub))
+    value = vector_of(reader, script, rest, lambda one: one.loss(rows.sample.mle, "normaliser"))
+    return reader.decorated(value, brackets)
+
+
+def with_binomials(rule: Rule) -> Rule:
+    """The rule for commands, which also reads the binomial coefficient of a row's counts."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        inside = items_within(sum(symbol.parts, ()))
+        if symbol.name != r"\binom" or not _has(reader, inside, Role.RESPONSE):
+            return rule(reader, symbol, rest)
+        counts = [reader.sum(x).scalar("a count").statistic for x in symbol.parts]
+        if not (node := of_several(log_binomial, [x.node for x in counts])):
+            raise NotationError("Expected the counts of one row in a binomial coefficient.")
+        return reader.decorated(Reading(sp.S.One, log_factor=replace(counts[1], node=node)), symbol)
+
+    return read
+
+
+def with_moments_of_response(rule: Rule) -> Rule:
+    """The rule for E and var. Those of a response alone are functions of its predictor, which
+    move with the coefficients and can have a hat."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        first, *given = rest[0].parts if rest and rest[0].is_bracket else [()]
+        response = lone_item(first) if first else None
+        is_plain = response and not (response.sup or response.marks or response.accents)
+        is_given = all(
+            reader.may_be(x, Role.DESIGN, Role.PARAMETER, Role.NATURAL) or x.name == "="
+            for x in items_within(sum(given, ()))
+        )
+        is_mean = symbol.role is Role.MEAN
+        is_true = Role.TARGET in reader.context.roles or (
+            is_mean and (reader.point or symbol.accents)
+        )
+        if not (response and is_plain and is_given and reader.may_be(response, Role.RESPONSE)):
+            return rule(reader, symbol, rest)
+        if symbol.sub or set(symbol.accents) - {HAT} or (is_true and not symbol.accents):
+            return rule(reader, symbol, rest)
+        if is_mean and (rest[0].sup or symbol.accents):
+            return rule(reader, symbol, rest)
+        rows, brackets = rows_of_model(reader), rest.popleft()
+        at = reader.taken_at(reader.sample.mle if symbol.accents else reader.point)
+        entry = partial(rows.function, "mean" if is_mean else "spread", at=at)
+        script = Script.of(reader, replace(symbol, sub=response.sub, sup=(), accents=()))
+        value = vector_of(reader, script, deque(), entry)
+        if value.shape.axes == (Axis.OBSERVATIONS,) and not is_mean:
+            value = matrices.diagonal_matrix(value)
+        return reader.decorated(reader.decorated(value, symbol), brackets)
+
+    return read
+
+
+def with_own_roles(rule: Rule) -> Rule:
+    """The rule for any function or constant. If it is one of the model's, it is not arbitrary."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        role = _USUAL.get(symbol.name)
+        inside = list(items_within(sum(rest[0].parts, ()))) if rest and rest[0].is_bracket else []
+        is_own = role is Role.DISPERSION or (
+            symbol.role is Role.FUNCTION and inside and not reader.may_be(inside[0], *POINTS)
+        )
+        if role and is_own and symbol.is_declared:
+            raise NotationError(f"If it is the model's own, say `{let_line(symbol.letter, role)}`.")
+        return rule(reader, symbol, rest)
+
+    return read

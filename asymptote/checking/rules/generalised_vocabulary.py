@@ -1,0 +1,151 @@
+"""The vocabulary of a generalised linear model, and the words that a claim's symbols imply."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from asymptote.calculus import nodes
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.tensors import Estimate, letters_of, tensor
+from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.reading.choices import Doubt
+from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.reader import Reader
+from asymptote.checking.reading.vocabulary import Habits, Vocabulary
+from asymptote.checking.rules import generalised
+from asymptote.checking.rules import regression_means as means
+from asymptote.checking.rules.regression import Identities, RegressionVocabulary
+from asymptote.checking.rules.regression_rows import RegressionRows
+from asymptote.checking.rules.row_likelihoods import is_function_of_rows
+from asymptote.checking.settings import (
+    DISPERSION,
+    DISPERSION_FUNCTION,
+    DISPERSIONS,
+    EXPONENTIAL_FAMILY,
+    GENERALISED,
+    GLM,
+    OFFSET,
+    PRIOR_WEIGHTS,
+    PROBIT,
+    TRIALS,
+    Settings,
+)
+from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.table import Entry, Provenance
+from asymptote.checking.symbols.usual import entry, row
+
+# A part of the model is there if a symbol is declared as it, or has it as its usual meaning.
+_WORDS = {
+    Role.DISPERSION: DISPERSION, Role.DISPERSION_FUNCTION: DISPERSION_FUNCTION,
+    Role.PRIOR_WEIGHTS: PRIOR_WEIGHTS, Role.OFFSET: OFFSET, Role.TRIALS: TRIALS,
+}  # fmt: skip
+_OF_ANY_FAMILY = {
+    Role.NATURAL, Role.CUMULANT_FUNCTION, Role.VARIANCE_FUNCTION, Role.INVERSE_LINK,
+    Role.NORMALISER,
+}  # fmt: skip
+_OF_A_ROW = (Role.NATURAL, Role.MEANS, Role.CHANCES, Role.PREDICTOR)
+
+
+def words_of_family(context: Context) -> list[str]:
+    """Those that the claim does not have yet."""
+    settings, table, usual = context.settings, context.table, set(context.usual)
+    found = [(x, y) for y in context.items for x, _ in table.matches(y)[:1]]
+    used = [(context.chosen(x, y).role, y) for x, y in found if x.may_be([*_WORDS, Role.SD])]
+    declared = [x.meanings[0] for x in table if x not in usual and x.source > Provenance.NOTATION]
+    roles = {x.role for x in declared} | {role for role, _ in used}
+    words = {word for role, word in _WORDS.items() if role in roles}
+    is_general = words or settings.regression & GENERALISED or settings.model == GLM
+    if not is_general and (context.roles & _OF_ANY_FAMILY or is_function_of_rows(context)):
+        words.add(EXPONENTIAL_FAMILY)
+    is_scaled = settings.model == "gaussian" or (settings.model == GLM and Role.SD in roles)
+    if (is_scaled and (is_general or words)) or DISPERSION_FUNCTION in words:
+        words.add(DISPERSION)
+    below = {role for role, item in used if pieces(item.sub) not in ([], ["0"])}
+    below |= {x.role for x in declared if x.has_rows}
+    words |= {DISPERSIONS} if Role.DISPERSION in below else set()
+    words |= {PRIOR_WEIGHTS} if Role.DISPERSION_FUNCTION in below else set()
+    return sorted(words - settings.regression)
+
+
+@dataclass(frozen=True)
+class GeneralisedRows(RegressionRows):
+    def inverse_gram(self, at: Estimate, letters: str, nuisance: bool = False) -> Statistic:
+        """With the expected weights, as Fisher's scoring has them."""
+        axes, ends = ("V00", "V01"), letters_of(letters)
+        node = nodes.MatrixInverse(self.gram(axes, at).node, axes, ends, nuisance)
+        return tensor(node, ends, self.sample.population)
+
+
+class GeneralisedVocabulary(RegressionVocabulary):
+    def __init__(self, settings: Settings, rows: RegressionRows, theory: Identities) -> None:
+        super().__init__(settings, rows, theory)
+        rules = dict(self.rules)
+        rules |= dict.fromkeys(generalised.FUNCTIONS, generalised.model_function)
+        rules |= dict.fromkeys(
+            [Role.PRIOR_WEIGHTS, Role.OFFSET, Role.TRIALS], generalised.row_constant
+        )
+        self.rules = rules | {
+            **dict.fromkeys([Role.DISPERSION, Role.SD], generalised.dispersion),
+            **{x: generalised.with_own_roles(rules[x]) for x in (Role.FUNCTION, Role.CONSTANT)},
+            **{
+                x: generalised.with_moments_of_response(rules[x])
+                for x in (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
+            },
+            Role.BRACKETS: generalised.with_bracketed_functions(rules[Role.BRACKETS]),
+            Role.COMMAND: generalised.with_binomials(rules[Role.COMMAND]),
+            Role.DISPERSION_FUNCTION: generalised.dispersion_function,
+            Role.MEANS: generalised.with_inverse_link(means.means),
+            Role.CHANCES: generalised.with_inverse_link(means.chances),
+            Role.NATURAL: generalised.natural,
+            Role.NORMALISER: generalised.normaliser,
+            Role.PREDICTOR: generalised.predictor,
+        }
+
+    def entries(self, habits: Habits) -> Iterable[Entry]:
+        yield from self._own_entries()
+        yield from (x for x in super().entries(habits) if x.spelling.name not in _TAKEN)
+
+    def _own_entries(self) -> Iterator[Entry]:
+        model, words = self.settings.model, self.settings.regression
+        yield from row(r"\theta \vartheta", "the natural parameter")
+        yield from row(r"\eta", "the linear predictor")
+        yield from row("b", "the cumulant function")
+        yield from row("g", "the link")
+        yield from row("h", "the inverse link")
+        yield from (
+            replace(x, source=Provenance.IMPLIED) for x in row("V", "the variance function")
+        )
+        if model == GLM:
+            yield from row("a", "the dispersion function")
+            yield from row("c", "the normalising term")
+            yield from row("w", "the weights; the prior weights")
+        if model == "bernoulli":
+            yield from row(r"F G \Lambda", "the inverse link")
+        if PROBIT in words:
+            yield from row(r"\Phi", "the inverse link")
+            yield from (entry(x, Role.INVERSE_LINK, 1) for x in (r"\phi", r"\varphi"))
+        else:
+            yield from row(r"\phi \varphi", "the dispersion")
+
+    def inverse(self, matrix: Statistic) -> Statistic:
+        return Vocabulary.inverse(self, matrix)
+
+    def scoped(self, reader: Reader) -> Reader:
+        """In E(Y) = b'(θ), or a chain rule with no index, each symbol is that of one row."""
+        context, table = reader.context, reader.table
+        own = [x for x in context.items if table.may_be(x, *_OF_A_ROW, Role.RESPONSE)]
+        has_rows = any(table.may_be(x, *_OF_A_ROW) for x in own) or not context.roles & POINTS
+        is_whole = any(
+            x.name in (r"\sum", r"\prod")
+            or table.may_be(x, Role.DIAGONAL)
+            or (x.name.isupper() and table.may_be(x, Role.DESIGN, Role.WEIGHTS) and x.marks)
+            for x in context.items
+        )
+        if not own or not has_rows or is_whole or any(x.sub or x.face.is_bold for x in own):
+            return reader
+        answers = "is one observation", "holds all observations"
+        if context.choose("a symbol with no subscript", *answers, doubt=Doubt.EXISTENCE):
+            return reader
+        return replace(reader, one=self.rows.row(reader.label("i")))
+
+
+_TAKEN = (r"\omega", r"\eta", "b", "g", "N", r"\Sigma")

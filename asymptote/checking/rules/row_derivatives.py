@@ -1,0 +1,218 @@
+"""Derivatives by what belongs to one row, such as θ_i, μ_i or η_i, and by the dispersion.
+
+Everything in a row moves with its predictor. So a derivative by μ_i is the ratio of two by η_i, and
+one by σ, σ² or 1/σ² is the ratio of two by the dispersion.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+from asymptote.algebra.terms import Label
+from asymptote.calculus import nodes
+from asymptote.calculus.kinds import UNKNOWN, Fit
+from asymptote.calculus.language.gradients import variation
+from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.nodes import Node
+from asymptote.checking.latex.scripts import text_in
+from asymptote.checking.latex.syntax import Item, items_within, term_of
+from asymptote.checking.reading import shapes
+from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.row_sums import without_renamings
+from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
+from asymptote.checking.rules.dispersion_families import PHI, DispersionFamily
+from asymptote.checking.rules.predictors import linked, without_predictors
+from asymptote.checking.rules.regression_scripts import rows_of_model
+from asymptote.checking.rules.row_functions import (
+    BY_DISPERSION,
+    BY_PREDICTOR,
+    PREDICTOR,
+    Composite,
+    formula_of_loss,
+    is_data,
+    is_fixed,
+)
+from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.table import Symbol
+from asymptote.errors import NotationError
+from asymptote.regression.families.specification import sigma_0
+
+# The derivative of a part that varies by itself, or None.
+_Slope: TypeAlias = Callable[[Node], Node | None]
+
+_HIGHEST_ORDER = 4
+_VARIABLES = (
+    Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
+    Role.DIMENSION, Role.NATURAL, Role.CHANCES, Role.SD, Role.DISPERSION, Role.DISPERSION_FUNCTION,
+    Role.VALUE,
+)  # fmt: skip
+
+
+def fraction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """Leibniz's, if any of its variables is no coefficient."""
+    (sign, *above), below = [part[0].items for part in symbol.parts] or [(symbol,), ()]
+    groups = _variables(below)
+    own = [x for x in groups if _is_variable(reader, x[1:])]
+    if not own:
+        return None
+    operand = list(above) or [rest.popleft() for _ in range(len(rest))]
+    if not operand:
+        raise NotationError("Expected something to differentiate.")
+    variables = [y for x in own for y in _with_order(reader, x)]
+    others = [x for x in groups if x not in own]
+    left = int(text) - len(variables) if (text := text_in(sign.sup) or "1").isdigit() else -1
+    if left < 0 or bool(left) != bool(others) or len(variables) > _HIGHEST_ORDER:
+        raise NotationError(
+            f"Expected an order up to {_HIGHEST_ORDER} that matches the derivative's variables."
+        )
+    if others:  # those by the coefficients are taken first
+        order = (sign.tokens[0]._replace(text=str(left)),)
+        parts = [replace(sign, sup=order), *operand], [y for x in others for y in x]
+        inner = replace(symbol.whole, parts=tuple((term_of(x),) for x in parts), sup=(), marks="")
+        operand = [inner]
+    value = reader.product(deque(operand))
+    for variable in variables:
+        value = by_quantity(reader, value, reader.product(deque(variable)))
+    is_turned = len(variables) == 1 and own[0][-1].marks and value.shape.rank == 1
+    return reader.decorated(value.transposed() if is_turned else value, replace(symbol, sub=()))
+
+
+def _variables(below: tuple[Item, ...]) -> list[list[Item]]:
+    """Each sign below the line, with what follows it."""
+    groups: list[list[Item]] = []
+    for item in below:
+        groups += [[]] * (not groups or item.name == below[0].name)
+        groups[-1] = [*groups[-1], item]
+    return groups
+
+
+def _is_variable(reader: Reader, items: list[Item]) -> bool:
+    inside = [x for x in items_within((term_of(items),)) if not (x.parts or x.is_number)]
+    is_predictor = any(reader.may_be(x, Role.DESIGN) for x in inside) and any(
+        reader.may_be(x, *POINTS) for x in inside
+    )
+    first = next((x for x in inside if not reader.may_be(x, Role.ELEMENTARY)), None)
+    return is_predictor or bool(first and reader.may_be(first, *_VARIABLES))
+
+
+def _with_order(reader: Reader, group: list[Item]) -> list[list[Item]]:
+    """The variable, as often as it counts. The 2 of σ² belongs to its name, and σ⁴ is σ² twice."""
+    sign, *first, last = group
+    power, is_variance = text_in(last.sup), reader.may_be(last, Role.SD) or _is_square(reader, last)
+    last = replace(last, marks=last.marks.strip("T'") if not last.parts else "")
+    if is_variance and power in ("2", "4"):
+        last, power = replace(last, sup=(last.sup[0]._replace(text="2"),)), str(int(power) // 2)
+    elif power.isdigit():
+        last = replace(last, sup=())
+    count = power if power.isdigit() and power != "1" else text_in(sign.sup) or "1"
+    return [[*first, last]] * (int(count) if count.isdigit() else _HIGHEST_ORDER + 1)
+
+
+def _is_square(reader: Reader, item: Item) -> bool:
+    own = (x.meanings[0].value for x, _ in list(reader.matches(item))[:1])
+    return any(getattr(x, "power", None) == 2 for x in own)
+
+
+def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
+    """By a function of one row or of the dispersion, or by the vector of those of all rows."""
+    value, by = (
+        replace(x, node=without_renamings(x.node))
+        for x in (as_statistic(y.plain("a function")) ** 1 for y in (operand, variable))
+    )
+    by = replace(by, node=linked(reader, by.node))
+    leaves = [x for x in nodes.walk(by.node) if isinstance(x, nodes.Derivative) and not is_data(x)]
+    if not leaves and not variable.shape.rank:
+        return Reading(_ratio(value, by, _by_dispersion(reader)), operand.shape)
+    places = {(x.rows[0].selector, x.at) for x in leaves}
+    label, at = places.pop() if len(places) == 1 else (None, None)
+    if not isinstance(label, Label) or variable.shape.axes not in ((), (Axis.OBSERVATIONS,)):
+        raise NotationError("Expected a derivative by a function of one row, at one point.")
+    if variable.shape.rank:  # its slot may be bound within the operand
+        label = Label(-40 - reader.depth)
+        by = replace(by, node=without_renamings(by.node, {ROW.label: label}))
+    value = replace(value, node=linked(reader, value.node))
+    found = _ratio(value, by, partial(_by_predictor, reader, label, at))
+    if not isinstance(rows_of_model(reader).family, DispersionFamily):
+        found = replace(found, node=without_predictors(reader, found.node))
+    found = replace(found, population=reader.sample.population)
+    if not variable.shape.rank:
+        return Reading(found, operand.shape)
+    if operand.shape.rank == 2:
+        raise ShapeError("Expected a scalar or a vector, for a derivative by a vector.")
+    slot, axes = COLUMN if operand.shape.rank else ROW, (*operand.shape.axes, Axis.OBSERVATIONS)
+    array = shapes.into_slot(found, Axis.OBSERVATIONS, label, slot)
+    return Reading(array, Shape(axes, may_turn=len(axes) == 1))
+
+
+def _ratio(value: Statistic, by: Statistic, slope: _Slope) -> Statistic:
+    above, below = (variation(x.node, slope) for x in (value, by))
+    if below is None:
+        raise NotationError("Expected a derivative by something that varies with the parameters.")
+    top = value * 0 if above is None else replace(value, node=nodes.Sum((above,)))
+    return (top / replace(by, node=nodes.Sum((below,)))) ** 1
+
+
+def _require_plain(node: Node, is_moved: Callable[[Fit | None], bool]) -> None:
+    """Whether the law of the data moves too is not said, so a mean is not differentiated."""
+    is_mean = isinstance(node, nodes.Cumulant | nodes.ModelCumulant) and not all(
+        _is_given(x) or is_fixed(formula_of_loss(x.function))
+        for x in nodes.walk(node)
+        if isinstance(x, nodes.Derivative)
+    )
+    if is_mean or (isinstance(node, nodes.Inverse) and is_moved(node.at)):
+        raise NotationError("Expected a derivative within a mean, and not one of a mean.")
+
+
+def _by_predictor(reader: Reader, label: Label, at: Fit | None, node: Node) -> Node | None:
+    _require_plain(node, lambda x: x == at)
+    if isinstance(node, nodes.Coordinate) and node.at == at:
+        raise NotationError("Expected the coefficients only in a predictor, for this derivative.")
+    if not isinstance(node, nodes.Derivative) or is_data(node) or _is_given(node):
+        return None
+    if node.at != at:
+        if at is None and node.at == UNKNOWN:
+            raise NotationError("Expected a variable that moves with the coefficients.")
+        return None
+    (row, *others), family = node.rows, rows_of_model(reader).family
+    if others or not isinstance(row.selector, Label | None):
+        raise NotationError("Expected a function of one row or of all rows.")
+    is_other = isinstance(row.selector, Label) and row.selector != label
+    same = (nodes.Membership(row.selector, label),) if is_other else ()  # type: ignore[arg-type]
+    own = (row._replace(selector=row.selector or label),)
+    if node.function == PREDICTOR or not family:
+        is_predictor = node.function in (PREDICTOR, "mean") and not node.letters
+        return nodes.Product((nodes.Scalar(row.weight), *same)) if is_predictor else None
+    slope = replace(
+        node, rows=own, function=Composite.of(BY_PREDICTOR(formula_of_loss(node.function)))
+    )
+    return nodes.Product((slope, *same))
+
+
+def _is_given(leaf: nodes.Derivative) -> bool:
+    return formula_of_loss(leaf.function) is None
+
+
+def _by_dispersion(reader: Reader) -> _Slope:
+    family = rows_of_model(reader).family
+    if family and family.omitted:
+        raise NotationError("Expected a correct model, for a derivative by the variance.")
+    is_variance = not isinstance(family, DispersionFamily)
+
+    def slope(node: Node) -> Node | None:
+        _require_plain(node, lambda x: x is None)
+        if isinstance(node, nodes.Scalar):
+            symbols = {x for x in node.value.free_symbols if x.name in ("sigma", sigma_0.name)}
+            found = sum(node.value.diff(x) / (2 * x) for x in symbols) if is_variance else 0
+            found = found or node.value.diff(PHI)
+            return nodes.Scalar(found) if found != 0 else None
+        if not isinstance(node, nodes.Derivative) or not family or _is_given(node):
+            return None
+        # The variance is part of a normal model's fit, which stays where it is.
+        if is_variance and (is_data(node) or node.at not in (None, UNKNOWN)):
+            return None
+        return replace(node, function=Composite.of(BY_DISPERSION(formula_of_loss(node.function))))
+
+    return slope

@@ -1,0 +1,208 @@
+"""A regression's likelihood as a function of its means, natural parameters or dispersion.
+
+In ℓ(μ̂; y), ℓ(y; y), ℓ(θ_i, φ) or ℓ(β̂, σ²) the arguments are no point of the model. So the
+log-density is written out at them, and a score or an information is by the row's own argument.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import sympy as sp
+
+from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
+from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.reader import Items, Reader, Rule
+from asymptote.checking.reading.readings import Reading, logarithm
+from asymptote.checking.reading.shapes import ROW, Axis, Shape, ShapeError, contracted
+from asymptote.checking.rules.dispersion_families import WEIGHT, DispersionFamily
+from asymptote.checking.rules.indices import DOTS
+from asymptote.checking.rules.points import point
+from asymptote.checking.rules.predictors import of_each_row
+from asymptote.checking.rules.regression_rows import mean_of
+from asymptote.checking.rules.regression_scripts import one_row, rows_of_model
+from asymptote.checking.rules.row_derivatives import by_quantity
+from asymptote.checking.settings import PRIOR_WEIGHTS
+from asymptote.checking.symbols.meanings import POINTS, Extent, Role
+from asymptote.checking.symbols.table import Symbol, SymbolTable
+from asymptote.errors import NotationError
+
+# How many derivatives each takes, and its sign.
+RANKS = {
+    Role.LOGLIK: (0, 1), Role.LIKELIHOOD: (0, 1), Role.DENSITY: (0, 1), Role.SCORE: (1, 1),
+    Role.HESSIAN: (2, 1), Role.OBSERVED_INFORMATION: (2, -1), Role.INFORMATION: (2, -1),
+}  # fmt: skip
+_OF_ROWS = (Role.NATURAL, Role.MEANS, Role.FITTED, Role.CHANCES, Role.PREDICTOR)
+_SCALES = (Role.DISPERSION, Role.SD, Role.DISPERSION_FUNCTION)
+_KNOWN = (Role.DESIGN, Role.PRIOR_WEIGHTS, Role.TRIALS, Role.OFFSET)
+
+
+class _Arguments(NamedTuple):
+    """What the brackets hold: the response, where the means are, and any dispersion."""
+
+    response: Item | None = None
+    place: Expression | None = None
+    role: Role | None = None
+    scale: Expression | None = None
+
+
+def _role_of(table: SymbolTable, part: Expression) -> Role | None:
+    """That of the argument's letter, which a defined form such as θ̃ keeps."""
+    first = next((x for x in items_within(part) if not (x.parts or x.is_number)), None)
+    if not first or part[1:]:
+        return None
+    if table.may_be(first, Role.RESPONSE) and first.accents:
+        return Role.FITTED
+    roles = (Role.RESPONSE, *POINTS, *_OF_ROWS, *_SCALES, *_KNOWN)
+    own = (x for x in roles if table.may_be(first, x))
+    inherited = (x for x in roles if table.may_also_be(first, x))
+    return next(own, None) or (next(inherited, None) if table.may_be(first, Role.DEFINED) else None)
+
+
+def _arguments(table: SymbolTable, brackets: Item) -> _Arguments | None:
+    found = _Arguments()
+    for part in brackets.parts:
+        role = _role_of(table, part)
+        if role is Role.RESPONSE and not found.response:
+            found = found._replace(response=lone_item(part))
+        elif role in (*_OF_ROWS, *POINTS, Role.RESPONSE) and not found.place:
+            found = found._replace(place=part, role=role)
+        elif (role in _SCALES or (not role and found.place)) and not found.scale:
+            found = found._replace(scale=part)
+        elif role not in _KNOWN:
+            return None
+    is_factor = found.place and len(brackets.parts) == 1 and not lone_item(found.place)
+    return None if is_factor else found
+
+
+def is_function_of_rows(context: Context) -> bool:
+    """Whether the claim has a likelihood with means or natural parameters as its argument."""
+    items, table = context.items, context.table
+    calls = (b for a, b in zip(items, items[1:], strict=False) if table.may_be(a, *RANKS))
+    given = (_arguments(table, x) for x in calls if x.is_bracket)
+    return any(x and x.role and x.role not in POINTS for x in given)
+
+
+def with_row_arguments(rule: Rule) -> Rule:
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        is_general = isinstance(rows_of_model(reader).family, DispersionFamily)
+        brackets = rest[0] if rest and rest[0].is_bracket else None
+        given = brackets and _arguments(reader.table, brackets)
+        if is_general and reader.one and symbol.meaning.extent is Extent.ALL:
+            symbol = replace(symbol, meaning=replace(symbol.meaning, extent=Extent.ONE))
+        if not brackets or not given or not given.place:
+            return rule(reader, symbol, rest)
+        if given.role in POINTS and not _is_written_out(reader, given):
+            if is_general:  # its other arguments say only which row it is of
+                rest[0] = replace(brackets, parts=(given.place,), separators="")
+                row = given.response.sub if given.response and not symbol.sub else ()
+                if row and symbol.role in (Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY):
+                    symbol = replace(symbol, sub=row)
+                elif given.response and not reader.one:
+                    rest[0] = _with_parts(brackets, given.place, given.response)
+            return rule(reader, symbol, rest)
+        rest.popleft()
+        return reader.decorated(_at_arguments(reader, symbol, given), brackets)
+
+    return read
+
+
+def _with_parts(brackets: Item, place: Expression, response: Item) -> Item:
+    parts = tuple(x for x in brackets.parts if x is place or lone_item(x) is response)
+    return replace(brackets, parts=parts, separators=brackets.separators[:1])
+
+
+def _is_written_out(reader: Reader, given: _Arguments) -> bool:
+    """Whether a normal model's variance is another than that of the point."""
+    family, scale = rows_of_model(reader).family, given.scale and lone_item(given.scale)
+    assert family and given.place
+    if not given.scale or family.name != "gaussian" or family.omitted:
+        return False
+    if not scale or not reader.may_be(scale, Role.SD, Role.DISPERSION):
+        return True
+    at, is_general = point(reader, given.place), isinstance(family, DispersionFamily)
+    if is_general or not family.estimated:
+        return bool(scale.accents)
+    return at != (reader.sample.mle if scale.accents else reader.context.target)
+
+
+def _at_arguments(reader: Reader, symbol: Symbol, given: _Arguments) -> Reading:
+    assert given.place
+    rank, sign = RANKS[symbol.role]
+    rank += symbol.marks.count("'") + sum(DOTS.get(x, 0) for x in symbol.accents)
+    if set(symbol.accents) - set(DOTS) or (rank and given.role in (*POINTS, Role.RESPONSE)):
+        raise NotationError("With these arguments, expected a derivative as a fraction.")
+    first = given.place[0].items[0]
+    script = given.response.sub if given.response else ()
+    script = script or (first.sub if given.role not in POINTS else ())
+    letters = pieces(script or (symbol.sub if symbol.role is not Role.DENSITY else ()))
+    one = one_row(reader, letters) if letters else reader.one
+    row = one or rows_of_model(reader).row(ROW.label)
+    place = None if given.role in POINTS else reader.sum(given.place).whole()
+    if place and place.shape.rank and one:
+        place = reader.entry(place, letters)
+    value = _log_density(reader, row, given, place and replace(place, shape=Shape()))
+    if not one:
+        value = contracted(value, 1, Axis.OBSERVATIONS, ROW)
+    found = Reading(value if sign > 0 else -value)
+    for _ in range(rank):
+        assert place
+        found = by_quantity(reader, found, place)
+    if symbol.role is Role.INFORMATION:
+        found = replace(found, value=mean_of(found.statistic))
+    if symbol.role in (Role.LIKELIHOOD, Role.DENSITY) and not rank:
+        found = Reading(sp.S.One, log_factor=found.statistic)
+    elif symbol.role in (Role.LIKELIHOOD, Role.DENSITY):
+        raise NotationError("With these arguments, expected a derivative as a fraction.")
+    if symbol.meaning.extent is Extent.MEAN and not one:
+        found = reader.quotient(found, Reading(reader.context.size_of(Axis.OBSERVATIONS)))
+    return reader.decorated(found.whole(), replace(symbol, marks=symbol.marks.replace("'", "")))
+
+
+def _log_density(
+    reader: Reader, row: Observations, given: _Arguments, place: Reading | None
+) -> Statistic:
+    rows, target = rows_of_model(reader), reader.context.target
+    family, response = rows.family, rows.response(row)
+    assert family and given.place
+
+    def known(name: object) -> Statistic:
+        return rows.function(str(name), row, target)
+
+    if place is None:
+        if not (at := point(reader, given.place)):
+            raise NotationError(r"Expected a point, such as \hat\beta.")
+        mean = rows.function("mean", row, reader.taken_at(at))
+        scale = _variance(reader, given)
+        if isinstance(family, DispersionFamily) and PRIOR_WEIGHTS in family.words:
+            scale = scale / known(WEIGHT)
+        constant = logarithm(Reading(2 * sp.pi)).statistic + logarithm(Reading(scale)).statistic
+        return (-constant / 2 - (response - mean) ** 2 / (2 * scale)) ** 1
+    if not isinstance(family, DispersionFamily):
+        raise NotationError("Expected the coefficients as the argument of a likelihood.")
+    if any(x.accents for x in items_within(given.scale or ())):
+        raise NotationError("Beside the means, expected the true dispersion.")
+    trials = known(family.trials) if family.trials != 1 else as_statistic(1)
+    if given.role is Role.PREDICTOR:
+        place = of_each_row(reader, family.inverse_link.forward, place)
+    elif given.role not in (Role.NATURAL, Role.CHANCES):
+        place = Reading((place.statistic / trials) ** 1)
+    if given.role is not Role.NATURAL:
+        place = of_each_row(reader, family.canonical.inverse, place)
+    kernel = response * place.statistic
+    kernel -= trials * of_each_row(reader, family.cumulant_function, place).statistic
+    return (kernel / known("dispersion") + row.loss(rows.sample.mle, "normaliser")) ** 1
+
+
+def _variance(reader: Reader, given: _Arguments) -> Statistic:
+    """The argument is σ², unless it is plainly σ."""
+    assert given.scale
+    only = lone_item(given.scale)
+    value = reader.sum(given.scale).scalar("the variance").whole()
+    if only and reader.table.may_also_be(only, Role.SD) and not only.sup:
+        value = value.raised(sp.Integer(2))
+    elif only and not reader.table.may_also_be(only, Role.SD):
+        raise ShapeError(r"Expected the variance as \sigma^2, or as a formula.")
+    return value.statistic
