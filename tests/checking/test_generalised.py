@@ -24,8 +24,9 @@ _CLAIMS = [
      r"\frac{\partial\ell_i}{\partial\beta_j} = \frac{\partial\ell_i}{\partial\theta_i}"
      r"\frac{d\theta_i}{d\mu_i} \frac{d\mu_i}{d\eta_i} \frac{\partial\eta_i}{\partial\beta_j}",
      (r"\frac{d\mu_i}{d\eta_i}", r"\frac{d\eta_i}{d\mu_i}")),
-    ("glm", "", r"\sum_i \frac{(y_i - \hat\mu_i) x_i}{V(\hat\mu_i) g'(\hat\mu_i)} = 0", ("g'", "g")),
-    ("glm", _WEIGHTS, r"I(\hat\beta) = X^T \hat W X/\phi", (r"\hat W", "W")),
+    ("glm", "", r"\sum_i \frac{(y_i - \hat\mu_i) x_i}{V(\hat\mu_i) g'(\hat\mu_i)} = 0",
+     ("g'", "g")),
+    ("glm", _WEIGHTS, r"I(\hat\beta) = X^T \hat W X/\phi", ("X/", "X ")),
     ("glm", r"\tilde\theta_i = \theta(y_i)",
      r"\ell(y; y) - \ell(\hat\mu; y) = \sum_i \{y_i(\tilde\theta_i - \hat\theta_i)"
      r" - b(\tilde\theta_i) + b(\hat\theta_i)\}/\phi", ("+ b", "- b")),
@@ -36,7 +37,7 @@ _CLAIMS = [
      r"-E\nabla^2\ell(\beta) = \sum_i \frac{f(x_i'\beta)^2}{F(x_i'\beta)\{1 - F(x_i'\beta)\}}"
      r"x_i x_i'", ("-E", "-")),
     ("logistic", "m be the numbers of trials", r"\nabla\ell(\beta) = \sum_i (y_i - m_i\pi_i) x_i",
-     ("m_i", "")),
+     ("- m_i", "- ")),
     ("poisson", "o be the offset", r"\nabla\ell(\beta) = \sum_i (y_i - e^{o_i + x_i^T\beta}) x_i",
      ("o_i +", "")),
     ("gaussian", "", r"\frac{\partial\ell}{\partial\sigma} = \|y - X\beta\|^2/\sigma^3 - n/\sigma",

@@ -5,6 +5,7 @@ log-density is written out at them, and a score or an information is by the row'
 """
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import sympy as sp
@@ -80,7 +81,7 @@ def _arguments(table: SymbolTable, brackets: Item) -> _Arguments | None:
 def is_function_of_rows(context: Context) -> bool:
     """Whether the claim has a likelihood with means or natural parameters as its argument."""
     items, table = context.items, context.table
-    calls = (b for a, b in zip(items, items[1:], strict=False) if table.may_be(a, *RANKS))
+    calls = (b for a, b in pairwise(items) if table.may_be(a, *RANKS))
     given = (_arguments(table, x) for x in calls if x.is_bracket)
     return any(x and x.role and x.role not in POINTS for x in given)
 
