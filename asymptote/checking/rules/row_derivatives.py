@@ -66,7 +66,7 @@ def fraction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     left = int(text) - len(variables) if (text := text_in(sign.sup) or "1").isdigit() else -1
     if left < 0 or bool(left) != bool(others) or len(variables) > _HIGHEST_ORDER:
         raise NotationError(
-            f"Expected an order up to {_HIGHEST_ORDER} that matches the derivative's variables."
+            f"Expected a derivative of order 1 to {_HIGHEST_ORDER}, which matches its variables."
         )
     if others:  # those by the coefficients are taken first
         order = (sign.tokens[0]._replace(text=str(left)),)

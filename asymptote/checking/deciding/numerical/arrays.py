@@ -21,6 +21,8 @@ from asymptote.limits import budget
 
 _BITS = 440
 _NEGLIGIBLE = fmpq(1, 10**80)
+# Negligible, but far above any error of rounding.
+ALMOST_ZERO = fmpq(1, 2**300)
 _LARGEST_EXPONENT = 1000
 # So many entries cost about as much as one term of an expansion.
 _ENTRIES_PER_TERM = 20
@@ -153,7 +155,7 @@ def rounded(number: Any) -> fmpq:
 def elementary(name: str, entry: Any) -> fmpq:
     """log, exp or lgamma."""
     number = as_number(entry)
-    if abs(number) > _LARGEST_EXPONENT if name == "exp" else number < _NEGLIGIBLE:
+    if abs(number) > _LARGEST_EXPONENT if name == "exp" else number < ALMOST_ZERO / 2**40:
         raise UndefinedHereError(f"The argument of {name} is out of range.")
     return in_full_precision(getattr(arb, name), number)
 

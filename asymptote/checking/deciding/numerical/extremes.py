@@ -47,8 +47,8 @@ class _ExtremeRegression(RandomRegression):
         return self._positive("sigma")
 
     @property
-    def _counts(self) -> int:
-        return 2 if super()._counts == 2 else 30
+    def _most_counts(self) -> int:
+        return 30
 
     def _positive(self, name: str) -> fmpq:
         return super()._positive(name) * fmpq(self._scales(name, 1)[0])

@@ -15,7 +15,7 @@ from flint import fmpq, fmpq_mat
 from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.linear_models import LinearAssumptions
-from asymptote.checking.deciding.numerical.arrays import NoValueError, inverse, power
+from asymptote.checking.deciding.numerical.arrays import ALMOST_ZERO, NoValueError, inverse, power
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.dispersion_families import SHIFT, DispersionFamily
@@ -245,10 +245,18 @@ class RandomRegression:
         values = self.drawn(f"errors {sample}", self.n, positive=self.is_discrete)
         if not self.is_discrete:  # with a curved link, Newton's method needs small errors
             return values if self.is_linear else values / 1000
-        assert self.model.family
-        # A count of 0 would have no logarithm, though a deviance takes 0 log 0 for 0.
-        is_binary = self.model.family.is_binary
-        return np.array([fmpq(int(x) % 2 if is_binary else 1 + int(x) % 5) for x in values])
+        return np.array([self._counts[int(x) % len(self._counts)] for x in values])
+
+    @property
+    def _counts(self) -> list[fmpq]:
+        """A 0 is a negligible positive number, so that 0 log 0 is 0, as in a deviance."""
+        if self.model.family and self.model.family.is_binary:
+            return [ALMOST_ZERO, 1 - ALMOST_ZERO]
+        return [ALMOST_ZERO, *map(fmpq, range(1, self._most_counts))]
+
+    @property
+    def _most_counts(self) -> int:
+        return 5
 
     def vector(self, name: str) -> Any:
         values = self.drawn(name, self.dimension) / (1 if self.is_linear else 17)
