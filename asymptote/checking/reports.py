@@ -51,7 +51,7 @@ def _findings(verdict: Any, depth: int) -> Iterator[Line]:
     for name, formula in formulas.items():
         if formula and formula != "0":
             yield depth, [f"{name}: ", _Mathematics(formula)]
-    if verdict.holds_if or verdict.status in ("false", "remainder"):
+    if verdict.holds_if or (verdict.status in ("false", "remainder") and verdict._link.is_compared):
         found, is_complete = verdict._link.conditions
         nowhere = "no standard assumption or regime is enough"
         words = [*found, *["others that were too costly to try"] * (not is_complete)]

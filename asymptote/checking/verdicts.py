@@ -21,7 +21,10 @@ from asymptote.checking.deciding.generality import (
     for_any_restriction,
     is_special,
 )
-from asymptote.checking.deciding.inequalities import decided_inequality
+from asymptote.checking.deciding.moment_inequalities import (
+    decided_beside_true_density,
+    decided_order,
+)
 from asymptote.checking.deciding.relations import parts_of, true_remainder, with_intermediate_points
 from asymptote.checking.deciding.wordings import remainder_for
 from asymptote.checking.deciding.work import MOST_TERMS
@@ -32,6 +35,7 @@ from asymptote.checking.rates import range_in_words, remainder_latex
 from asymptote.checking.reading.choices import Choices
 from asymptote.checking.reading.complaints import pointing_at
 from asymptote.checking.settings import LEAST_SQUARES, Settings
+from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import AsymptoteError, LimitError, ReadingError
 from asymptote.limits import limited_to
 
@@ -48,6 +52,11 @@ class _Link:
     number: int
     claim: Claim
     decision: Decision
+
+    @property
+    def is_compared(self) -> bool:
+        """If not, it was decided with no series, and no other assumptions were tried."""
+        return self.decision.comparison is not None
 
     def _explained(self, work: Callable[[Comparison], T]) -> T | None:
         comparison = self.decision.comparison
@@ -305,10 +314,11 @@ def _reason(error: AsymptoteError) -> str:
 def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
     claim, floor = with_intermediate_points(chain, number, claim)
     if claim.relation in INEQUALITIES:
-        return _Link(chain, number, claim, for_any_restriction(decided_inequality, claim))
+        return _Link(chain, number, claim, for_any_restriction(decided_order, claim))
     worst = Decision("holds")
+    decide = decided_beside_true_density if Role.TRUE_DENSITY in claim.context.roles else decided
     for part in parts_of(claim):
-        decision = for_any_restriction(decided, part.claim)
+        decision = for_any_restriction(decide, part.claim)
         if STATUSES.index(decision.status) >= STATUSES.index(worst.status):
             worst = decision
         if decision.status == "false":

@@ -8,6 +8,7 @@ n^-1/2 of their size. So a rule of k nodes a count errs by about n^-k. At n = 10
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from math import prod
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -97,7 +98,7 @@ class Quadrature(Enumeration):
             members, law = batch.count[state], chances[state % len(chances)]
             sizes = [members[list(group)].sum() for group in groups]
             rules = [
-                multinomial_rule(size, law[batch.row[group[0]]], self.nodes)
+                self._rule_for_responses(size, law[batch.row[group[0]]])
                 for group, size in zip(groups, sizes, strict=True)
             ]
             for choice in product(*rules):
@@ -111,6 +112,9 @@ class Quadrature(Enumeration):
         child, origin, chance, counts = _children(batch, sample, rule)
         needed = np.isin(np.arange(len(batch.row)), patterns)
         yield outcomes.with_points(child, sample, needed, counts), origin, chance
+
+    def _rule_for_responses(self, size: Any, chances: Numbers) -> GaussRule:
+        return multinomial_rule(size, chances, self.nodes)
 
     def _splits(self, batch: StateBatch, cells: Sequence[Cell | Label]) -> Branches:
         def rule(members: Numbers, sizes: Sequence[int]) -> Iterable[tuple[Any, Any]]:
@@ -138,6 +142,17 @@ class Quadrature(Enumeration):
         child, origin, chance, counts = _children(batch, scheme, rule)
         child.inclusions[cell] = counts / np.where(child.count != 0, child.count, 1)
         yield child, origin, chance
+
+
+class OneSample(Quadrature):
+    """One node of each rule, at random. An identity holds at such counts too, whole or not."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(Diagnostics(), 2)
+        self._random = Random(seed)
+
+    def _rule_for_responses(self, size: Any, chances: Numbers) -> GaussRule:
+        return [self._random.choice(super()._rule_for_responses(size, chances))]
 
 
 def _children(

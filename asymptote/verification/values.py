@@ -26,7 +26,7 @@ from asymptote.verification.interpreter import Diagnostics
 from asymptote.verification.numeric_case import LARGEST_N_IN_FLOATS, NumericCase, sample_size
 from asymptote.verification.outcomes import TooManyStates
 from asymptote.verification.precise import is_finite, midpoints
-from asymptote.verification.quadrature import QUADRATURE, Quadrature
+from asymptote.verification.quadrature import QUADRATURE, OneSample, Quadrature
 from asymptote.verification.results import TrueValue, true_value_of_runs
 from asymptote.verification.simulation import Simulation
 from asymptote.verification.states import StateBatch
@@ -64,6 +64,7 @@ class Route:
         seed: int = 0,
         n_jobs: int | None = None,
         progress: bool = True,
+        digits: int = 0,
         **unknown: Any,
     ) -> None:
         if unknown:
@@ -80,7 +81,7 @@ class Route:
             raise OptionError(f"order is a number, at most {HIGHEST_ORDER}; not {order!r}.")
         self._tolerance = _TOLERANCE * float(size) ** -float(order)
         # Sums of size n may cancel, and a cumulant multiplies several.
-        self.digits = 30 + ceil(log10(size) * (max(float(order), 0) + 3))
+        self.digits = digits or 30 + ceil(log10(size) * (max(float(order), 0) + 3))
         self.most_states = _LIMITS[self._method]
         self._replications, self._must_list = replications, False
         if replications is not None:
@@ -202,6 +203,19 @@ class Route:
             combine,
             _MEAN_DRAWS,
         )
+
+    def on_one_sample(self, parts: Sequence[Node]) -> list[Numbers]:
+        """Definitions in many digits, with a row for each value of the observations they name.
+
+        An integral has a rule of only three nodes.
+        """
+        parts = [under_true_law(x, only_sums=True) for x in parts]
+        whole, inner = nodes.Sum(tuple(parts)), Quadrature(Diagnostics(), 3)
+        with np.errstate(all="ignore"), ctx.workdps(self.digits):
+            over, start = in_listing_order(nodes.sources(whole)), StateBatch.of(self.case)
+            drawn = OneSample(self._seed).states(any_function_of(whole), over, start)
+            states = [x for x, _, _ in drawn] if over else [start]
+            return [np.concatenate([inner.value(x, y).flat(len(y)) for y in states]) for x in parts]
 
     def size(self, node: Node) -> TrueValue:
         """The root mean square of a random definition, without its largest 1% of values.

@@ -184,7 +184,7 @@ def test_an_identity_of_two_dimensions_is_not_called_false():
         check("A^3 - 3 A B + 2 C = 0", dim=dim, definitions=definitions).status
         for dim in (1, 2, None)
     ]
-    assert statuses == ["holds", "undecided", "false"]
+    assert statuses == ["holds", "holds", "false"]
 
 
 def test_each_link_of_a_chain_is_checked():

@@ -70,7 +70,9 @@ class Claim:
             readings = [replace(x, law=None, root=None) for x in readings]
         # Between two densities a remainder is relative, as in L(θ) = L(θ̂) exp(q) {1 + O(x)}.
         is_relative = all(x.log_factor is not None for x in readings)
-        if is_relative and all(map(_is_a_density, readings)):
+        # A logarithm keeps the order, as in L(θ₀) / L(θ̂) ≤ 1.
+        is_ordered = relation in INEQUALITIES and any(x.log_factor is not None for x in readings)
+        if (is_relative or is_ordered) and all(map(_is_a_density, readings)):
             readings = [logarithm(replace(x, bounds=())) for x in readings]
             left, right = (
                 replace(x, latex=rf"\log\left\{{{x.latex}\right\}}") for x in (left, right)

@@ -25,6 +25,7 @@ from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.rates import StatedRemainder, is_covered, remainder_latex
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError, LimitError, ModelError
 
 _HALF = Fraction(1, 2)
@@ -188,14 +189,50 @@ class Decision:
 
 
 def decided(claim: Claim) -> Decision:
-    """An exact claim that its terms leave open may still be refuted in numbers."""
+    """An exact claim that its terms leave open may still be settled in numbers."""
     try:
         decision = _decided_by(proof(claim), claim)
     except (ExpansionError, ModelError):
-        if refuted := _refuted_in_numbers(claim):
-            return refuted
+        if settled := _refuted_in_numbers(claim) or _by_exact_values(claim, None):
+            return settled
         raise
-    return (decision.status == "undecided" and _refuted_in_numbers(claim)) or decision
+    if decision.status != "undecided":
+        return decision
+    return _refuted_in_numbers(claim) or _by_exact_values(claim, decision.comparison) or decision
+
+
+def _by_exact_values(claim: Claim, series: Comparison | None) -> Decision | None:
+    settings, context = claim.theory.settings, claim.context
+    # The examples have no true density, and no values for Φ(x).
+    is_open = (
+        context.unknown_values or context.has_probability or Role.TRUE_DENSITY in context.roles
+    )
+    if claim.bounds or claim.relation != EQUALS or settings.model or is_open:
+        return None
+    if series and series.rates and not settings.dim:  # they may cancel only for a small d
+        return None
+    from asymptote.checking.deciding.exact_values import DIGITS, evaluated
+
+    found = evaluated(claim.difference, settings)
+    if found and found.example:
+        where = f"at n = {found.example.case.n:,} if {found.example.description}"
+        return Decision("false", reason=f"The sides differ by {found.gap} {where}.")
+    # The root of a square may have the right sign by chance, unless the series agree too.
+    if not found or not (
+        series or all(map(_has_one_sign, nodes.every_node(claim.difference.node)))
+    ):
+        return None
+    reason = (
+        f"Its sides agree in {found.agreeing} arbitrary models, evaluated to {DIGITS[-1]} digits. "
+        "That is a test and not a proof."
+    )
+    return Decision("holds", reason=reason)
+
+
+def _has_one_sign(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.Power) and node.exponent.denominator > 1:
+        return not any(hasattr(x, "letters") for x in nodes.walk(node))
+    return not isinstance(node, nodes.SignedRoot)
 
 
 def _refuted_in_numbers(claim: Claim) -> Decision | None:

@@ -9,10 +9,11 @@ single rows, since a total is additive and a fit is not.
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
+import sympy as sp
+
 from asymptote.calculus import nodes
-from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.exact.normal_form import is_polynomial, normal_form
-from asymptote.calculus.kinds import ESTIMATING, UNKNOWN, rows_of
+from asymptote.calculus.kinds import ESTIMATING, rows_of
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.nodes import Node
 from asymptote.checking.reading import shapes
@@ -117,7 +118,7 @@ def moved_to_the_target(statistic: Statistic) -> Statistic:
 def with_fits_solved(statistic: Statistic) -> Statistic:
     """At a restricted fit the nuisance score is zero, and the interest parameters are as held.
 
-    At a penalised fit, the penalty's gradient is the score.
+    At a penalised fit, the score is minus what was added to it.
     """
 
     def part(axis: Axis, vector: nodes.Derivative | nodes.Coordinate) -> Node:
@@ -129,7 +130,7 @@ def with_fits_solved(statistic: Statistic) -> Statistic:
 
     def solved(node: Node) -> Node:
         fit = nodes.point_of(node)
-        if isinstance(node, nodes.SmoothDerivative) and (score := _score_for_penalty(node)):
+        if isinstance(node, nodes.Derivative) and (score := _adjusted_score(node)):
             return score
         if not fit or not fit.restricted:
             return node.with_children(solved)
@@ -145,12 +146,14 @@ def with_fits_solved(statistic: Statistic) -> Statistic:
     return replace(statistic, node=solved(statistic.node))
 
 
-def _score_for_penalty(slope: nodes.SmoothDerivative) -> Node | None:
-    fit = slope.at
-    if len(slope.letters) != 1 or not fit or not fit.rows or fit.restricted or not fit.adjustment:
+def _adjusted_score(score: nodes.Derivative) -> Node | None:
+    fit = score.at
+    if len(score.letters) != 1 or not fit or fit.restricted or not fit.adjustment:
+        return None
+    if (score.rows, score.function) != (fit.rows, fit.function):
         return None
     node, letter = fit.adjustment
-    own = replace(slope, letters=(letter,), at=UNKNOWN)
-    if normal_form(nodes.Sum((node, own)), Assumptions()):
-        return None
-    return nodes.Derivative(fit.rows, slope.letters, fit, fit.function)
+    # By way of a letter of its own, as the score's may be summed within the adjustment.
+    inner = nodes.Product((nodes.at_root(node, fit), nodes.Identity((letter, INNER.letter))))
+    renamed = nodes.Identity((INNER.letter, *score.letters))
+    return nodes.Product((nodes.Scalar(sp.S.NegativeOne), nodes.Sum((inner,)), renamed))

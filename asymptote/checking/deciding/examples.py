@@ -113,7 +113,7 @@ def examples(statistic: Statistic, settings: Settings, point: GrowthRates) -> It
             [x.sizes[0].subs(constants) for x in nodes.schemes_in(statistic.node)] + [size]
         )
         if max(positions, default=0) < dim <= LARGEST_DIMENSION:
-            case, words = _case(assumptions, dim, rich, total)
+            case, words = case_of(assumptions, dim, rich, total)
             options, notes = _further(statistic, case.model, assumptions, rich)
             notes += in_words({x: y for x, y in constants.items() if x != SCALE})
             notes += _restriction_in_words(options, constants)
@@ -175,7 +175,7 @@ def _further(
 
 
 @cache
-def _case(assumptions: Assumptions, dim: int, rich: int, total: int) -> tuple["Case", str]:
+def case_of(assumptions: Assumptions, dim: int, rich: int, total: int) -> tuple["Case", str]:
     from sympy.stats import FiniteRV
 
     from asymptote.models.model import Model

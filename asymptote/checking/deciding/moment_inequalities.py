@@ -1,0 +1,185 @@
+"""Inequalities of Cauchy and Schwarz's or Jensen's kind, by a search for a law that breaks them.
+
+Many finite laws are drawn, on all scales, and those that come closest are varied further. If none
+breaks the claim, it holds. One that does need not be a model's. It is one if the claim has only
+means and covariances at the target, since those of a sum can be any at all.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from enum import Enum
+
+import numpy as np
+
+from asymptote.algebra.dominance import PROPORTIONAL
+from asymptote.calculus import nodes
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.checking.deciding.claims import Claim
+from asymptote.checking.deciding.decisions import Decision, decided
+from asymptote.checking.deciding.estimators import at_the_target
+from asymptote.checking.deciding.examples import needs_interest
+from asymptote.checking.deciding.finite_laws import Draws, FiniteLaws, Numbers, Sizes
+from asymptote.checking.deciding.inequalities import decided_inequality
+from asymptote.checking.deciding.relations import leading_terms
+from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
+from asymptote.checking.symbols.meanings import Role
+from asymptote.errors import ExpansionError, ModelError
+from asymptote.results.verbs import expand
+
+_LAWS, _KEPT, _ROUNDS = 300, 30, 20
+_LARGEST_DRAW = 4.5
+# A gap counts if it is this share of all that was added up in it.
+_VISIBLE = 1e-12
+_LARGEST_DIMENSION = 6
+_SEARCHED = (
+    "A search among finite laws for the sample found none that breaks it. That is a test and not "
+    "a proof."
+)
+_NEAR = " The free point was taken within O(n^{-1/2}) of the target."
+
+
+class _Sign(Enum):
+    ZERO, NEVER_NEGATIVE, NEGATIVE_SOMEWHERE, UNKNOWN = range(4)
+
+
+def decided_order(claim: Claim) -> Decision:
+    """By its leading term if that is known to have a sign, or else by the search."""
+    try:
+        decision = decided_inequality(claim)
+    except (ExpansionError, ModelError):
+        settings = claim.theory.settings
+        is_general = not (settings.model or settings.has_estimating_function or claim.mentions_m)
+        if is_general and claim.has_tensors and not claim.bounds and (found := _searched(claim)):
+            return found
+        raise
+    if decision.status == "holds" and decision.reason and claim.context.has_free_point:
+        return replace(decision, reason=decision.reason + _NEAR)
+    return decision
+
+
+def decided_beside_true_density(claim: Claim) -> Decision:
+    """That the model's density has a total of one is known only to the search."""
+    try:
+        return decided(claim)
+    except ExpansionError:
+        if claim.bounds or _sign(claim, claim.difference) is not _Sign.ZERO:
+            raise
+        return Decision("holds", reason=_SEARCHED)
+
+
+def _searched(claim: Claim) -> Decision | None:
+    difference = claim.difference * (1 if claim.relation in (">", r"\ge") else -1)
+    forms, leading = [at_the_target(difference)], None
+    with suppress(ExpansionError):
+        if (terms := leading_terms(claim.theory, difference)).rates:
+            leading = terms.leading(PROPORTIONAL).expansion.formula
+        # Here one observation's moments and the sample's are seen to be the same.
+        forms.append(expand(difference).formula)
+    if any(_sign(claim, x) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE) for x in forms):
+        if claim.relation in ("<", ">"):
+            return Decision("undecided", reason="It holds with ≥ or ≤, but the sides may be equal.")
+        return Decision("holds", reason=_SEARCHED)
+    if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
+        leading = forms[-1]
+    telling = leading if leading is not None and _has_any_moments(leading) else None
+    if telling is not None and _sign(claim, telling, True) is _Sign.NEGATIVE_SOMEWHERE:
+        return Decision("false", reason="Some means and covariances give it the other sign.")
+    parts = nodes.walk(difference.node)
+    may_be_equal = leading is None and any(getattr(x, "letters", ()) for x in parts)
+    if not may_be_equal and _sign(claim, -forms[0]) is _Sign.NEVER_NEGATIVE:
+        return Decision("false", reason="It is the opposite inequality that holds.")
+    return None
+
+
+def _has_any_moments(statistic: Statistic) -> bool:
+    """Whether each finite law's values of it are also those of some model."""
+
+    def is_free(node: nodes.Node) -> bool:
+        if isinstance(node, nodes.Cumulant):
+            return len(node.parts) < 3 and all(isinstance(x, nodes.Derivative) for x in node.parts)
+        if isinstance(node, nodes.Derivative):
+            is_whole = [(x.weight, x.sample, x.selector) for x in node.rows] == [(1, 0, None)]
+            is_tied = len(node.letters) > 2 or node.function == TRUE_LOG_DENSITY
+            return is_whole and not (is_tied or node.at)
+        return not nodes.point_of(node)
+
+    return all(map(is_free, nodes.walk(statistic.node)))
+
+
+def _sizes(claim: Claim, statistic: Statistic) -> Iterator[Sizes]:
+    """With one outcome more than parameters, every statistic is linear in the score."""
+    settings, has_interest = claim.theory.settings, needs_interest(statistic)
+    positions = (x.position for x in nodes.walk(statistic.node) if isinstance(x, nodes.Unit))
+    fewest = 1 + max((x for x in positions if isinstance(x, int)), default=0)
+    fewest = max(fewest, (settings.dim_interest or 1) + 1 if has_interest else 1)
+    usual = [fewest, fewest + 1, max(fewest + 2, _LARGEST_DIMENSION)]
+    for dim in [settings.dim] if settings.dim else usual:
+        if dim > 2 * _LARGEST_DIMENSION:
+            raise ExpansionError("The dimension is too large for a search.")
+        for outcomes in dim + 1, dim + 4:
+            yield Sizes(dim, settings.dim_interest or max(dim // 2, 1), outcomes)
+
+
+def _sign(claim: Claim, statistic: Statistic, is_positive: bool = False) -> _Sign:
+    random, found = np.random.default_rng(0), _Sign.ZERO
+    try:
+        for sizes in _sizes(claim, statistic):
+            draws: Draws = {"chances": random.standard_normal((_LAWS, sizes.outcomes))}
+            for attempt in range(_ROUNDS):
+                gaps = _gaps(claim, statistic, sizes, draws, is_positive)
+                if not attempt and np.isnan(gaps).any(axis=1).mean() > 0.5:
+                    return _Sign.UNKNOWN
+                least = np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).min(axis=1)
+                if least.min() < 0:
+                    return _Sign.NEGATIVE_SOMEWHERE
+                if np.isfinite(least.min()):
+                    found = _Sign.NEVER_NEGATIVE
+                best = np.resize(np.argsort(least)[:_KEPT], _LAWS)
+                steps = np.where(np.arange(_LAWS) < _KEPT, 0, 10 ** random.uniform(-2, 0, _LAWS))
+                draws = _varied({x: y[best] for x, y in draws.items()}, steps, random)
+    except ExpansionError:
+        return _Sign.UNKNOWN
+    return found
+
+
+def _varied(draws: Draws, steps: Numbers, random: np.random.Generator) -> Draws:
+    def varied(x: Numbers) -> Numbers:
+        moved = x + (steps * random.standard_normal(x.shape).T).T
+        return np.asarray(np.clip(moved, -_LARGEST_DRAW, _LARGEST_DRAW))
+
+    return {key: varied(x) for key, x in draws.items()}
+
+
+def _terms(node: nodes.Node) -> tuple[nodes.Node, ...]:
+    """Those of the outermost sum, without any factor before it."""
+    inner = [x for x in node.children() if not isinstance(x, nodes.Scalar)]
+    if isinstance(node, nodes.Sum) and node.parts[1:]:
+        return node.parts
+    is_wrapped = isinstance(node, nodes.Sum | nodes.Product) and len(inner) == 1
+    return _terms(inner[0]) if is_wrapped else (node,)
+
+
+def _gaps(
+    claim: Claim, statistic: Statistic, sizes: Sizes, draws: Draws, is_positive: bool
+) -> Numbers:
+    """For each law, the entries or eigenvalues of the difference, as shares of its terms.
+
+    One that may be only rounding is infinite.
+    """
+    assumptions = claim.theory.sample.assumptions
+    laws = FiniteLaws(statistic.node, assumptions, sizes, draws, is_positive)
+
+    with np.errstate(all="ignore"):
+        array, bulk, letters = laws.value(statistic.node)
+        if len(claim.indices) == len(letters) == 2:
+            is_defined = np.expand_dims(np.isfinite(array).all(axis=(2, 3)), 2)
+            matrices = np.where(is_defined[..., None], array + array.swapaxes(2, 3), 0)
+            array = np.where(is_defined, np.linalg.eigvalsh(matrices / 2), np.nan)
+            bulk = bulk.sum(axis=(2, 3))[..., None]
+        terms = (np.abs(laws.value(x).array) for x in _terms(statistic.node))
+        size = sum(x.max(axis=tuple(range(2, x.ndim))) for x in terms)
+        shares = (array.T / np.transpose(size)).T
+        shares = np.where(np.abs(array) <= _VISIBLE * bulk, np.inf, shares)
+        shares = np.where(np.isfinite(array + bulk), shares, np.nan)
+    return np.broadcast_to(shares, (_LAWS, *shares.shape[1:])).reshape(_LAWS, -1)

@@ -1,0 +1,57 @@
+"""The standard derivations of likelihood theory. Each claim has a slip."""
+
+# A case reads best on one line.
+# ruff: noqa: E501
+
+import pytest
+
+from tests.checking.test_authors_claims import RIGHT, judged
+
+RIDGE = [r"\lambda be a constant", r"b = \arg\max_\theta \{\ell(\theta) - \lambda \theta^T \theta / 2\}", "j be the observed information"]  # fmt: skip
+RANK_ONE = [r"u = U(\theta_0)", r"A = j(\theta_0)", "U be the score", "j be the observed information"]  # fmt: skip
+NEWTON = [r"M(\theta) = \theta + j(\theta)^{-1} U(\theta)", *RANK_ONE[2:]]
+BIASED = ["T be a statistic", "I be the information", "U be the score", r"b(\theta) = E_\theta T - \theta"]  # fmt: skip
+DIVERGENCE = [r"\theta be any point", "X be one observation", "g be the true density"]
+PARTS = [r"\psi be the interest parameter", r"\lambda be the nuisance parameter", "I be the information", "L be the likelihood"]  # fmt: skip
+
+EXACT = [
+    ("iid", RIDGE, r"U(b) <-|+> \lambda b = 0"),
+    ("iid", RANK_ONE, r"u^T (A + u u^T)^{-1} u = \frac{u^T A^{-1} u}{1 <+|-> u^T A^{-1} u}"),
+    # Three of Newton's steps miss the root by less than any series would be followed.
+    ("iid", NEWTON, r"M(M(M(<\hat\theta|\theta_0>))) = \hat\theta"),
+]
+INEQUALITIES = [
+    ("correct, d = 1", BIASED, r"\mathrm{Var}(T) \ge \frac{(1 + b'(\theta))<^2|>}{I(\theta)}"),
+    ("correct, d = 1", BIASED, r"\mathrm{Cov}(T, U)^2 \le <|0.9999> \mathrm{Var}(T) \mathrm{Var}(U)"),
+    ("iid", DIVERGENCE, r"\int g(x) \log\frac{g(x)}{f(x; \theta)} dx <\ge|\le> 0"),
+    ("iid", DIVERGENCE, r"E \log\frac{f(X; \theta)}{g(X)} <\le|\ge> \log E \frac{f(X; \theta)}{g(X)} = 0"),
+    (RIGHT, PARTS, r"I^{\psi\psi} \succeq <|1.001> I_{\psi\psi}^{-1}"),
+    ("iid", PARTS, r"L(\tilde\theta) / L(\hat\theta) <\le|\ge> 1"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("words", "lets", "latex"), [*EXACT, *INEQUALITIES])
+def test_it_holds_and_its_slip_is_found(words, lets, latex):
+    assert judged(words, lets, latex, 1).status == "holds"
+    assert judged(words, lets, latex, 2).status in ("false", "remainder")
+
+
+@pytest.mark.parametrize("case", [EXACT[1], INEQUALITIES[2]])
+def test_a_verdict_from_numbers_says_so(case):
+    assert "a test and not a proof" in judged(*case, 1).reason
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"),
+    [
+        # The exponential would be lost beside 1 in any precision.
+        ("iid", [], r"\exp(\ell(\hat\theta)) + 1 = 1"),
+        ("iid, d = 1", RANK_ONE, r"\sqrt{u^2} = u"),
+        # It fails only where the truth all but misses a part of the model's mass.
+        ("iid", DIVERGENCE, r"E \log\frac{g(X)}{f(X; \theta)} \ge 2.04 (1 - E \sqrt{f(X; \theta) / g(X)})"),
+        ("iid", PARTS[2:], r"(\mathrm{tr} I)^2 \le 4 \mathrm{tr}(I I)"),
+        (RIGHT, PARTS, r"I^{\psi\psi} > I_{\psi\psi}^{-1}"),
+    ],
+)  # fmt: skip
+def test_a_near_miss_does_not_hold(words, lets, latex):
+    assert judged(words, lets, latex, 1).status in ("false", "undecided")
