@@ -23,7 +23,7 @@ SIMPLE, FROM_ONE = "simple regression", "numbered from 1"
 FROM_ZERO, SEPARATE_INTERCEPT = "numbered from 0", "separate intercept"
 NULLS = NULL, ZERO_SLOPES, ZERO_COEFFICIENTS = "null hypothesis", "zero slopes", "zero coefficients"
 CENTRED_DESIGN, ORTHONORMAL = "centred design", "orthonormal design"
-ENDOGENOUS = "endogenous"
+ENDOGENOUS, FIXED_DESIGN, FLAT_PRIOR = "endogenous", "fixed design", "flat prior"
 GLM, PROBIT, EXPONENTIAL_FAMILY = "glm", "probit link", "exponential family"
 GENERAL_LINK, CANONICAL_LINK, SYMMETRIC_LINK = "general link", "canonical link", "symmetric link"
 DISPERSION, DISPERSIONS = "dispersion", "unequal dispersions"
@@ -44,7 +44,7 @@ _NUMBERED = {FROM_ZERO, SEPARATE_INTERCEPT, *_COVARIATES}
 _REGRESSION = (
     "normal", "intercept", HOMOSKEDASTIC, OMITTED, GENERAL_LINK, "known variance",
     HETEROSKEDASTIC, CORRELATED, WEIGHTED, FROM_ONE, CENTRED_DESIGN, ORTHONORMAL, *NULLS,
-    *_NUMBERED, *GENERALISED, CANONICAL_LINK, ENDOGENOUS,
+    *_NUMBERED, *GENERALISED, CANONICAL_LINK, ENDOGENOUS, FLAT_PRIOR,
 )  # fmt: skip
 _ESTIMATING = "estimating function"
 _NAMED = re.compile(r"(constant|loss|function|penalty|adjustment)(?:e?s)? ?= ?(.+)", re.IGNORECASE)
@@ -59,6 +59,7 @@ _SPELLINGS = {
     "geq": ">=", r"\le": "<=", r"\ge": ">=", "\\": "", "$": "", "centered": "centred",
     "i.i.d.": "iid", "scedastic": "skedastic", "==": "=", "least squares": LEAST_SQUARES,
     "endogenous covariates": ENDOGENOUS, "endogenous regressors": ENDOGENOUS,
+    "random design": "iid",
 }  # fmt: skip
 # SymPy is slow to intersect intervals, and a manuscript has few distinct ones.
 _regime = lru_cache(Regime)
@@ -196,6 +197,8 @@ class Settings:
             return replace(
                 self, regression=self.regression | {word, *["intercept"] * (word in _NUMBERED)}
             )
+        if word == FIXED_DESIGN:
+            return replace(self, flags=self.flags - {"iid"})
         if word == f"no {OMITTED}":
             return replace(self, regression=self.regression - {OMITTED})
         word = "".join(word.split())

@@ -127,6 +127,14 @@ GIVEN_THE_DESIGN = [
     ("iid, correct", "", r"n \mathrm{Var}(\hat\beta \mid X) \to \sigma^2 E(x_i x_i')^{-1}", "^{-1}", ""),
     ("iid, omitted covariates", "", r"\mathrm{Var}(\hat\beta) = E \mathrm{Var}(\hat\beta \mid X) + \mathrm{Var}\{E(\hat\beta \mid X)\}", "+", "-"),
 ]
+_PRIOR = r"m be a constant vector | S be a symmetric matrix | \beta \sim N(m, S) | V = (S^{-1} + X'X/\sigma^2)^{-1}"
+GIVEN_THE_DATA = [
+    ("iid, normal", "", r"y \mid X, \beta, \sigma^2 \sim N(X\beta, \sigma^2 I)", r"\sigma^2", r"\sigma"),
+    ("", _PRIOR, r"E(\beta \mid y) = m + SX'(XSX' + \sigma^2 I)^{-1}(y - Xm)", "y - Xm", "y"),
+    ("", _PRIOR, r"y_0 \mid y \sim N(x_0'V(S^{-1}m + X'y/\sigma^2), \sigma^2 + x_0'Vx_0)", r"\sigma^2 + ", ""),
+    ("normal", _PRIOR, r"y \sim N(Xm, \sigma^2 I + XSX')", " + XSX'", ""),
+    ("flat prior, correlated errors", "V be the covariance of the errors | b = (X'X)^{-1}X'y", r"\mathrm{Var}(\beta - b \mid y) = (X'V^{-1}X)^{-1}", "(X'V^{-1}X)^{-1}", r"\mathrm{Var}(b)"),
+]
 INEQUALITIES = [
     ("intercept", "", r"h_i \ge 1/n", "1/n", "2/n"),
     ("", "", r"H \succeq 0", r"\succeq", r"\succ"),
@@ -194,6 +202,7 @@ def verdict(claim, words="", lets=""):
         *INSTRUMENTS,
         *ENDOGENEITY,
         *GIVEN_THE_DESIGN,
+        *GIVEN_THE_DATA,
         *INEQUALITIES,
         *WEIGHTED_LIMITS,
         *DIAGONALS,

@@ -80,14 +80,13 @@ class Chain:
         if is_called and reader.table.may_also_be(first, Role.PRIOR):  # p(θ | y) ≈ N(θ̂, V)
             formulas[0], given = after[0].parts[0], tokens_of(after[0].parts[1])
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
+        context.conditions = reader.listed(given) if given else ()
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
             claims = self.claims(settings.with_words(", ".join(words)), context.choices)
             claims[0].context.assumed += words
             return claims
         theory.note_symbols(context)
         reader = theory.vocabulary.scoped(reader)
-        if given and settings.model:
-            _require_fixed_design(reader, given)
         context.is_limit = all(usual(x.text) == TENDS for x in signs)
         context.known_positions, context.reach = self.positions, self.reach
         context.may_fix_size = is_series_in_a_step(reader, formulas, {usual(x.text) for x in signs})
@@ -103,7 +102,10 @@ class Chain:
 
         def read() -> list[Side]:
             sides = zip(readers, tokens, formulas, strict=True)
-            return [self._side(own, theory, typed, formula) for own, typed, formula in sides]
+            found = [self._side(own, theory, typed, formula) for own, typed, formula in sides]
+            with pointing_at(given or tokens[0]):
+                first = theory.vocabulary.of_law(reader, found[0].reading, found[-1].reading)
+            return [replace(found[0], reading=first), *found[1:]]
 
         try:
             sides = read()
@@ -212,12 +214,6 @@ def _split_at_bar(side: Tokens) -> tuple[Tokens, Tokens]:
         depth += (text in ("{", "(", "[", r"\{")) - (text in ("}", ")", "]", r"\}"))
         bars += [place] * (text == "|" and not depth)
     return (side[: bars[0]], side[bars[0] + 1 :]) if len(bars) == 1 and bars[0] else (side, ())
-
-
-def _require_fixed_design(reader: Reader, given: Tokens) -> None:
-    is_design = all(reader.may_be(x, Role.DESIGN) for x in items_within(reader.formula(given)))
-    if not is_design or reader.sample.assumptions.iid:
-        raise unreadable(given, "Expected only the design after the bar, and no word `iid`.")
 
 
 def _claim(

@@ -38,7 +38,7 @@ from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.regression import RegressionVocabulary
-from asymptote.checking.rules.regression_layouts import has_test_law
+from asymptote.checking.rules.regression_layouts import has_test_law, prior_in
 from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
 from asymptote.checking.settings import (
     ENDOGENOUS,
@@ -197,7 +197,7 @@ class _LeastSquares(RegressionTheory):
             context.roles & {Role.PARAMETER, Role.TARGET, Role.INSTRUMENTS}
         ) or any(meaning.is_coefficient for meaning in declared)
         has_coefficients |= bool(self.settings.is_numbered or self.settings.regression & set(NULLS))
-        has_coefficients |= has_test_law(context)
+        has_coefficients |= has_test_law(context) or bool(prior_in(context))
         is_open = not (self._model.correct or self.settings.regression & {OMITTED, ENDOGENOUS})
         designs = (x for x in context.items if context.table.may_be(x, Role.DESIGN) and not x.sub)
         variances = (

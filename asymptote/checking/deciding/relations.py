@@ -231,7 +231,7 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
     variance = variance.sized((*variable.reading.shape.axes, claim.theory.vocabulary.axis)[0])
     is_exact = (
         claim.relation == EQUALS
-        if own
+        if own or (claim.context.held and claim.relation == EQUALS)
         else claim.relation == IS_DISTRIBUTED and _is_meant_exactly(claim)
     )
     size = set() if is_exact else leading_terms(claim.theory, variance.statistic).rates
@@ -253,13 +253,15 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
     left, mean = alike([replace(variable.reading, bounds=()).multiplied_out(), mean])
     if left.shape.rank > 1:
         raise ExpansionError("The law of a matrix is not decided.")
-    centred = total([left, -mean]).whole()
+    centred, held = total([left, -mean]).whole(), claim.context.held
     shown = rf"\left\{{{variable.latex}\right\}}"
     # A centre that is random, as in N(θ̂, V), stays with the variable.
     if nodes.randomness(mean.statistic.node):
-        yield part("The mean", r"\text{bias}", _cumulant(centred, 1), Reading(sp.S.Zero), small(1))
+        yield part(
+            "The mean", r"\text{bias}", _cumulant(centred, 1, held), Reading(sp.S.Zero), small(1)
+        )
     else:
-        yield part("The mean", f"E{shown}", _cumulant(left.whole(), 1), mean, small(1))
+        yield part("The mean", f"E{shown}", _cumulant(left.whole(), 1, held), mean, small(1))
     is_special = is_exact or nodes.posteriors_in(centred.statistic.node)
 
     def leading() -> Reading:
@@ -270,11 +272,13 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
         return replace(centred, value=claim.theory.truncated(centred.statistic, order))
 
     # Without a model they stay in the variance, whose correction may need them.
-    spread = _cumulant(leading() if claim.theory.settings.model else centred, 2)
+    spread = _cumulant(leading() if claim.theory.settings.model else centred, 2, held)
     yield part("The variance", rf"\operatorname{{var}}{shown}", spread, variance, small(2))
     for rank, name in (3, "The skewness"), (4, "The kurtosis"):
         wanted = higher[rank - 3] if higher else Reading(sp.S.Zero)
-        yield part(name, rf"\kappa_{rank}{shown}", _cumulant(leading(), rank), wanted, small(rank))
+        yield part(
+            name, rf"\kappa_{rank}{shown}", _cumulant(leading(), rank, held), wanted, small(rank)
+        )
 
 
 def _require_size(claim: Claim, shape: Shape, size: sp.Expr | None) -> None:
@@ -304,17 +308,24 @@ def _is_meant_exactly(claim: Claim) -> bool:
     return not claim.context.choose(r"\sim", "is exact", "holds as n grows")
 
 
-def _cumulant(variable: Reading, rank: int) -> Reading:
+def _cumulant(variable: Reading, rank: int, held: frozenset[int]) -> Reading:
     """The mean as a vector, the variance as a matrix, and the others with free indices."""
     value, axes = variable.statistic, variable.shape.axes
+
+    def joint(*parts: Statistic) -> Statistic:
+        found = cumulant(*parts)
+        if held and isinstance(node := found.node, nodes.Cumulant):
+            return replace(found, node=replace(node, over=node.over - held))
+        return found
+
     if not axes:
-        return Reading(cumulant(*[value] * rank))
+        return Reading(joint(*[value] * rank))
     further = [Label(-21 - k) if axes[0].is_of_rows else f"r{k}" for k in range(rank)]
     places = [None, COLUMN][:rank] if rank < 3 else further
     copies = [
         as_statistic(value if x is None else shapes.moved(value, axes[0], ROW, x)) for x in places
     ]
-    return Reading(cumulant(*copies), Shape(axes * rank if rank < 3 else ()))
+    return Reading(joint(*copies), Shape(axes * rank if rank < 3 else ()))
 
 
 def needs_its_terms(claim: Claim) -> bool:

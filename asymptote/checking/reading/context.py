@@ -12,7 +12,7 @@ from asymptote.calculus.kinds import Cell
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation, Sample, Subset, Weighted
 from asymptote.calculus.language.tensors import Estimate, Vector
-from asymptote.checking.latex.syntax import Item
+from asymptote.checking.latex.syntax import Expression, Item
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.exponential_families import NaturalFamily
 from asymptote.checking.reading.letters import Letters
@@ -61,6 +61,9 @@ class Context:
     has_plain_parameter: bool = False
     is_index_free: bool = False
     is_approximate: bool = False
+    # What stands after the bar of a law's variable, and the samples that it holds fixed.
+    conditions: Sequence[Expression] = ()
+    held: frozenset[int] = frozenset()
     # The index of the one interest parameter.
     interest_index: str = r"\psi"
     is_limit: bool = False

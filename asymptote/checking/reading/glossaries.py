@@ -34,6 +34,7 @@ from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.settings import Settings, spelling
 from asymptote.checking.symbols.declarations import Declaration, entries_of
 from asymptote.checking.symbols.definitions import Definition, word_of
+from asymptote.checking.symbols.descriptions import PRIOR
 from asymptote.checking.symbols.meanings import PARTS, POINTS, Extent, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, SymbolTable
 from asymptote.checking.symbols.usual import table_of
@@ -90,6 +91,8 @@ class Glossary:
 
 def _may_be_used(symbol: Item, names: set[str]) -> bool:
     r"""A defined \tilde\theta is used by \tilde\ell too."""
+    if "N" in names and text_in(symbol.sub) == PRIOR:  # it bears on the law of the responses
+        return True
     first = symbol.name if " " not in symbol.name else symbol.tokens[0].text
     return first in names or bool(set(symbol.accents) & set(map(usual_spelling, names)))
 

@@ -1,6 +1,6 @@
 """What the reader knows of a subject: its symbols, their rules, and its own algebra."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import sympy as sp
@@ -92,6 +92,16 @@ class Vocabulary:
     ) -> nodes.Cumulant:
         """The cumulant given the instruments of these samples, and any covariates."""
         return cumulant
+
+    def of_law(self, reader: Any, variable: "Reading", law: "Reading") -> "Reading":
+        """The first side of a claim, given what stands after its bar."""
+        return variable
+
+    def in_posterior(
+        self, reader: Any, cumulant: nodes.Cumulant, conditions: Sequence[Any]
+    ) -> nodes.Cumulant | None:
+        """The cumulant, if the conditions make it one of a posterior that the model knows."""
+        return None
 
     def product(self, left: "Reading", right: "Reading") -> "Reading":
         return left * right

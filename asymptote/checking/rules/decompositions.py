@@ -23,17 +23,22 @@ def of_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     brackets = rest.popleft()
     outside = replace(brackets, sup=(), marks="") if brackets.is_bracket else brackets
     matrix = reader.factor(Items([outside])).sized(Axis.OBSERVATIONS).whole()
+    found = function_of(symbol.name, matrix)
+    return reader.decorated(found, brackets if brackets.is_bracket else None)
+
+
+def function_of(name: str, matrix: Reading) -> Reading:
     if matrix.shape.rank != 2:
         raise ShapeError(f"Expected a matrix, but this is a {matrix.shape}.")
-    if symbol.name in ("rank", "singularvalues"):
+    if name in ("rank", "singularvalues"):
         matrix = matrix.transposed() * matrix
     if matrix.shape.axes[0] is not matrix.shape.axes[1]:
         raise ShapeError("Expected a symmetric matrix.")
     # In a stack of its own, a matrix over a block has no rows of zeros.
     into = embedding(matrix.shape.axes[:1], 0)
     value = as_statistic((into * matrix * into.transposed()).plain("a matrix"))
-    node = cast(nodes.Node, RowMatrixFunction(value.node, Axis.STACK, symbol.name))
+    node = cast(nodes.Node, RowMatrixFunction(value.node, Axis.STACK, name))
     found = Reading(replace(value, node=node), Shape((Axis.STACK,) * 2))
-    is_rank = symbol.name == "rank"
+    is_rank = name == "rank"
     found = replace(found, shape=Shape()) if is_rank else into.transposed() * found * into
-    return reader.decorated(found.whole(), brackets if brackets.is_bracket else None)
+    return found.whole()

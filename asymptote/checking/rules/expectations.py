@@ -173,6 +173,8 @@ def _under_truth(
         bodies = tuple(with_other_rows_from(body, row, others) for body in bodies)
         return read_as(nodes.Cumulant(bodies, frozenset([others])))
     joint = nodes.Cumulant(bodies, frozenset().union(*map(nodes.randomness, bodies)))
+    if posterior := reader.context.vocabulary.in_posterior(reader, joint, conditions):
+        return read_as(posterior)
     over = sources_averaged(reader, below, joint) - sources_given(reader, conditions) - fixed
     if designs := designs_given(reader, conditions, joint):
         has_covariates = any(reader.may_be(x[0].items[0], Role.DESIGN) for x in conditions)

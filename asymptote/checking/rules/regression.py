@@ -1,6 +1,6 @@
 """The vocabulary of regression: its usual letters, and which rule reads each role."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Protocol, cast
@@ -10,6 +10,7 @@ import sympy as sp
 from asymptote.algebra.coefficients import as_fraction
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.checking.latex.syntax import Expression
 from asymptote.checking.reading.numbered import ALL_COEFFICIENTS, COEFFICIENTS
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
@@ -20,6 +21,7 @@ from asymptote.checking.rules import given_arrays as given
 from asymptote.checking.rules import regression_calculus as calculus
 from asymptote.checking.rules import regression_designs as designs
 from asymptote.checking.rules import regression_means as means
+from asymptote.checking.rules import regression_posteriors as posteriors
 from asymptote.checking.rules import regression_responses as responses
 from asymptote.checking.rules import regression_scalars as scalars
 from asymptote.checking.rules.likelihood import LIKELIHOOD, MATHEMATICS
@@ -228,6 +230,14 @@ class RegressionVocabulary(Vocabulary):
 
     def of_coefficients(self, vector: Statistic, letter: str) -> Statistic:
         return self.rows.of_coefficients(vector, letter)
+
+    def of_law(self, reader: Reader, variable: Reading, law: Reading) -> Reading:
+        return posteriors.variable_of_law(reader, variable, law)
+
+    def in_posterior(
+        self, reader: Reader, cumulant: nodes.Cumulant, conditions: Sequence[Expression]
+    ) -> nodes.Cumulant | None:
+        return posteriors.in_posterior(reader, cumulant, conditions)
 
     def given_design(
         self, cumulant: nodes.Cumulant, samples: frozenset[int], has_covariates: bool

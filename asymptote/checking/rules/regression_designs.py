@@ -131,10 +131,13 @@ def _column_at(reader: Reader, whole: Reading, position: int, covariates: int) -
     return ((whole if whole.shape.rank == 2 else whole.transposed()) * column).whole()
 
 
+def design_matrix(reader: Reader) -> Reading:
+    return _whole_design(reader, Script(Symbol("X", ()), None, []))
+
+
 def _projection_on(reader: Reader, axis: Axis) -> tuple[Reading, Reading]:
     """A block, and the matrix that takes a response to its coefficients on that block."""
-    whole = _whole_design(reader, Script(Symbol("X", ()), None, []))
-    block = reader.block(whole, [None, axis])
+    block = reader.block(design_matrix(reader), [None, axis])
     gram = (block.transposed() * block).whole()
     return block, matrices.power(
         gram, sp.S.NegativeOne, reader.context.vocabulary

@@ -4,11 +4,11 @@
 such finding is a further word, under which the claim is read again.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from asymptote.checking.latex.scripts import is_letter, pieces, text_in
-from asymptote.checking.latex.syntax import Item, items_within, lone_item, parsed
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, parsed
 from asymptote.checking.latex.typography import MATRIX
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.context import Context
@@ -20,9 +20,12 @@ from asymptote.checking.rules.regression_scripts import deleted_in
 from asymptote.checking.settings import (
     CORRELATED,
     ENDOGENOUS,
+    FIXED_DESIGN,
+    FLAT_PRIOR,
     FROM_ONE,
     FROM_ZERO,
     HETEROSKEDASTIC,
+    HOMOSKEDASTIC,
     LEAST_SQUARES,
     NULLS,
     OMITTED,
@@ -31,6 +34,8 @@ from asymptote.checking.settings import (
     WEIGHTED,
     Settings,
 )
+from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.descriptions import PRIOR
 from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.errors import ReadingError
@@ -47,8 +52,12 @@ def implied_words(context: Context, states_law: bool) -> list[str]:
     if letter := _covariate_left_out(context):
         context.interest_index, words = letter, [_ONE_COLUMN] * (not settings.dim_interest)
     if not words and settings.model == LEAST_SQUARES:
+        if fixed := _words_given_the_design(context, states_law):
+            return fixed
         words += _words_on_errors(context)
-        if states_law and not (context.sample.assumptions.iid or "normal" in settings.regression):
+        if _is_bayesian(context):
+            words.append("normal")
+        elif states_law and not (context.sample.assumptions.iid or "normal" in settings.regression):
             words += _chosen(context, "the errors", [[], ["normal"]], Doubt.EXISTENCE)
     words = [x for x in words if x not in settings.regression | settings.flags]
     if not words and not settings.regression & set(NULLS):
@@ -205,6 +214,41 @@ def _words_on_errors(context: Context) -> Iterator[str]:
     if Role.WEIGHTS in context.roles and context.roles & _MOMENTS:
         options += [[*x, HETEROSKEDASTIC] for x in options]
     yield from _chosen(context, "the weighting", options)
+
+
+def prior_in(context: Context) -> Definition | None:
+    defined = (x.meanings[0].value for x in context.table if x.may_be([Role.DEFINED]))
+    return next((x for x in defined if text_in(x.symbol.sub) == PRIOR), None)
+
+
+def holds_responses(context: Context, conditions: Sequence[Expression]) -> bool:
+    """Whether all the responses are among what stands after a bar."""
+    firsts = (x[0].items[0] for x in conditions)
+    return any(
+        not (x.accents or x.marks or text_in(x.sub).strip("1:nN"))
+        and context.table.may_be(x, Role.RESPONSE, Role.SAMPLE)
+        for x in firsts
+    )
+
+
+def _is_bayesian(context: Context) -> bool:
+    given = (x.parts[x.separators.index("|") + 1 :] for x in context.items if "|" in x.separators)
+    has_prior = prior_in(context) or FLAT_PRIOR in context.settings.regression
+    return bool(has_prior) and any(
+        holds_responses(context, x) for x in (context.conditions, *given)
+    )
+
+
+def _words_given_the_design(context: Context, states_law: bool) -> list[str]:
+    """An exact law is meant given the design, even if no bar says so; and then that is fixed."""
+    words = context.settings.regression
+    is_given = context.conditions or (states_law and "normal" in words) or _is_bayesian(context)
+    needs_rows = words & {OMITTED, ENDOGENOUS} or _has_mean_of_covariates(context)
+    has_instruments = _words_on_exogeneity(context) == [ENDOGENOUS]
+    if not (is_given and context.sample.assumptions.iid) or needs_rows or has_instruments:
+        return []
+    is_equal = words & {"normal", HOMOSKEDASTIC} or Role.SD in context.roles
+    return [FIXED_DESIGN, *[HETEROSKEDASTIC] * (not (is_equal or _is_bayesian(context)))]
 
 
 def _words_on_exogeneity(context: Context) -> list[str]:

@@ -16,7 +16,7 @@ from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, 
 from asymptote.checking.latex.typography import MATRIX, usual, visible
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
-from asymptote.checking.symbols.descriptions import described
+from asymptote.checking.symbols.descriptions import described, prior_declared
 from asymptote.checking.symbols.meanings import (
     ADDITIVE,
     DATA,
@@ -78,6 +78,8 @@ def declarations_in(
         is_be = spelled([b, e]) == "be" and b.after_space and after.after_space
         if is_be and place and not (depth or e.after_space):
             return _declared(text[:place], text[place + 2 :], retyped)
+    if prior := prior_declared(text):
+        return [prior]
     if not any(usual(token.text) == "=" for token in text):
         raise unreadable(
             text or [mark], "Expected `let SYMBOL be WORDS` or `let SYMBOL = FORMULA`."

@@ -2,10 +2,12 @@
 
 import re
 
+from asymptote.checking.latex.scripts import as_tokens
 from asymptote.checking.latex.tokens import Tokens, spelled
-from asymptote.checking.latex.typography import visible
+from asymptote.checking.latex.typography import usual, visible
 from asymptote.checking.symbols.definitions import Definition, definitions_in
 
+PRIOR = "apriori"
 # A is what follows the words. rules/descriptions.py reads the operators that no author knows.
 _FORMULAS = {
     "(population|true|common)?(mean|meanvector)": r"\mathrm{populationmean}",
@@ -45,3 +47,14 @@ def by_template(symbol: Tokens, formula: str, operand: Tokens) -> Definition:
         for x in (operand if token.text == "A" else [token._replace(place=symbol[0].place)])
     )
     return Definition.of(symbol, body, is_declared=True)
+
+
+def prior_declared(text: Tokens) -> Definition | None:
+    """β ~ N(m, V) defines β with the label PRIOR as that law. It may be given σ²."""
+    texts = [usual(x.text) for x in text]
+    if r"\sim" not in texts[1:-1] or "=" in texts[: texts.index(r"\sim")]:
+        return None
+    sign = texts.index(r"\sim")
+    symbol = text[: texts.index("|") if "|" in texts[1:sign] else sign]
+    label = as_tokens(["_", "{", *PRIOR, "}"], text[0])
+    return Definition.of((*symbol, *label), text[sign + 1 :], is_declared=True)
