@@ -266,7 +266,10 @@ def _is_design_or_constant(reader: Reader, condition: Expression) -> bool:
 
 def sources_given(reader: Reader, conditions: tuple[Expression, ...]) -> nodes.Sources:
     """A design is fixed anyway, and a point after the bar says under which law."""
-    others, listed = listed_sample(reader, list(conditions))
+    is_open = (x for x in conditions if not reader.may_be(x[0].items[0], Role.DESIGN))
+    others, listed = listed_sample(
+        reader, list(is_open if reader.context.settings.model else conditions)
+    )
     found: set[nodes.Source] = {listed.rows[0].sample} if listed else set()
     for condition in others:
         item = lone_item(condition)
