@@ -77,9 +77,17 @@ def variables(polynomial: sp.Expr) -> set[sp.Expr]:
 def _apart(variable: sp.Expr, power: int, bottom: sp.Expr) -> list[tuple[Coefficient, Coefficient]]:
     """variable^power / bottom in partial fractions, each as its shared factor and the rest."""
     parts, x = [], sp.Dummy()
-    fraction = x**power / bottom.xreplace({variable: x})
-    for summand in sp.Add.make_args(sp.apart(fraction, x) if bottom.has(sp.Add) else fraction):
+    for summand in _partial_fractions(x**power, bottom.xreplace({variable: x}), x):
         above, below = summand.as_numer_denom()
         monomials = sp.Add.make_args(above.expand())
         parts += [from_sympy((each / below).xreplace({x: variable})) for each in monomials]
     return [shared_and_own_factors(part) for part in parts]
+
+
+def _partial_fractions(top: sp.Expr, bottom: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """Most have one pole, as (h - 1)^k has, and need only the top in powers of h - 1."""
+    base, power = bottom.as_base_exp()
+    if (root := x - base).is_Rational:
+        shifted = sp.expand(top.xreplace({x: x + root}) / x**power)
+        return [term.xreplace({x: base}) for term in sp.Add.make_args(shifted)]
+    return list(sp.Add.make_args(sp.apart(top / bottom, x) if bottom.has(sp.Add) else top / bottom))

@@ -33,7 +33,6 @@ from asymptote.regression.design.scalars import greek_name
 from asymptote.regression.families import expressions, sizes, writing
 from asymptote.regression.families.algebra import FamilyAlgebra
 from asymptote.regression.families.conditions import Conditions
-from asymptote.regression.families.evaluation import ClosedFormTerms, value_on
 from asymptote.regression.families.legend import legend_of
 from asymptote.regression.families.origin import (
     Origin,
@@ -238,6 +237,9 @@ class ClosedForm(TruncatedResult):
         Covariates need no centring. A fit or a target on the boundary, as with separation, is a
         `BoundaryError`. A form for a fixed d or m takes no other.
         """
+        # Most forms are only printed, and need no numerics.
+        from asymptote.regression.families.evaluation import ClosedFormTerms, value_on
+
         given = by_names(values) | symbols
         # These are values that the terms, or the conditions on them, must be checked against.
         in_dimensions = symbols_in(tuple(self._conditions.dimensions.values()))
