@@ -8,6 +8,7 @@ from sympy import stats as st
 
 from asymptote import Model
 from asymptote.errors import BoundaryError, SeparationError, SingularError
+from asymptote.models.cumulants.derivatives import Derivatives
 
 y, x, a, b, c = sp.symbols("y x a b c", real=True)
 s, k, p, w = sp.symbols("s k p w", positive=True)
@@ -309,3 +310,17 @@ def test_separation_is_named_in_any_units():
 def test_the_root_for_a_positive_parameter_is_positive():
     with pytest.raises(BoundaryError, match="s must be positive"):
         Model.from_estimating_function([y - s], y, [s]).fit({y: [-1, -2]})
+
+
+def test_drawn_covariates_leave_least_squares_one_peak_and_no_other_model():
+    y, x, a, b = sp.symbols("y x a b", real=True)
+    s = sp.Symbol("s", positive=True)
+
+    def has_one_peak(variance):
+        loglik = -sp.log(variance) / 2 - (y - a - b * x) ** 2 / (2 * variance)
+        return Derivatives(loglik, [a, b, s], [y, x]).has_one_peak
+
+    assert has_one_peak(s)
+    assert has_one_peak(s * (1 + x**2))
+    assert not has_one_peak(s**x)
+    assert not has_one_peak(s + x**2)

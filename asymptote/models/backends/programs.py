@@ -95,8 +95,7 @@ def _loggamma(argument: Any) -> Any:
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{x.__name__: x.in_floats for x in Stable.kinds()},
     "Abs": np.abs,
-    "exp": np.exp,
-    "log": np.log,
+    **{name: getattr(np, name) for name in ("exp", "log", "sin", "cos", "sinh", "cosh", "tanh")},
     "loggamma": _loggamma,
     "polygamma": _polygamma,
     "polylog": np.vectorize(
@@ -145,27 +144,38 @@ def float_weight(weight: ExactNumber) -> np.float64:
 class Program:
     """Called with a column for each symbol, it gives the values of the `results` in floats.
 
-    Each input, constant and operation has a place in one list of values. A value is dropped after
-    its last use, so that few long columns are held at a time.
+    Each input, constant and operation has a place in one list of values. A value is made just
+    before its first use and dropped after its last, so that few long columns are held at a time.
     """
 
     def __init__(self, results: Sequence[Graph]) -> None:
         self._places: dict[Hashable, int] = {}
         self._constants: list[Any] = []
         self._inputs: list[tuple[sp.Symbol, int]] = []
-        self._operations: list[tuple[Callable[..., Any], tuple[int, ...], int]] = []
+        self._operations: dict[int, tuple[Callable[..., Any], tuple[int, ...]]] = {}
         place_of = {CALL: self._call, PRODUCT: self._product, SUM: self._sum}
         for node in in_order_of_use(results):
             self._places[node] = place_of[node.operation](node)
         self._results = [self._places[x] for x in results]
         self._steps, needed = [], set(self._results)
-        for function, operands, place in reversed(self._operations):
+        for place in reversed(self._schedule()):
+            function, operands = self._operations[place]
             spent = tuple(set(operands) - needed)
             needed.update(spent)
             first = operands[0]
             getter = itemgetter(*operands) if operands[1:] else itemgetter(slice(first, first + 1))
             self._steps.append((function, getter, place, spent))
         self._steps.reverse()
+
+    def _schedule(self) -> list[int]:
+        """Depth first, so that Σ β_j x_j adds each product before it makes the next."""
+        order, waiting, stack = [], dict(self._operations), self._results[::-1]
+        while stack:
+            if (place := stack.pop()) < 0:
+                order.append(~place)
+            elif place in waiting:
+                stack += [~place, *waiting.pop(place)[1][::-1]]
+        return order
 
     def __call__(self, columns: Mapping[sp.Symbol, Any]) -> list[Any]:
         values = self._constants.copy()
@@ -194,7 +204,7 @@ class Program:
 
     def _applied(self, function: Callable[..., Any], *operands: int) -> int:
         if (key := (function, operands)) not in self._places:
-            self._operations.append((function, operands, self._new_place(key)))
+            self._operations[self._new_place(key)] = function, operands
         return self._places[key]
 
     def _call(self, node: Graph) -> int:

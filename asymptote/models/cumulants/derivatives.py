@@ -146,8 +146,13 @@ class Derivatives:
         # A canonical family is concave, but need not be once it is penalised.
         means = [place for place, x in enumerate(self.variables) if not x.is_positive]
         symbols = {x for r in means for s in means for x in self.table(2)[r, s].symbols}
-        is_least_squares = len(symbols) == 1 and symbols < set(self.variables)
-        return (is_least_squares or self.is_nonrandom(2)) and self.seems_unimodal()
+        variances = {x for x in self.variables if x.is_positive}
+        if len(symbols) == 1 and symbols < set(self.variables):
+            return self.seems_unimodal()
+        # Covariates that are drawn stay in the Hessian of least squares, beside its variance.
+        if len(variances) == 1 and symbols & set(self.variables) == variances:
+            return self.seems_unimodal((-3, 0.5, 1, 2))
+        return self.is_nonrandom(2) and self.seems_unimodal()
 
     def seems_unimodal(self, responses: Sequence[float] = (1,)) -> bool:
         """Whether it is concave at points of many sizes, with these values of the response.

@@ -105,7 +105,11 @@ class NewtonAscent:
             gain = score @ step / (self._size + abs(climb.height))
             settled = earlier is not None and _drift(curvature, *earlier) < 0.01
             earlier = curvature, root * ~is_flat
-            if settled and (gain < 1e-13 or score @ step < graininess(at, self._function)):
+            # On a concave likelihood, the last steps of `_regular_peak` finish from further out.
+            is_near = self._function.has_one_peak and score @ step < 1e-10 * self._size
+            if settled and (
+                is_near or gain < 1e-13 or score @ step < graininess(at, self._function)
+            ):
                 # An exactly flat direction is a fault of the model, which the inverse names.
                 if not is_flat.any() and self._is_plateau(climb, root):
                     raise self._boundary_at(at.point)

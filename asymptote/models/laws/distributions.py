@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import mul
 from typing import Any, TypeAlias
 
@@ -59,7 +59,7 @@ class Density:
         width = self.upper - self.lower
         return int(width) + 1 if self.discrete and width.is_Integer else 0
 
-    @property
+    @cached_property
     def is_standard_normal(self) -> bool:
         return self == standard_normal(self.symbol)
 

@@ -332,7 +332,7 @@ def _require_wave_resolved(weights: Array, phases: Array) -> None:
 def _beside(marked: Array, axis: int) -> Array:
     """The nodes next to a marked one, along an axis."""
     beside = np.zeros_like(marked)
-    own, given = np.moveaxis(beside, axis, 0), np.moveaxis(marked, axis, 0)
+    own, given = beside.swapaxes(axis, 0), marked.swapaxes(axis, 0)
     own[1:] |= given[:-1]
     own[:-1] |= given[1:]
     return beside

@@ -42,7 +42,7 @@ def with_gaps(expression: sp.Expr, draw: Draw) -> sp.Expr:
         return expression
     y, replaced = draw.symbol, {}
     for total in expression.atoms(sp.Add):
-        if total.has(y) and not (slope := total.diff(y)).has(y):
+        if total.has(y) and (slope := _constant_slope(total, y)) is not None:
             for end, gap, sign in zip((draw.lower, draw.upper), _gaps(y), (1, -1), strict=True):
                 if end.is_finite is not False and sp.expand(total.xreplace({y: end})) == 0:
                     replaced[total] = sign * slope * gap
@@ -53,6 +53,14 @@ def with_gaps(expression: sp.Expr, draw: Draw) -> sp.Expr:
             replaced |= {sign * (power - 1): sign * expm1(power.exp * log_y) for sign in (1, -1)}
             replaced[sp.log(y)] = log_y
     return expression.xreplace(replaced)
+
+
+@lru_cache(maxsize=2**12)
+def _constant_slope(total: sp.Expr, y: sp.Symbol) -> sp.Expr | None:
+    """None if the sum is not linear in y. A plain power of y shows that with no derivative."""
+    if any(x.base.has(y) for term in total.args for x in sp.Mul.make_args(term) if x.is_Pow):
+        return None
+    return None if (slope := total.diff(y)).has(y) else slope
 
 
 @cache
