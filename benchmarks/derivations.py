@@ -142,3 +142,4 @@ report("asymptote derive cv-bias", command(*asymptote, "derive", "cv-bias"))
 report("asymptote derive cv-bias --steam", command(*asymptote, "derive", "cv-bias", "--steam"))
 manuscript = PEERS.parent.parent / "derivations" / "vidoni2015.tex"
 report("asymptote check derivations/vidoni2015.tex", command(*asymptote, "check", manuscript))
+report("    on one core", command(*asymptote, "check", "--jobs", 1, manuscript))

@@ -26,14 +26,14 @@ _MOST_WORKERS = 16
 Show: TypeAlias = Callable[[Verdict], Any]
 
 
-class Report(NamedTuple):
+class ShownVerdict(NamedTuple):
     status: str
     expected: str
     shown: Any
     needs: list[Need]
 
     @classmethod
-    def of(cls, verdict: Verdict, show: Show) -> "Report":
+    def of(cls, verdict: Verdict, show: Show) -> "ShownVerdict":
         return cls(verdict.status, verdict.expected, show(verdict), needs_of(verdict))
 
 
@@ -57,13 +57,13 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _report_on(number: int) -> Report | None:
+def _report_on(number: int) -> ShownVerdict | None:
     contents, show = _task
     verdict = contents.verdict_on(contents.entries[number])
-    return None if verdict is None else Report.of(verdict, show)
+    return None if verdict is None else ShownVerdict.of(verdict, show)
 
 
-def reports_on(contents: Contents, show: Show, cores: int | None) -> Iterator[Report]:
+def reports_on(contents: Contents, show: Show, cores: int | None) -> Iterator[ShownVerdict]:
     """What `show` makes of each verdict, in their order, on at most so many cores."""
     workers = min(len(contents.entries) // _FEWEST_CLAIMS_FOR_A_WORKER, _MOST_WORKERS)
     if workers > 1:
@@ -71,9 +71,9 @@ def reports_on(contents: Contents, show: Show, cores: int | None) -> Iterator[Re
 
         workers = min(workers, cores or cpu_count())
     if workers <= 1:
-        yield from (Report.of(x, show) for x in contents.verdicts())
+        yield from (ShownVerdict.of(x, show) for x in contents.verdicts())
         return
-    yield from (Report.of(x, show) for x in contents.unread_definitions())
+    yield from (ShownVerdict.of(x, show) for x in contents.unread_definitions())
     needs = Needs()
     for entry, report in zip(contents.entries, _shared(contents, show, workers), strict=True):
         if report is None:
@@ -81,12 +81,12 @@ def reports_on(contents: Contents, show: Show, cores: int | None) -> Iterator[Re
         if conflicts := needs.conflicts_on_adding(report.needs):  # rare, so it is judged again
             verdict = contents.verdict_on(entry)
             assert verdict is not None
-            yield Report.of(replace(verdict, conflicts=conflicts), show)
+            yield ShownVerdict.of(replace(verdict, conflicts=conflicts), show)
         else:
             yield report
 
 
-def _shared(contents: Contents, show: Show, workers: int) -> Iterator[Report | None]:
+def _shared(contents: Contents, show: Show, workers: int) -> Iterator[ShownVerdict | None]:
     pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(contents, show))
     try:
         futures = [pool.submit(_report_on, number) for number in range(len(contents.entries))]
