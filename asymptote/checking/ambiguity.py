@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.relations import needs_its_terms
-from asymptote.checking.latex.tokens import spelled
+from asymptote.checking.latex.atoms import atoms_of, atoms_within
 from asymptote.checking.reading.choices import Choices, Doubt, Picks, Question
 from asymptote.checking.reading.complaints import MisshapenError
 from asymptote.checking.settings import Settings
@@ -23,7 +23,7 @@ Judge: TypeAlias = Callable[[Chain, Settings, Choices], Verdict]
 MOST_READINGS = 96
 _MOST_RARE_ANSWERS = 2
 _OF_A_NULL = {*PARTS, Role.RESTRICTION, Role.RESTRICTION_MATRIX, Role.CONTRASTS}
-_SIGNS_OF_MATRICES = ("^T", r"^{T}", r"\top", r"\intercal", "tr", r"\det")
+_OF_MATRICES, _SUMS = ("tr", "Tr", "trace", "det"), (r"\sum", r"\prod")
 
 
 class _Outcome(NamedTuple):
@@ -48,11 +48,9 @@ class _Outcome(NamedTuple):
 def verdict_over_readings(chain: Chain, settings: Settings, judge: Judge = verdict_on) -> Verdict:
     """Where only a scalar parameter makes the shapes fit, as in 1/I, that is assumed and said."""
     verdict = _Readings(chain, settings, judge).verdict()
-    typed = "".join(spelled(side) for side in chain.statement.sides)
-    may_be_scalar = not (
-        settings.dim or settings.model or any(x in typed for x in _SIGNS_OF_MATRICES)
-    )
-    if not (isinstance(verdict.error, MisshapenError) and (may_be_scalar or settings.dim == 2)):
+    if not isinstance(verdict.error, MisshapenError):
+        return verdict
+    if settings.dim != 2 and (settings.dim or settings.model or _shows_matrices(chain)):
         return verdict
     scalars = [replace(settings, dim=1)] * (not settings.dim)
     if _OF_A_NULL & {x.meaning.role for x in chain.glossary.declarations}:
@@ -62,6 +60,17 @@ def verdict_over_readings(chain: Chain, settings: Settings, judge: Judge = verdi
         if not isinstance(found.error, MisshapenError):
             return found
     return verdict
+
+
+def _shows_matrices(chain: Chain) -> bool:
+    """Whether it has a transpose, a trace or a determinant."""
+    sides = (atoms_of(tuple(side), chain.glossary.words) for side in chain.statement.sides)
+    return any(
+        atom.text.lstrip("\\") in _OF_MATRICES
+        or any(x.atoms and x.atoms[-1].text == "T" and atom.text not in _SUMS for x in atom.of("^"))
+        for side in sides
+        for atom in atoms_within(side)
+    )
 
 
 class _Readings:

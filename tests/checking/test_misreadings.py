@@ -137,3 +137,24 @@ def test_a_sum_runs_to_the_stated_number_of_covariates():
     latex = r"\sum_{j=<0|1>}^2 \hat\beta_j x_{ij} = \hat y_i"
     words = "model = least squares, 2 covariates"
     assert [judged(words, [], latex, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+@pytest.mark.parametrize(
+    ("lets", "latex"),
+    [
+        ([], r"\hat\theta - \theta_0 = O_p(n^{-1/2})<|^4>"),
+        ([], r"\nu_{r,s}(\theta)<|^2> = i_{rs}"),
+        ([], r"<\nabla|\tilde\nabla> \ell(\hat\theta) = 0"),
+        ([r"G = \tilde\nabla \ell(\hat\theta)"], r"<0|G> = 0"),
+    ],
+)
+def test_a_power_or_accent_that_no_rule_reads_is_refused(lets, latex):
+    assert judged(RIGHT, lets, latex, 1).status == "holds"
+    with pytest.raises(AsymptoteError, match="is not read in this place"):
+        judged(RIGHT, lets, latex, 2)
+
+
+def test_a_name_with_tr_in_it_is_no_trace():
+    lets = [UNIT, r"\theta_{\mathrm{true}} be the target"]
+    law = r"\sqrt n (\hat\theta - \theta_{\mathrm{true}}) \to N(0, <1|2>/I)"
+    assert [judged(RIGHT, lets, law, side).status for side in (1, 2)] == ["holds", "false"]

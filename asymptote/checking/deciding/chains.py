@@ -38,6 +38,7 @@ from asymptote.checking.reading.choices import Choices, Picks
 from asymptote.checking.reading.complaints import RepeatedIndex, pointing_at
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.glossaries import Glossary, reader_for
+from asymptote.checking.reading.leftovers import require_all_read
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
@@ -132,6 +133,7 @@ class Chain:
     def _side(self, reader: Reader, theory: Theory, tokens: Tokens, formula: Expression) -> Side:
         with pointing_at(tokens):
             reading = reader.sum(formula)
+            require_all_read(reader, tokens, reading)
             if distinct := self.statement.distinct:
                 if not reader.context.letters.observed & {*distinct}:
                     raise unreadable(

@@ -13,6 +13,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation, Sample, Subset, Weighted
 from asymptote.calculus.language.tensors import Estimate, Vector
 from asymptote.checking.latex.syntax import Expression, Item
+from asymptote.checking.latex.tokens import Token
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.exponential_families import NaturalFamily
 from asymptote.checking.reading.letters import Letters
@@ -76,6 +77,8 @@ class Context:
     # Whether the definitions mean that coordinate by its letter too.
     is_coordinate_shared: bool = False
     symbols_read: int = 0
+    # Powers and accents that are known to have been read.
+    tokens_read: set[Token] = field(default_factory=set)
     names: dict[Hashable, str] = field(default_factory=dict)
     meanings: dict[str, Meaning] = field(default_factory=dict)
     positions: list[sp.Symbol] = field(default_factory=list)

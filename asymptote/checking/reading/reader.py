@@ -260,6 +260,7 @@ class Reader(ReadingScope):
         if "*" in item.marks:
             raise NotationError("Expected no star here, or a declaration of the starred symbol.")
         upper = text_in(item.sup)
+        self.context.tokens_read.update(item.sup)
         is_turned = upper == "t" and upper not in self.context.letters.indices
         is_of_one = self.has_one_nuisance and value.shape.axes == (Axis.NUISANCE,)
         if upper == r"\otimes2" or (upper == "2" and is_of_one):
@@ -319,6 +320,7 @@ class Reader(ReadingScope):
             raise NotationError(
                 "Expected a definition of this symbol; or for a power, no brackets."
             )
+        self.context.tokens_read.update(item.sup)
         return self.script(item.sup).constant("an exponent") if item.sup else sp.S.One
 
 

@@ -161,6 +161,8 @@ def _is_variance_of(reader: Reader, item: Item | None, at: Estimate | None) -> b
     """In ℓ(β, σ²) and ℓ(β̂, σ̂²), the variance is part of the point."""
     if not item or not at or item.sub or not reader.may_be(item, Role.SD):
         return False
+    if text_in(item.sup) not in ("", "2"):
+        return False
     return at == reader.sample.mle if item.accents else at in (reader.context.target, reader.point)
 
 

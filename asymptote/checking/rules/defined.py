@@ -17,6 +17,7 @@ from asymptote.checking.latex.syntax import (
 from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.complaints import RepeatedIndex
+from asymptote.checking.reading.leftovers import require_all_read
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
@@ -247,7 +248,10 @@ def _body(
         if not (context.coordinate or context.has_known_notation or letter in reader.summed):
             context.is_coordinate_shared = True
             raise RepeatedIndex(letter)
-    value = inner.sum(body).whole()
+    value = inner.sum(body)
+    if definition.source is not Provenance.NOTATION:
+        require_all_read(inner, definition.right, value)
+    value = value.whole()
     # In T = β̂_j, the j is one coordinate throughout the claim and its definitions.
     free = () if value.is_constant or context.coordinate else value.statistic.free
     names: dict[tuple[str, int], str] = context.once("indices", dict)

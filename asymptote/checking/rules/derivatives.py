@@ -146,8 +146,6 @@ def are_arguments(reader: Reader, brackets: Item) -> bool:
 
 def _steps_of_sign(reader: Reader, sign: Symbol) -> list[Differentiation]:
     order = _order(reader, sign.sup)
-    if sign.accents:
-        raise NotationError("Expected no accent on a derivative's sign.")
     below = [Item(x, ()) for x in pieces(sign.sub)]
     if not reader.context.has_known_notation and any(reader.may_be(x, *DATA) for x in below):
         raise NotationError("Expected a derivative by the parameter, and not by the data.")

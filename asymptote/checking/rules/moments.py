@@ -191,9 +191,9 @@ def expected(
     selector, lower = _rows_and_indices(reader, symbol)
     rows = selected(reader, selector)
     averaged = r"\bar" in accents or (symbol.meaning.extent is not Extent.ALL and not selector)
-    at, given, brackets = arguments(reader, rest)
-    if given or (brackets and brackets.sup):
-        raise NotationError("Expected a point alone as its argument, with no power after it.")
+    at, given, _ = arguments(reader, rest)
+    if given:
+        raise NotationError("Expected a point alone as its argument.")
     at = reader.taken_at(accented_point(reader, r"\hat") if r"\hat" in accents else at)
     if reader.varied is not None:
         _require_correct(reader)

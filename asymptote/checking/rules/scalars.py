@@ -241,7 +241,7 @@ def remainder(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     if rest and rest[0].name in (BARS, NORM):
         rest[0] = in_brackets([rest[0]])
-    if not rest or not rest[0].is_bracket or rest[0].sup:
+    if not rest or not rest[0].is_bracket:
         raise NotationError("Expected an order in brackets, as in O(n^{-1}).")
     inner, (inside, *_) = replace(reader, is_order=True, varied=None), rest.popleft().parts
     # Each term of a sum counts by itself, but a difference counts as a whole.
