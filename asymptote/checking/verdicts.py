@@ -17,6 +17,7 @@ from asymptote.checking.deciding.counterexamples import Counterexample, countere
 from asymptote.checking.deciding.decisions import Comparison, Decision, decided
 from asymptote.checking.deciding.free_points import for_a_fixed_point
 from asymptote.checking.deciding.generality import (
+    for_an_exact_probability,
     for_any_data,
     for_any_restriction,
     is_special,
@@ -324,7 +325,7 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
         if decision.status == "false":
             worst = replace(decision, reason=part.failure)
             break
-    worst = for_any_data(worst, claim)
+    worst = for_an_exact_probability(for_any_data(worst, claim), claim)
     if floor and worst.status == "holds":
         reason = (
             f"It was judged up to {remainder_latex(floor, claim.is_random)}. Smaller terms depend "

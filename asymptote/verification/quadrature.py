@@ -114,7 +114,7 @@ class Quadrature(Enumeration):
         yield outcomes.with_points(child, sample, needed, counts), origin, chance
 
     def _rule_for_responses(self, size: Any, chances: Numbers) -> GaussRule:
-        return multinomial_rule(size, chances, self.nodes)
+        return multinomial_rule(size, list(chances), self.nodes)
 
     def _splits(self, batch: StateBatch, cells: Sequence[Cell | Label]) -> Branches:
         def rule(members: Numbers, sizes: Sequence[int]) -> Iterable[tuple[Any, Any]]:

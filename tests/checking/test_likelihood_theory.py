@@ -28,9 +28,25 @@ INEQUALITIES = [
     (RIGHT, PARTS, r"I^{\psi\psi} \succeq <|1.001> I_{\psi\psi}^{-1}"),
     ("iid", PARTS, r"L(\tilde\theta) / L(\hat\theta) <\le|\ge> 1"),
 ]  # fmt: skip
+SCALAR = "iid, correct, d = 1"
+WALD = [
+    "I be the information",
+    r"s = 1/\sqrt{I(\hat\theta)}",
+    r"T = (\hat\theta - \theta) \sqrt{I}",
+]
+REGION = [r"C = \{\theta : 2(\ell(\hat\theta) - \ell(\theta)) \le \chi^2_{d, 1-\alpha}\}"]
+COVERAGE = [
+    (SCALAR, WALD, r"P(\theta \in \hat\theta \pm z_{\alpha</2|>} s) \to 1 - \alpha"),
+    (SCALAR, WALD, r"P(\theta \notin [\hat\theta - 1.96 s, \hat\theta + 1.96 s]) \to <0.05|0.025>"),
+    (RIGHT, REGION, r"P(\theta_0 \in C) \to 1 - <|2>\alpha"),
+    (SCALAR, WALD, r"\sup_x \vert P(T \le x) - P(N(0, <1|2>) \le x) \vert \to 0"),
+    (SCALAR, WALD, r"\Phi(<|2>x) \approx P(T \le x)"),
+    (SCALAR, WALD, r"P(T \le x) <\to|=> \Phi(x)"),
+    ("iid", [r"\theta be any point", PARTS[3]], r"P(L(\theta_0) / L(\theta) > 1) \to <1|0>"),
+]  # fmt: skip
 
 
-@pytest.mark.parametrize(("words", "lets", "latex"), [*EXACT, *INEQUALITIES])
+@pytest.mark.parametrize(("words", "lets", "latex"), [*EXACT, *INEQUALITIES, *COVERAGE])
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
     assert judged(words, lets, latex, 2).status in ("false", "remainder")

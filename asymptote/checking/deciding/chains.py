@@ -235,6 +235,9 @@ def _claim(
     has_law = bool(left.reading.law or right.reading.law)
     if has_law and sign.dress == IN_PROBABILITY:
         raise unreadable([sign], "Expected d on this arrow: a law is no limit in probability.")
+    if context.has_probability and not context.roles & {Role.REMAINDER, Role.LIMIT}:
+        # Its series is cut short, but the author has stated no remainder.
+        carried, bounds = (), carried + bounds if relation == EQUALS else ()
     if relation == TENDS and not has_law:
         bounds += (_VANISHING,)
     points = points_within((bound.rate for bound in carried + bounds), theory.settings.regime)

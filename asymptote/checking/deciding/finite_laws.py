@@ -68,7 +68,9 @@ def contracted(tables: list[Table], kept: tuple[str, ...] | None = None) -> Tabl
     if len(kept) > _HIGHEST_RANK + 1:
         raise ExpansionError(_BEYOND)
     axes = {x: k for k, x in enumerate(dict.fromkeys(letters))}
-    places = [[..., *map(axes.get, x)] for x in (*(table.letters for table in tables), kept)]
+    places: list[Any] = [
+        [..., *map(axes.get, x)] for x in (*(table.letters for table in tables), kept)
+    ]
 
     def product(arrays: list[Numbers]) -> Any:
         operands: list[Any] = [x for pair in zip(arrays, places, strict=False) for x in pair]

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import ESTIMATING
-from asymptote.checking.deciding.claims import Claim
+from asymptote.checking.deciding.claims import EQUALS, Claim
 from asymptote.checking.deciding.decisions import Decision
+from asymptote.checking.rates import remainder_latex
 from asymptote.checking.rules.invariance import depends_on_coordinates, with_curved_null
 from asymptote.checking.rules.values import variables_in
-from asymptote.checking.symbols.meanings import POINTS
+from asymptote.checking.symbols.meanings import POINTS, Role
 
 _NOT_INVARIANT = (
     "It holds if the restrictions are a multiple of the first coordinates, and is not decided for "
@@ -42,6 +43,19 @@ def for_any_restriction(decide: Callable[[Claim], Decision], claim: Claim) -> De
     if curved is not None and decide(replace(claim, difference=curved)).status != "holds":
         return Decision("undecided", reason=_CURVED)
     return decision
+
+
+def for_an_exact_probability(decision: Decision, claim: Claim) -> Decision:
+    """An equality with no remainder was compared only as far as a probability's series goes."""
+    context = claim.context
+    is_exact = claim.relation == EQUALS and not context.roles & {Role.REMAINDER, Role.LIMIT}
+    if not (context.has_probability and is_exact and claim.bounds):
+        return decision
+    if decision.status != "holds":
+        return replace(decision, status=decision.status.replace("remainder", "false"))
+    are_both = claim.left.reading.bounds and claim.right.reading.bounds
+    reason = f"The sides agree up to {remainder_latex(claim.bounds, False)}, where the series ends."
+    return Decision("holds" if are_both else "undecided", reason=reason)
 
 
 def for_any_data(decision: Decision, claim: Claim) -> Decision:

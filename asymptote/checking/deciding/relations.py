@@ -159,7 +159,8 @@ def parts_of(claim: Claim) -> Iterator[Part]:
         yield Part(claim)
     else:
         # The series of a probability has a remainder of its own.
-        cut = [x.rate for x in claim.left.reading.bounds if claim.context.has_probability]
+        own = claim.left.reading.bounds + claim.right.reading.bounds
+        cut = [x.rate for x in own if claim.context.has_probability]
         for bounds in _tolerances(claim):
             if not is_covered(cut, bounds, PROPORTIONAL):
                 raise ExpansionError("A probability is expanded only to order 1/n.")

@@ -45,6 +45,7 @@ _NO_NATURAL_FAMILY = (
     "natural exponential family, as in exp{θ'T(y) - b(θ)} h(y)."
 )
 _VIDONIS = (r"\omega", r"\nu")
+_ORDERS = (r"\le", r"\ge", "<", ">")
 _MOMENTS = ("E", "var", "Var", "cov", "Cov", "cum")
 _TENSORS = (Role.LOGLIK, Role.SCORE, Role.MOMENT, Role.CUMULANT, Role.ESTIMATING, Role.INFORMATION)
 
@@ -210,12 +211,19 @@ def _habits(formulas: Sequence[Expression], glossary: Glossary) -> Habits:
         or (x.accents in ((r"\hat",), (r"\bar",)) and x.marks == "*")
         for x in items
     )
-    has_inequality = any(x.name in (r"\le", r"\ge", "<", ">") for x in items)
+    has_inequality = any(x.name in (*_ORDERS, r"\in", r"\notin", r"\ni") for x in items)
+    ends = {
+        part[-1].items[-1].name
+        for part in (part for item in items for part in item.parts)
+        if [x for x in part[-1].items[-2:-1] if x.name in _ORDERS] and part[-1].items[-1].is_bare
+    }
     return Habits(
         is_vidonis=bool(texts & set(_VIDONIS) - own) or any(map(_is_vidonis, items)),
         logs_likelihood=any(x.name == "L" for x in items_within((term_of(logged),))),
         has_bootstrap=any(stars),
         has_ratio_law=any(_ends_in_ratio_law(x[-1].items) for x in formulas),
+        has_event=has_inequality,
+        bounds=frozenset(x for x in ends & set("ctuxyz") if sum(y.name == x for y in items) > 1),
         has_normal_cdf=r"\Phi" in texts and has_inequality,
         has_chi_square_cdf=has_inequality
         and any(x.name == r"\chi" or (x.name in ("G", "g") and x.sub) for x in items),

@@ -25,6 +25,8 @@ class Habits(NamedTuple):
     `has_ratio_law`: a side ends in a t or an F with degrees of freedom.
     `has_normal_cdf`: it has Φ and an inequality, so that φ is the normal density.
     `has_chi_square_cdf`: it has an inequality, and a χ, or a G or g with a subscript.
+    `has_event`: it has an inequality or a ∈ within a side. `bounds` are the letters, such as the x
+    of P(T ≤ x) → Φ(x), that end such an event and stand elsewhere too.
     """
 
     is_vidonis: bool = False
@@ -33,6 +35,8 @@ class Habits(NamedTuple):
     has_ratio_law: bool = False
     has_normal_cdf: bool = False
     has_chi_square_cdf: bool = False
+    has_event: bool = False
+    bounds: frozenset[str] = frozenset()
 
 
 class Vocabulary:

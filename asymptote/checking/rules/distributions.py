@@ -35,6 +35,8 @@ from asymptote.results.verbs import exp, expand, sqrt
 MOST_STEPS = 2
 _USUAL_LEVEL = sp.Rational(1, 20)
 _MOST_STEPS_IN_FREEDOM = 12
+# How far a typed level may be from the true one, as a share of the smaller tail.
+_ROUNDING_OF_LIMIT, _ROUNDING_OF_APPROXIMATION = 0.02, 0.1
 _COUNTS = (Role.DIMENSION, Role.RESTRICTIONS, Role.DEFINED)
 _POINT, _SHIFT, _RAISE, _CDF, _DENSITY, _NEXT = sp.symbols("y shift S G g h", cls=sp.Dummy)
 
@@ -91,6 +93,37 @@ def _quantiles(context: Context) -> dict[sp.Symbol, _Quantile]:
     return known
 
 
+def _typed_level(context: Context, point: Statistic, cdf: sp.Expr) -> sp.Expr | None:
+    """1.96 is a rounded quantile. So its chance is the claim's own 0.975, or what 0.95 implies."""
+    typed = [sp.Rational(x.name) for x in context.items if x.is_number and "." in x.name]
+    if not typed or (number := _number(point.node)) is None:
+        return None
+    if not (chance := cdf.subs(_POINT, number).evalf()).is_Float:
+        return None
+    share = _ROUNDING_OF_LIMIT if context.is_limit else _ROUNDING_OF_APPROXIMATION
+    for level in (y for x in typed for y in (x, 1 - x, x / 2, 1 - x / 2, (1 - x) / 2, (1 + x) / 2)):
+        if abs(chance - level) <= share * min(level, 1 - level):
+            context.assumed.append(f"a chance of {float(chance):.5g} rounded to {float(level):g}")
+            return level
+    return None
+
+
+def _number(node: nodes.Node) -> sp.Expr | None:
+    parts = [_number(x) for x in node.children()]
+    match node:
+        case _ if None in parts:
+            return None
+        case nodes.Scalar(value):
+            return value if value.is_number else None
+        case nodes.Sum() | nodes.Product():
+            return (sp.Add if isinstance(node, nodes.Sum) else sp.Mul)(*parts)
+        case nodes.Power(_, exponent):
+            return sp.Pow(*parts, sp.Rational(exponent))
+        case nodes.Function(name):
+            return getattr(sp, name)(*parts)
+    return None
+
+
 def _at_usual_level(value: sp.Expr) -> sp.Expr:
     return value.subs(dict.fromkeys(value.free_symbols, _USUAL_LEVEL))
 
@@ -141,6 +174,7 @@ def _normal_values(context: Context, point: Statistic) -> tuple[sp.Expr, sp.Expr
             return below if point == other else 1 - below, density
     shown = _latex(context, point)
     below, density = (context.unknown_value(rf"{name}({shown})") for name in (r"\Phi", r"\phi"))
+    below = _typed_level(context, point, sp.erfc(-_POINT / sp.sqrt(2)) / 2) or below
     for symbol, (chance, freedom) in _quantiles(context).items():
         if freedom is None and point in (as_statistic(symbol), as_statistic(-symbol)):
             below = chance if point == as_statistic(symbol) else 1 - chance
@@ -239,6 +273,11 @@ def _new_family(reader: Reader, freedom: sp.Expr, point: Statistic, shift: Stati
         index = _latex(context, as_statistic(own))
         return as_statistic(context.unknown_value(f"{name}_{{{index}}}({arguments})"))
 
+    if is_central and freedom.is_number:
+        cdf = sp.lowergamma(freedom / 2, _POINT / 2) / sp.gamma(freedom / 2)
+        if level := _typed_level(context, point, cdf):
+            values = {_CDF: as_statistic(level), _DENSITY: unknown("g", freedom)}
+            return _Family(freedom, None, given | values)
     for symbol, (below, own) in _quantiles(context).items() if is_central else ():
         if own is not None and point == as_statistic(symbol) and sp.expand(freedom - own).is_even:
             values = {_CDF: as_statistic(below), _DENSITY: unknown("g", own)}

@@ -36,7 +36,9 @@ from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import Entry
 from asymptote.checking.symbols.usual import (
     CHI_SQUARE_FUNCTIONS,
+    LEVELS,
     NORMAL_FUNCTIONS,
+    entry,
     likelihood_symbols,
 )
 
@@ -126,7 +128,15 @@ class AnyLikelihood(Vocabulary):
         usual = likelihood_symbols(self.settings, habits.is_vidonis, habits.logs_likelihood)
         chi_square = CHI_SQUARE_FUNCTIONS * habits.has_chi_square_cdf
         normal = NORMAL_FUNCTIONS * habits.has_normal_cdf
-        return [*chi_square, *usual, *normal, *descriptions.ENTRIES]
+        bounds = [entry(x, Role.CONSTANT, x) for x in sorted(habits.bounds)]
+        return [
+            *bounds,
+            *LEVELS * habits.has_event,
+            *chi_square,
+            *usual,
+            *normal,
+            *descriptions.ENTRIES,
+        ]
 
     def is_positive(self, constant: Statistic) -> bool:
         return self._in_an_example(constant) > 0

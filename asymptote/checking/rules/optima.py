@@ -42,6 +42,8 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     function = deque(rest)
     rest.clear()
     if reader.is_order and name in ("sup", "max") and function[-1].name in (BARS, NORM):
+        if below[:1] and below[0] in reader.context.habits.bounds:  # a limit law is continuous
+            return reader.product(function)
         _is_under_the_null(reader, below)  # only a known range is read
         return replace(reader, point=any_point(reader), implied=False).product(function)
     at = _where_largest(reader, function, 1 if name.endswith(("max", "sup")) else -1)

@@ -6,12 +6,14 @@ from fractions import Fraction
 import sympy as sp
 
 from asymptote.algebra.dominance import PROPORTIONAL
+from asymptote.algebra.orders import Rate
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.checking.latex.syntax import BARS, Expression, Item, Summand, lone_item
+from asymptote.checking.latex.syntax import BARS, Expression, Item, lone_item
 from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, rates, total
+from asymptote.checking.reading.readings import Reading, logarithm, rates, total
+from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.rules.conditioning import subscript_of
 from asymptote.checking.rules.distributions import (
     MOST_STEPS,
@@ -21,30 +23,31 @@ from asymptote.checking.rules.distributions import (
     scalar_in,
     stated_steps,
 )
+from asymptote.checking.rules.events import event_of
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.chi_square import ChiSquareSeries
 from asymptote.results.edgeworth import edgeworth
 
-_BELOW, _ABOVE = (r"\le", "<"), (r"\ge", ">")
-_LAWS = {Role.NORMAL_FUNCTION, Role.CHI_SQUARE, Role.CHI_SQUARE_FUNCTION}
+_LAWS = {Role.NORMAL, Role.NORMAL_FUNCTION, Role.CHI_SQUARE, Role.CHI_SQUARE_FUNCTION}
 _SIDE = "a side of an event"
 
 
 def probability(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | None:
     """That of a ≤ b, |T| ≤ x or a ≤ T ≤ b, in either direction. None if there is no such event."""
-    sides, signs = _split(brackets.parts[0])
-    if not signs:
+    if not (event := event_of(reader, brackets.parts[0])):
         return None
     if reader.context.settings.model:
         raise NotationError("A probability is read only for a general likelihood, with no model.")
     below = subscript_of(reader, symbol)
     if brackets.separators or below.names or (below.at and below.at.fit):
         raise NotationError("Expected a probability under the true law, with no condition.")
-    if not all(sides) or len({x in _BELOW for x in signs}) > 1 or len(signs) > 2:
-        raise NotationError(r"Expected an event such as T \le x or a \le T \le b.")
-    sides = sides if signs[0] in _BELOW else sides[::-1]
+    chance = _of_order(event.reader, event.sides)
+    return _complement(chance) if event.is_negated else chance
+
+
+def _of_order(reader: Reader, sides: list[Expression]) -> Reading:
     for place, side in enumerate(sides if len(sides) == 2 else ()):
         bars = lone_item(side)
         if bars and bars.name == BARS and bars.is_bare:
@@ -53,19 +56,6 @@ def probability(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | Non
             return _complement(within) if place else within
     values = [reader.sum(side).scalar(_SIDE) for side in sides]
     return _between(reader, *values) if values[2:] else _ordered(reader, *values)
-
-
-def _split(event: Expression) -> tuple[list[Expression], list[str]]:
-    sides, signs = [list[Summand]()], list[str]()
-    for term in event:
-        start = 0
-        for place, item in enumerate([*term.items, None]):
-            if item is None or item.name in (*_BELOW, *_ABOVE):
-                if items := term.items[start:place]:
-                    sides[-1].append(Summand(term.negative and not start, items, term.tokens))
-                if item:
-                    start, sides, signs = place + 1, [*sides, []], [*signs, item.name]
-    return [tuple(side) for side in sides], signs
 
 
 def _complement(chance: Reading) -> Reading:
@@ -80,6 +70,10 @@ def _ordered(reader: Reader, low: Reading, high: Reading) -> Reading:
     """The chance that the one is below the other. A fixed side is the point of a function."""
     if high.law and not low.law:
         return _complement(_ordered(reader, high, low))
+    if any(x.log_factor is not None for x in (low, high)):  # as of a likelihood ratio
+        low, high = logarithm(low), logarithm(high)
+    if settled := _of_likelihoods(reader, low, high):
+        return settled
     bound = as_statistic(high.plain(_SIDE)) ** 1
     if low.law:
         return _of_law(reader, low, bound)
@@ -91,9 +85,31 @@ def _ordered(reader: Reader, low: Reading, high: Reading) -> Reading:
     return _of_statistic(reader, variable - bound, as_statistic(0))
 
 
+def _of_likelihoods(reader: Reader, low: Reading, high: Reading) -> Reading | None:
+    """By the law of large numbers, the target comes to beat any other fixed point."""
+    context = reader.context
+    if not context.has_free_point or context.roles & _LAWS or low.law:
+        return None
+    gap = as_statistic(total([high, -low]).plain(_SIDE))
+    for at in {nodes.point_of(x) for x in nodes.walk(gap.node)}:
+        if at and not nodes.sources_of_point(at):
+            lead = reader.sample.loglik() - reader.sample.loglik(replace(context.target, fit=at))
+            multiple = Vocabulary().ratio(gap, lead)
+            if multiple is not None and (multiple.is_positive or multiple.is_negative):
+                context.assumed.append("a fixed point other than the target")
+                context.has_free_point, context.has_probability = False, True
+                vanishing = StatedRemainder(Rate(), strict=True)
+                return Reading(sp.Integer(int(multiple.is_positive)), bounds=(vanishing,))
+    return None
+
+
 def _of_law(reader: Reader, variable: Reading, bound: Statistic) -> Reading:
-    if not variable.law or not variable.law.chi_square:
-        raise NotationError(r"Expected a law in an event to be a chi-square that stands alone.")
+    assert variable.law
+    if not (variable.law.higher or variable.law.freedoms):
+        spread = variable.law.variance.scalar(_SIDE).raised(-sp.S.Half).statistic
+        return Reading(normal(reader, ((bound - variable.statistic) * spread) ** 1, 0))
+    if not variable.law.chi_square:
+        raise NotationError(r"Expected a law in an event to be normal, or a chi-square alone.")
     freedom, shift = variable.law.chi_square
     if variable.statistic != total([freedom, shift]).statistic:
         raise NotationError(r"Expected a chi-square with nothing added to it.")

@@ -150,6 +150,7 @@ NORMAL_FUNCTIONS = [
     entry(symbol, Role.NORMAL_FUNCTION, rank)
     for symbol, rank in ((r"\Phi", 0), (r"\phi", 1), (r"\varphi", 1))
 ]
+LEVELS = [entry("z", Role.QUANTILE), entry(r"\alpha", Role.CONSTANT, "alpha")]
 CHI_SQUARE_FUNCTIONS = [
     entry("G", Role.CHI_SQUARE_FUNCTION),
     entry("g", Role.CHI_SQUARE_DENSITY),
