@@ -8,9 +8,11 @@ from typing import NamedTuple, TypeAlias
 
 from asymptote.checking.latex.atoms import atoms_of, atoms_within
 from asymptote.checking.latex.rewrites import Rewrite, Rewriter
+from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.tokens import Token, Tokens, unreadable
 from asymptote.checking.latex.typography import is_name, visible
 from asymptote.checking.reading.glossaries import Glossary
+from asymptote.checking.symbols.constraints import CONSTRAINT, with_constraints
 from asymptote.checking.symbols.declarations import Declaration, Said, declarations_in
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import PARTS, Role
@@ -43,11 +45,11 @@ class Lets:
         lets = [x for x in reversed(self.marks) if isinstance(x, Let)]
         said = [x for let in lets for x in let.said[::-1]]
         if not (labels := [x for x in said if isinstance(x, Rewrite) and not x.formula]):
-            return said
+            return with_constraints(said)
         said = [*labels]
         for let in (x for x in lets if x.said and x.said[0] not in labels):
             said += declarations_in(let.mark, let.text, Rewriter(labels))[::-1]
-        return said
+        return with_constraints(said)
 
     @cached_property
     def _plain(self) -> Glossary:
@@ -71,7 +73,7 @@ class Lets:
         return replace(self.rewriter, rewrites=[x for x in self.rewriter.rewrites if not x.formula])
 
     def retyped(self, definition: Definition) -> Definition:
-        if not self.rewriter.rewrites:
+        if not self.rewriter.rewrites or text_in(definition.symbol.sub).startswith(CONSTRAINT):
             return definition
         with suppress(ReadingError):
             if (piece := self.without_labels(definition.piece)) != definition.piece:

@@ -54,10 +54,11 @@ def decided_inequality(claim: Claim) -> Decision:
     terms = leading_terms(theory, difference)
     if not terms.rates:
         raise ExpansionError("No difference of the sides was found, so its sign is not known.")
-    leading = _leading(claim, terms)
-    if regression:
-        found = regression.by_search(leading, as_statistic(0), claim.square, False, for_series=True)
+    if regression and (largest := regression.leading(difference)):
+        zero = as_statistic(0)
+        found = regression.by_search(largest[1], zero, claim.square, False, for_series=True)
         return replace(found, reason=f"{_FOR_LARGE_N} {found.reason}")
+    leading = _leading(claim, terms)
     if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
         if _is_positive(claim, replace(expand(difference).formula, population=leading.population)):
             return Decision("holds")

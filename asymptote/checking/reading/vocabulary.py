@@ -1,20 +1,21 @@
 """What the reader knows of a subject: its symbols, their rules, and its own algebra."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import ZERO, to_sympy
+from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
+from asymptote.checking.reading.readings import Reading, rates
 from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Entry, Symbol
-from asymptote.results.verbs import inverse, logdet
-
-if TYPE_CHECKING:
-    from asymptote.checking.reading.readings import Reading
+from asymptote.results.verbs import expand, inverse, logdet
 
 
 class Habits(NamedTuple):
@@ -66,6 +67,13 @@ class Vocabulary:
             return ratio if first == second * ratio else None
         return None
 
+    def leading(self, statistic: Statistic) -> tuple[Fraction, Statistic] | None:
+        """The power of n in its size, and its terms of that size; unless it is zero."""
+        if not (sizes := rates(statistic)):
+            return None
+        power = max(rate.at(PROPORTIONAL) for rate in sizes)
+        return power, replace(statistic, node=expand(statistic, order=-power).formula.node)
+
     def is_positive(self, constant: Statistic) -> bool:
         """Of one that has the same sign in every model."""
         raise NotImplementedError
@@ -76,7 +84,7 @@ class Vocabulary:
     def logdet(self, matrix: Statistic) -> Statistic:
         return logdet(matrix)
 
-    def power_over_rows(self, matrix: "Reading", exponent: sp.Expr | None) -> Statistic:
+    def power_over_rows(self, matrix: Reading, exponent: sp.Expr | None) -> Statistic:
         """Of a matrix that is not diagonal; or with no exponent, its determinant."""
         raise ShapeError(
             "Expected a matrix over the parameters. Over the observations, only a diagonal one has "
@@ -97,7 +105,7 @@ class Vocabulary:
         """The cumulant given the instruments of these samples, and any covariates."""
         return cumulant
 
-    def of_law(self, reader: Any, variable: "Reading", law: "Reading") -> "Reading":
+    def of_law(self, reader: Any, variable: Reading, law: Reading) -> Reading:
         """The first side of a claim, given what stands after its bar."""
         return variable
 
@@ -107,5 +115,5 @@ class Vocabulary:
         """The cumulant, if the conditions make it one of a posterior that the model knows."""
         return None
 
-    def product(self, left: "Reading", right: "Reading") -> "Reading":
+    def product(self, left: Reading, right: Reading) -> Reading:
         return left * right

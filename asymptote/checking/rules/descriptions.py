@@ -7,46 +7,58 @@ from functools import partial
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
-from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
-from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import Reading, rates, total
+from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules import values
 from asymptote.checking.rules.regular import mean_error
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Spelling, Symbol
 from asymptote.errors import NotationError
-from asymptote.results.verbs import expand
 
 _ROOT_N = "a consistent estimator errs by O_p(1/sqrt(n))"
 
 
-def _order_of(value: Reading) -> sp.Rational:
-    """The power of n in its size."""
-    if not (sizes := rates(replace(value, bounds=()).plain("a value"))):
+def leading_part(reader: Reader, value: Reading) -> tuple[sp.Expr, Reading]:
+    """The power of n that is its size, and its terms of that size."""
+    statistic = as_statistic(replace(value, bounds=()).plain("a value"))
+    if not (found := reader.context.vocabulary.leading(statistic)):
         raise NotationError("Expected something that is not zero.")
-    return sp.Rational(max(rate.at(PROPORTIONAL) for rate in sizes))
+    return n ** sp.Rational(found[0]), Reading(found[1] ** 1, value.shape)
 
 
 def _limit(reader: Reader, rest: Items) -> Reading:
     value = replace(reader.factor(rest), bounds=())
-    limit = values.limit_of(Reading(value.plain("a sequence")).statistic)
-    if limit is None:
+    found = reader.context.vocabulary.leading(as_statistic(value.plain("a sequence")))
+    if not found or found[0] < 0:
+        return Reading(as_statistic(0), value.shape)
+    if found[0] or nodes.sources(found[1].node):
         raise NotationError("Expected a sequence that tends to a constant.")
-    return Reading(limit, value.shape)
+    return Reading(found[1] ** 1, value.shape)
 
 
 def _limiting_variance(reader: Reader, rest: Items) -> Reading:
     """The V of √n (T - θ) → N(0, V), whether or not T is given with that factor."""
     rest.appendleft(Item("var", rest[0].tokens))
-    variance = reader.factor(rest)
-    scaled = (Reading(n ** -_order_of(variance)) * variance).statistic
-    return Reading(replace(scaled, node=expand(scaled, order=0).formula.node) ** 1, variance.shape)
+    size, variance = leading_part(reader, reader.factor(rest))
+    return Reading(1 / size) * variance
+
+
+def own_name(reader: Reader) -> str:
+    """One for each symbol that is described."""
+    names: list[object] = reader.context.once("estimates", list)
+    key = reader.active[-1:]
+    names += [key] * (key not in names)
+    return "error" + "I" * names.index(key)
+
+
+def assume_root_n(reader: Reader) -> None:
+    reader.context.assumed += [_ROOT_N] * (_ROOT_N not in reader.context.assumed)
 
 
 def _estimate(reader: Reader, rest: Items) -> Reading:
@@ -57,10 +69,7 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
         value.statistic.node
     ):
         raise NotationError("Expected a constant over the parameters, as what is estimated.")
-    names: list[object] = context.once("estimates", list)
-    key = reader.active[-1:]
-    names += [key] * (key not in names)
-    name, rank = f"error{names.index(key) + 1}", value.shape.rank
+    name, rank = own_name(reader), value.shape.rank
 
     def error(name: str, rank: int) -> Reading:
         def build(letters: str) -> Statistic:
@@ -76,15 +85,15 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
     if not is_symmetric:
         noise = total([noise, error(name + "left", 1) * _constant_row(reader, name)])
     noise = reader.block(noise, [x if x in shapes.BLOCKS else None for x in value.shape.axes])
-    context.assumed += [_ROOT_N] * (_ROOT_N not in context.assumed)
-    return total([value, Reading(n ** _order_of(value)) * replace(noise, shape=value.shape)])
+    assume_root_n(reader)
+    return total([value, Reading(leading_part(reader, value)[0]) * replace(noise, shape=value.shape)])
 
 
 def _constant_row(reader: Reader, name: str) -> Reading:
     return reader.array(reader.context.vector(name).__getitem__, 1).transposed()
 
 
-_OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
+OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "populationmean": partial(values.population_moment, 1),
     "populationvariance": partial(values.population_moment, 2),
     "samplemean": partial(values.sample_moment, 1),
@@ -93,11 +102,17 @@ _OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "limitingvariance": _limiting_variance,
     "estimateof": _estimate,
 }
-ENTRIES = [Entry(Spelling(x), (Meaning(Role.DESCRIPTION, value=x),)) for x in _OPERATORS]
+
+
+def entries_for(operators: dict[str, Callable[[Reader, Items], Reading]]) -> list[Entry]:
+    return [Entry(Spelling(x), (Meaning(Role.DESCRIPTION, value=y),)) for x, y in operators.items()]
+
+
+ENTRIES = entries_for(OPERATORS)
 
 
 def description(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if symbol.accents:
         return None
-    value = _OPERATORS[symbol.value](reader, rest).whole()
+    value = symbol.value(reader, rest).whole()
     return reader.entry(reader.decorated(value, symbol), pieces(symbol.sub))

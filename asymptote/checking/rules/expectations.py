@@ -7,7 +7,6 @@ from itertools import takewhile
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
-from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.posteriors import PosteriorDraw
@@ -25,7 +24,7 @@ from asymptote.checking.reading import shapes
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import Reading, rates
+from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import COLUMN, ROW, Shape, ShapeError
 from asymptote.checking.rules.arguments import evaluated
 from asymptote.checking.rules.conditioning import (
@@ -51,7 +50,6 @@ from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
-from asymptote.results.verbs import expand
 
 MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.JOINT_CUMULANT)
 
@@ -140,13 +138,12 @@ def _under_posterior(reader: Reader, parts: list[Reading]) -> Reading:
 def asymptotic_variance(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """The leading term of the variance. For an estimator, some authors mean n times that."""
     variance = expectation(reader, replace(symbol, meaning=Meaning(Role.VARIANCE)), rest)
-    if not variance or not (sizes := rates(variance.plain("a variance"))):
+    leading = reader.context.vocabulary.leading
+    if not variance or not (found := leading(as_statistic(variance.plain("a variance")))):
         return variance
-    order = -max(rate.at(PROPORTIONAL) for rate in sizes)
-    leading = expand(variance.statistic, order=order).formula
-    variance = Reading(replace(variance.statistic, node=leading.node), variance.shape)
+    variance = Reading(found[1], variance.shape)
     answers = Role.ASYMPTOTIC_VARIANCE, r"= \lim n \operatorname{var}(T)"
-    is_open = order == 1 and not symbol.is_declared
+    is_open = found[0] == -1 and not symbol.is_declared
     if is_open and reader.context.choose(
         f"{symbol.letter}(T)", *answers, usual=2, doubt=Doubt.SYMBOL
     ):

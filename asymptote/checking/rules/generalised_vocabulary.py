@@ -131,7 +131,7 @@ class GeneralisedVocabulary(RegressionVocabulary):
 
     def scoped(self, reader: Reader) -> Reader:
         """In E(Y) = b'(θ), or a chain rule with no index, each symbol is that of one row."""
-        context, table = reader.context, reader.table
+        context, table = super().scoped(reader).context, reader.table
         own = [x for x in context.items if table.may_be(x, *_OF_A_ROW, Role.RESPONSE)]
         has_rows = any(table.may_be(x, *_OF_A_ROW) for x in own) or not context.roles & POINTS
         is_whole = any(

@@ -32,6 +32,7 @@ from asymptote.checking.reading.shapes import (
     ShapeError,
     Slot,
 )
+from asymptote.checking.rules.bindings import body_of
 from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.rules.invariance import to_restrictions
 from asymptote.checking.rules.regression_rows import GivenInstruments, label_of
@@ -40,6 +41,8 @@ from asymptote.checking.rules.regression_scripts import (
     VECTOR,
     Script,
     is_new_point_declared,
+    is_row_vector,
+    number_of_coefficients,
     one_row,
     rows_of_model,
     unnamed_row,
@@ -53,6 +56,7 @@ from asymptote.checking.settings import (
     NULL,
     SEPARATE_INTERCEPT,
 )
+from asymptote.checking.symbols.constraints import CONSTRAINT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -63,6 +67,7 @@ GIVEN = "given"
 GIVEN_WEIGHTS = GIVEN + "weights"
 # What the name has in it if the array's indices run over the instruments.
 OF_INSTRUMENTS = "Wide"
+INSTRUMENT_COUNT = sp.Symbol("instruments", positive=True)
 COVARIANCES = (Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE)
 RESTRICTIONS = (Role.RESTRICTION_MATRIX, Role.CONTRASTS)
 MATRICES = (Role.MATRIX, Role.SYMMETRIC, Role.INSTRUMENTS, *RESTRICTIONS)
@@ -181,6 +186,18 @@ def _size_of(reader: Reader, symbol: Symbol) -> str:
     return size
 
 
+def number_of_instruments(reader: Reader) -> sp.Expr:
+    declared = (reader.symbol(x, [Role.INSTRUMENTS]) for x in reader.context.items)
+    if symbol := next(filter(None, declared), None):
+        size = _size_of(reader, replace(symbol, name=_name_of_matrix(symbol)))
+        return {"nd": number_of_coefficients(reader), "n": sp.S.One}.get(size, INSTRUMENT_COUNT)
+    return INSTRUMENT_COUNT
+
+
+def _name_of_matrix(symbol: Symbol) -> str:
+    return symbol.value or symbol.name.lstrip("\\").upper()
+
+
 def _row_constant(reader: Reader, name: str, one: Observations, letter: str = "") -> Statistic:
     return rows_of_model(reader).function(name, one, reader.context.target, letter)
 
@@ -209,12 +226,12 @@ def _has_series(reader: Reader) -> bool:
     return is_limit and not (rows.family or reader.is_scalar)
 
 
-def _whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = False) -> Reading:
+def whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = False) -> Reading:
     if size in ("dn", "dq"):
-        return _whole_matrix(reader, name, size[::-1]).transposed()
+        return whole_matrix(reader, name, size[::-1]).transposed()
     axes = tuple(_AXES[x] for x in size)
     if "l" in size and _has_series(reader):
-        matrix = _whole_matrix(reader, name + OF_INSTRUMENTS, size.replace("l", "d"), is_symmetric)
+        matrix = whole_matrix(reader, name + OF_INSTRUMENTS, size.replace("l", "d"), is_symmetric)
         indexed = (Axis.INDEXED_INSTRUMENTS if x is Axis.INSTRUMENTS else x for x in axes)
         return replace(matrix, shape=Shape(tuple(indexed)))
     if size == "nd":
@@ -233,7 +250,7 @@ def _whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = Fal
 
 def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """One with a row for each observation has the design's forms, such as z_i, z̄ and Z_(i)."""
-    name = symbol.value or symbol.name.lstrip("\\").upper()
+    name = _name_of_matrix(symbol)
     whole = replace(symbol, name=name) if symbol.role is Role.INSTRUMENTS else symbol
     if (size := _size_of(reader, whole)) == "n":
         return _over_observations(reader, symbol, rest, name)
@@ -241,7 +258,7 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
         return None
     if reader.is_scalar and "d" in size:
         raise ShapeError("With d = 1, expected a constant or a constant vector.")
-    matrix = _whole_matrix(reader, name, size, symbol.role is Role.SYMMETRIC)
+    matrix = whole_matrix(reader, name, size, symbol.role is Role.SYMMETRIC)
     if size[0] != "n":
         return reader.decorated(reader.entry(matrix, pieces(symbol.sub)), symbol)
     if size == "nd" and SEPARATE_INTERCEPT in reader.context.settings.regression:
@@ -260,7 +277,9 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
         shares = Statistic(nodes.Membership(ROW.label, label_of(one)))
     else:
         return reader.decorated(reader.entry(matrix, letters), script.symbol)
-    return reader.decorated((matrix.transposed() * Reading(shares, VECTOR)).whole(), script.symbol)
+    row = (matrix.transposed() * Reading(shares, VECTOR)).whole()
+    is_turned = symbol.role is Role.INSTRUMENTS and is_row_vector(reader)
+    return reader.decorated(row.transposed() if is_turned else row, script.symbol)
 
 
 def _over_observations(reader: Reader, symbol: Symbol, rest: Items, name: str) -> Reading | None:
@@ -295,9 +314,8 @@ def _under_the_null(reader: Reader) -> Reading | None:
     matrix = next(filter(None, symbols), None)
     if not matrix or NULL not in reader.context.settings.regression:
         return None
-    name = matrix.value or matrix.name.lstrip("\\").upper()
     target = reader.array(reader.context.target.__getitem__, 1)
-    return (_whole_matrix(reader, name, "qd") * target).whole()
+    return (whole_matrix(reader, _name_of_matrix(matrix), "qd") * target).whole()
 
 
 def covariance_of_errors(reader: Reader, first: Label, second: Label) -> Statistic:
@@ -335,3 +353,10 @@ def given_weight(reader: Reader, one: Observations) -> Statistic:
     if HETEROSKEDASTIC in context.settings.regression and not has_own:
         return as_statistic(SIGMA**2) / covariance_of_errors(reader, label, label)
     return _row_constant(reader, GIVEN_WEIGHTS, one)
+
+
+def constraints_in(reader: Reader) -> tuple[nodes.Node, ...]:
+    found = (x.meanings[0].value for x in reader.table if x.may_be([Role.DEFINED]))
+    bodies = (body_of(reader, x) for x in found if text_in(x.symbol.sub).startswith(CONSTRAINT))
+    values = (reader.sum(x).sized(Axis.PARAMETERS) for x in bodies)
+    return tuple(x.multiplied_out().statistic.node for x in values)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from typing import Protocol, cast
 
@@ -19,6 +20,7 @@ from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.rules import decompositions
 from asymptote.checking.rules import given_arrays as given
 from asymptote.checking.rules import regression_calculus as calculus
+from asymptote.checking.rules import regression_descriptions as descriptions
 from asymptote.checking.rules import regression_designs as designs
 from asymptote.checking.rules import regression_means as means
 from asymptote.checking.rules import regression_posteriors as posteriors
@@ -89,6 +91,8 @@ _REGRESSION: dict[Role, Rule] = {
     Role.BRACKETS: scalars.bracketed,
     Role.CHANCES: means.chances,
     Role.CONSTANT: scalars.constant,
+    Role.ASYMPTOTIC_VARIANCE: LIKELIHOOD[Role.ASYMPTOTIC_VARIANCE],
+    Role.DESCRIPTION: LIKELIHOOD[Role.DESCRIPTION],
     Role.DIAGONAL: diagonal,
     Role.DEFINED: calculus.defined_function,
     Role.RATIO_LAW: scalars.ratio_law,
@@ -123,9 +127,14 @@ class Identities(Protocol):
 
     def in_numbers(self, statistic: Statistic) -> object: ...
 
+    def leading(self, statistic: Statistic) -> tuple[Fraction, Statistic] | None: ...
+
 
 class RegressionVocabulary(Vocabulary):
     """That of least squares, or of a family with all the symbols of its likelihood."""
+
+    # What the claim's lets say is zero, as they do CX - I.
+    constraints: tuple[nodes.Node, ...] = ()
 
     def __init__(self, settings: Settings, rows: RegressionRows, theory: Identities) -> None:
         self.settings, self.rows, self._theory = settings, rows, theory
@@ -150,6 +159,7 @@ class RegressionVocabulary(Vocabulary):
         yield from row("h", "the leverages")
         yield from row("1 11", "the vector of ones")
         yield from row(r"\sigma", "the standard deviation")
+        yield from descriptions.ENTRIES
         yield from _named(decompositions.of_matrix, *decompositions.OPERATORS)
         yield Entry(Spelling("logit"), (Meaning(Role.ELEMENTARY),))
         coefficients = Meaning(Role.PARAMETER, is_coefficient=True)
@@ -199,6 +209,13 @@ class RegressionVocabulary(Vocabulary):
 
     def ratio(self, first: Statistic, second: Statistic) -> sp.Expr | None:
         return self._theory.ratio(first, second)
+
+    def leading(self, statistic: Statistic) -> tuple[Fraction, Statistic] | None:
+        return self._theory.leading(statistic)
+
+    def scoped(self, reader: Reader) -> Reader:
+        self.constraints = given.constraints_in(reader)
+        return reader
 
     def inverse(self, matrix: Statistic) -> Statistic:
         """A family knows X'WX for the information, whatever its link."""

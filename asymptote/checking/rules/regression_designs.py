@@ -26,6 +26,7 @@ from asymptote.checking.rules.regression_scripts import (
     VECTOR,
     Script,
     is_all_but_interest,
+    is_row_vector,
     new_point,
     one_row,
     point_of_row,
@@ -187,7 +188,7 @@ def _of_all_columns(
         return reader.decorated(reader.indexed(build, letters), symbol)
     value = reader.array(build, 1)
     is_open = value.shape.rank and not is_column
-    if is_open and reader.context.choose("a row of the design", "is a column", "is a row"):
+    if is_open and is_row_vector(reader):
         value = value.transposed()
     return reader.decorated(value, symbol)
 

@@ -126,6 +126,11 @@ def _is_new_point(reader: Reader, item: Item) -> bool:
     return is_declared or (is_labelled and reader.may_be(item, Role.DESIGN))
 
 
+def is_row_vector(reader: Reader) -> bool:
+    """Whether x_i and z_i are rows, as they are for Wooldridge."""
+    return bool(reader.context.choose("a row of the design", "is a column", "is a row"))
+
+
 def one_row(reader: Reader, letters: Pieces) -> Observations:
     if len(letters) != 1:
         raise NotationError(f"Expected one index on a column, not {''.join(letters)}.")

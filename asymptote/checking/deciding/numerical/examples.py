@@ -20,7 +20,6 @@ from asymptote.checking.deciding.numerical.arrays import (
     NoValueError,
     UndefinedHereError,
 )
-from asymptote.checking.deciding.numerical.random_rows import NO_EXACT_MEAN
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
     RandomRegression,
@@ -59,7 +58,7 @@ def _outcome(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | s
                 continue
             try:
                 if not (values := ValuesInRegression(regression, node)).shown(node).is_zero:
-                    return NO_EXACT_MEAN if values.has_any_law else regression
+                    return values.caveat or regression
             except UndefinedHereError as error:
                 problem = str(error)
                 continue
@@ -109,7 +108,7 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
     found |= {"chances of the rows": regression.chances} if regression.model.linear.random else {}
     given = filter(None, (given_in(regression, x) for x in parts))
     found |= {
-        name.removeprefix(GIVEN).replace(OF_INSTRUMENTS, "").strip(): entries
+        name.removeprefix(GIVEN).replace(OF_INSTRUMENTS, "").strip(): values.constants.get(name, entries)
         for name, entries in given
     }
     symbols = {x for y in parts if isinstance(y, nodes.Scalar) for x in y.value.free_symbols}

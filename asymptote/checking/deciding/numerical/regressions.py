@@ -19,6 +19,7 @@ from asymptote.checking.deciding.numerical.arrays import ALMOST_ZERO, NoValueErr
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.dispersion_families import SHIFT, DispersionFamily
+from asymptote.checking.rules.given_arrays import INSTRUMENT_COUNT
 from asymptote.checking.rules.regression_scripts import NEW_POINT
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
@@ -59,6 +60,7 @@ class DesignAssumptions:
     `row_functions` are what some names stand for, and `has_wide_indices` if an index may run over
     the instruments. Other arrays then have zeros beyond the coefficients. If it `is_paired`, two
     rows at a time have the same instruments, so that those do not determine the covariates.
+    The constant arrays are such that the `constraints` are zero.
     """
 
     linear: LinearAssumptions
@@ -69,6 +71,7 @@ class DesignAssumptions:
     has_wide_indices: bool = False
     has_instruments: bool = False
     is_paired: bool = False
+    constraints: tuple[Node, ...] = ()
     row_functions: tuple[tuple[str, Node], ...] = ()
 
 
@@ -273,7 +276,8 @@ class RandomRegression:
     def constant(self, symbol: sp.Symbol) -> fmpq:
         known: dict[sp.Symbol, Any] = {
             n: self.n, d: self.columns + self.model.linear.counts_variance,
-            d_interest: self.interest, SIGMA: self.sigma, sigma_0: self.sigma,
+            INSTRUMENT_COUNT: self.instruments, d_interest: self.interest,
+            SIGMA: self.sigma, sigma_0: self.sigma,
         }  # fmt: skip
         if symbol in known:
             return fmpq(known[symbol])

@@ -20,7 +20,6 @@ from asymptote.checking.deciding.numerical.examples import in_words
 from asymptote.checking.deciding.numerical.extremes import extreme_regressions
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
-    RandomRegression,
     random_regressions,
 )
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
@@ -43,8 +42,11 @@ def searched(
     plain = list(islice(random_regressions(model), _PLAIN))
     for regression in chain(plain, extreme_regressions(model)):
         try:
-            gaps = list(_gaps(regression, larger, smaller, square))
+            values = ValuesInRegression(regression, larger, smaller)
+            gaps = list(_gaps(values, larger, smaller, square))
         except UndefinedHereError:
+            continue
+        if values.caveat:
             continue
         count += 1
         if not all(_is_definite(gap, _TOLERANCE) for gap in gaps):
@@ -69,13 +71,12 @@ def searched(
 
 
 def _gaps(
-    regression: RandomRegression,
+    values: ValuesInRegression,
     larger: nodes.Node,
     smaller: nodes.Node,
     square: tuple[Hashable, ...],
 ) -> Iterator[Any]:
     """A matrix for each value of the other indices, without the zeros that pad both sides."""
-    values = ValuesInRegression(regression, larger, smaller)
     sides = [values.shown(x).mapped(arrays.rounded) for x in (larger, smaller)]
     others = [x for x in dict.fromkeys(sides[0].axes + sides[1].axes) if x not in square]
     first, second = np.broadcast_arrays(*(x.along([*others, *square]) for x in sides))

@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
+from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import GrowthRates, Rate
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
@@ -37,6 +38,7 @@ from asymptote.checking.deciding.numerical.series import (
     with_weighted_fit,
 )
 from asymptote.checking.deciding.numerical.signs import searched
+from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.deciding.specialised import SpecialisedDifference
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.theories import Theory
@@ -46,6 +48,7 @@ from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.given_arrays import has_given_arrays
 from asymptote.checking.rules.invariance import ToRestrictions
+from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import implied_words
 from asymptote.checking.rules.regression_rows import GivenInstruments, RegressionRows
 from asymptote.checking.settings import (
@@ -144,10 +147,12 @@ class RegressionTheory(Theory):
         raise NotImplementedError
 
     def _assumptions_of(self, statistic: Statistic, for_series: bool) -> DesignAssumptions:
-        parts = list(nodes.every_node(statistic.node))
-        is_wide = has_wide_indices(statistic.node)
+        constraints = cast(RegressionVocabulary, self.vocabulary).constraints
+        whole = nodes.Sum((statistic.node, *constraints))
+        parts, is_wide = list(nodes.every_node(whole)), has_wide_indices(whole)
         return replace(
             self._design_assumptions(for_series),
+            constraints=constraints,
             has_wide_indices=is_wide,
             has_instruments=is_wide
             or any(Axis.INSTRUMENTS in getattr(x, "axes", ()) for x in parts),
@@ -193,6 +198,8 @@ class RegressionTheory(Theory):
 
     def _is_beyond_the_rules(self, statistic: Statistic) -> bool:
         """Whether they may leave terms that are zero."""
+        if cast(RegressionVocabulary, self.vocabulary).constraints:
+            return True
         is_narrower = self.settings.is_numbered or self.settings.regression & {
             *NULLS,
             CENTRED_DESIGN,
@@ -262,6 +269,20 @@ class RegressionTheory(Theory):
             except (ExpansionError, ModelError):
                 if order is None or (OMITTED in self.settings.regression and self._rows.family):
                     raise
+        return self._terms_in_numbers(statistic, order, observed, max_terms)
+
+    def leading(self, statistic: Statistic) -> tuple[Fraction, Statistic] | None:
+        """The power of n in its size, and its terms of that size."""
+        if not (terms := leading_terms(self, statistic)).rates:
+            return None
+        power = max(rate.at(PROPORTIONAL) for rate in terms.rates)
+        if not isinstance(terms, SpecialisedDifference):  # an exact form is no definition
+            terms = self._terms_in_numbers(statistic, -power, False, MOST_TERMS)
+        return power, replace(statistic, node=terms.leading(PROPORTIONAL).expansion.formula.node)
+
+    def _terms_in_numbers(
+        self, statistic: Statistic, order: Fraction | None, observed: bool, max_terms: int
+    ) -> ExpandedDifference:
         model = self._assumptions_of(statistic, for_series=order is not None)
         if order is None:
             return NumericalDifference(expand(0), statistic.node, model)
@@ -271,6 +292,8 @@ class RegressionTheory(Theory):
                 "With correlated errors or an orthonormal design, only exact claims are decided. "
                 "If the errors are independent, say `heteroskedastic`."
             )
+        if any(isinstance(x, nodes.RowSum) for y in model.constraints for x in nodes.walk(y)):
+            raise ExpansionError("With a constraint over the rows, only exact claims are decided.")
         node = statistic.node
         if WEIGHTED in words:
             if not model.linear.correct:

@@ -7,7 +7,7 @@ averaged is a polynomial in them, and its mean is exact.
 import itertools
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, cached_property, partial, reduce
+from functools import cache, cached_property, lru_cache, partial, reduce
 from math import prod
 from operator import add
 from typing import Any, TypeAlias
@@ -30,8 +30,9 @@ from asymptote.checking.deciding.numerical.arrays import (
     product,
     scalar,
 )
+from asymptote.checking.deciding.numerical.constraints import UNCONSTRAINED, Arrays, constrained
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
-from asymptote.checking.deciding.numerical.random_rows import is_total, only_row
+from asymptote.checking.deciding.numerical.random_rows import NO_EXACT_MEAN, is_total, only_row
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.deciding.numerical.row_values import (
     RowFunctions,
@@ -67,15 +68,19 @@ _CHANCES = fmpq(2, 17), fmpq(4, 17), fmpq(11, 17)
 
 
 class ValuesInRegression:
-    """`definitions` are all that will be evaluated. Other draws share the `first` one's means."""
+    """`definitions` are all that will be evaluated. Other draws share the `first` one's means.
+
+    If the regression is more general than the claim's, a `caveat` says why a fault proves nothing.
+    """
 
     def __init__(
         self,
         regression: RandomRegression,
         *definitions: Node,
         first: "ValuesInRegression | None" = None,
+        constants: Arrays | None = None,
     ) -> None:
-        self._first, self.has_any_law = first or self, False
+        self._first, self.caveat = first or self, ""
         self._regression, self._model = regression, regression.model
         self.whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
         self.functions = RowFunctions(regression, self.whole)
@@ -86,6 +91,10 @@ class ValuesInRegression:
         self._known: dict[tuple[Node, AveragedSamples], NamedArray] = {}
         self._point = cache(self._fitted_point)
         self.responses, self._moments = cache(self._responses_of), cache(self._moments_of_variables)
+        if constants is None and self._model.constraints:
+            constants = _constrained(regression)
+            self.caveat = UNCONSTRAINED * (constants is None)
+        self.constants = constants or {}
 
     def of(self, node: Node, averaged: AveragedSamples = frozenset()) -> NamedArray:
         if self._first is not self and 0 not in nodes.sources(node):
@@ -105,7 +114,7 @@ class ValuesInRegression:
     def _value(self, node: Node, averaged: AveragedSamples) -> NamedArray:
         regression, identity = self._regression, partial(np.eye, dtype=int)
         if given := given_in(regression, node):
-            return self._given(node, given[1])
+            return self._given(node, self.constants.get(*given))
         match node:
             case nodes.Scalar(value):
                 return value_of(value, lambda x: scalar(regression.constant(x)))
@@ -357,7 +366,7 @@ class ValuesInRegression:
 
     def _over_responses(self, samples: AveragedSamples, at: Fit | None, entry: Any) -> Any:
         """The mean of one entry. The variables of other samples stay."""
-        if isinstance(entry, fmpq | int):
+        if isinstance(entry, fmpq | int) or entry.context() != self._variables.flat[0].context():
             return entry
         budget().spend(len(entry) // _MONOMIALS_PER_TERM)
         size, terms = self._regression.n, dict[tuple[int, ...], fmpq]()
@@ -376,7 +385,7 @@ class ValuesInRegression:
         independent rows; but what fails may hold for those."""
         if self._first is not self:
             return self._first._draws
-        self.has_any_law = True
+        self.caveat = NO_EXACT_MEAN
         others = (replace(self._regression, draw=k + 1) for k in range(len(_CHANCES)))
         values = (ValuesInRegression(x, *self.whole.parts, first=self) for x in others)
         return list(zip(_CHANCES, values, strict=True))
@@ -433,6 +442,11 @@ class ValuesInRegression:
 
         terms = cumulant_of(parts)
         return reduce(add, (product([scalar(k), *map(moment, blocks)]) for k, blocks in terms))
+
+
+@lru_cache(maxsize=64)
+def _constrained(regression: RandomRegression) -> Arrays | None:
+    return constrained(regression, lambda x, own: ValuesInRegression(regression, x, constants=own).of(x))
 
 
 def _row_of_instruments(node: nodes.Cumulant) -> set[Label]:
