@@ -3,7 +3,7 @@
 It stays unreadable, as the author should know of it. But the message has the `let` that mends it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -13,31 +13,45 @@ from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.syntax import Expression, Item, items_within, parsed
 from asymptote.checking.latex.tokens import Tokens, around, written
+from asymptote.checking.reading.complaints import MisshapenError
+from asymptote.checking.reading.shapes import ROW_VECTORS
 from asymptote.checking.settings import Settings
 from asymptote.checking.verdicts import Verdict, unread
 from asymptote.errors import ReadingError
 
-_MOST_TRIALS = 12
+_MOST_TRIALS = 16
 
 
 def with_advice_on_transposes(verdict: Verdict, chain: Chain, settings: Settings) -> Verdict:
     """The advice is the first `let` under which the claim holds, or else can be read."""
-    error, readable = verdict.error, None
-    assert error
+    if not isinstance(error := verdict.error or _misfit(verdict, chain, settings), MisshapenError):
+        return verdict
+    advice = None
     for rewrite in islice(_rewrites(chain, error), _MOST_TRIALS):
         with suppress(ReadingError):
-            retyped = chain.glossary.rewriter([rewrite])
-            statement = replace(chain.statement, sides=[[*retyped(x)] for x in chain.statement.sides])
-            trial = verdict_over_readings(replace(chain, statement=statement), settings)
-            if trial or not (trial.error or readable):
-                readable = rewrite
-            if trial:
+            sides = [[*chain.glossary.rewriter([rewrite])(x)] for x in chain.statement.sides]
+            retyped = replace(chain, statement=replace(chain.statement, sides=sides))
+            if trial := verdict_over_readings(retyped, settings):
+                advice = rewrite
                 break
-    if not readable:
+            advice = advice or (rewrite if verdict.error and not trial.error else None)
+    if not advice:
         return verdict
-    line = f"% asymptote let {written(readable.piece)} = {written(readable.formula)}"
+    line = f"% asymptote let {written(advice.piece)} = {written(advice.formula)}"
     problem = f"{error.problem} It can be read with `{line}`."
-    return unread(type(error)(error.file, error.line, error.column, error.piece, problem), verdict.label)
+    advised = MisshapenError(error.file, error.line, error.column, error.piece, problem)
+    return unread(advised, verdict.label)
+
+
+def _misfit(verdict: Verdict, chain: Chain, settings: Settings) -> ReadingError | None:
+    """A slip can make x_i pass for a row, and the claim false. This is its error with columns."""
+    picks = dict(verdict._link.chain.picks) if verdict.status == "false" and verdict._link else {}
+    try:
+        if picks.pop(ROW_VECTORS, 0):
+            replace(chain, picks=picks).claims(settings)
+    except ReadingError as error:
+        return error
+    return None
 
 
 def _rewrites(chain: Chain, error: ReadingError) -> Iterator[Rewrite]:
@@ -51,21 +65,29 @@ def _rewrites(chain: Chain, error: ReadingError) -> Iterator[Rewrite]:
         fault = next((k for k, x in enumerate(items) if x.tokens[0].place == place), None)
         if fault is None or not items[1:]:
             continue
-        for k in sorted(range(len(items)), key=lambda k, fault=fault: abs(k - fault)):  # type: ignore[misc]
+        for _, k in sorted((abs(k - fault), k) for k in range(len(items))):
             alike = [j for j, x in enumerate(items) if x.name == items[k].name and not x.parts]
-            for turned in dict.fromkeys([(k,), (*alike,) or (k,)]):
-                start, end = min(*turned, max(fault - 1, 0)), max(*turned, fault) + 1
-                if end < len(items) and items[end].is_bracket:  # which may be an argument
-                    end += 1
-                new = (_turned(x) if j in turned else x.tokens for j, x in enumerate(items))
-                yield Rewrite(_joined([x.tokens for x in items][start:end]), _joined([*new][start:end]))
+            spans = [([k], k - 1, k + 1), ([k], k, k + 2)]
+            spans += [(alike, alike[0], alike[-1] + 1)] if alike[1:] else []
+            for turned, start, end in spans:
+                own = items[start:end] if start >= 0 else ()
+                if own[1:] and all(x.name != r"\sum" for x in own):
+                    new = (
+                        _turned(x) if j in turned else x.tokens for j, x in enumerate(own, start)
+                    )
+                    yield Rewrite(_joined(x.tokens for x in own), _joined(new))
 
 
-def _joined(pieces: Sequence[Tokens]) -> Tokens:
+def _joined(pieces: Iterable[Tokens]) -> Tokens:
     return tuple(token for piece in pieces for token in piece)
 
 
 def _turned(item: Item) -> Tokens:
-    if item.tokens[-1].text == "'":
+    texts = [x.text for x in item.tokens]
+    if texts[-1] == "'":
         return item.tokens[:-1]
-    return tuple(around(*("(", item.tokens, ")'") if item.marks or item.sup else ("", item.tokens, "'")))
+    if not (item.marks or item.sup):
+        return tuple(around("", item.tokens, "'"))
+    start = max((k for k, x in enumerate(texts) if x in "^_"), default=0)
+    is_last = item.marks == "T" and not item.sup and texts[start] == "^"
+    return item.tokens[:start] if is_last else tuple(around("(", item.tokens, ")'"))

@@ -12,7 +12,7 @@ from asymptote.checking.ambiguity import verdict_over_readings
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item
-from asymptote.checking.reading.complaints import MisshapenError, UnknownSymbolError, placed
+from asymptote.checking.reading.complaints import UnknownSymbolError, placed
 from asymptote.checking.retries import with_definitions_in_place
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
@@ -44,8 +44,7 @@ _COMMON = {
 
 def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
     verdict = with_definitions_in_place(verdict_over_readings, chain, settings)
-    if isinstance(verdict.error, MisshapenError) and settings.model:
-        return with_advice_on_transposes(verdict, chain, settings)
+    verdict = with_advice_on_transposes(verdict, chain, settings) if settings.model else verdict
     if not (isinstance(error := verdict.error, UnknownSymbolError) and settings.model):
         return verdict
     for _, trial in islice(_trials(chain, settings, error.item, _any_array), _MOST_TRIALS):

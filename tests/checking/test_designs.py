@@ -135,6 +135,19 @@ GIVEN_THE_DATA = [
     ("normal", _PRIOR, r"y \sim N(Xm, \sigma^2 I + XSX')", " + XSX'", ""),
     ("flat prior, correlated errors", "V be the covariance of the errors | b = (X'X)^{-1}X'y", r"\mathrm{Var}(\beta - b \mid y) = (X'V^{-1}X)^{-1}", "(X'V^{-1}X)^{-1}", r"\mathrm{Var}(b)"),
 ]
+_WEIGHTS = r"c_i be a constant | \sum_i c_i = 0 | \sum_i c_i x_i = 1"
+CONSTRAINTS = [
+    ("correct", "C be a constant matrix | CX = I", r"\mathrm{Var}(Cy - \hat\beta) = \sigma^2 \{CC' - (X'X)^{-1}\}", "- (", "+ ("),
+    ("simple regression", _WEIGHTS, r"E(\sum_i c_i y_i) = \beta_1", r"\beta_1", r"\beta_0"),
+    ("correct", "b be a linear unbiased estimator", r"\mathrm{Cov}(b, \hat\beta) = \mathrm{Var}(\hat\beta)", r"\hat\beta", "b"),
+    ("", "A be a projection matrix", r"\mathrm{tr}(A^2) = \mathrm{rank}(A)", "(A)", "(X)"),
+]
+DESCRIPTIONS = [
+    ("iid, correct", r"V be the asymptotic variance of \hat\beta | Q be the limit of X'X/n", r"V = \sigma^2 Q^{-1}", "^{-1}", ""),
+    ("iid", r"Q = E(x_i x_i') | \hat Q be a consistent estimator of Q", r"\hat Q^{-1} X'y/n = \beta + O_p(n^{-1/2})", r"\beta + O_p(n^{-1/2})", r"2\beta + o_p(1)"),
+    ("", f"{_Z} | l be the number of instruments", r"\mathrm{tr}(P) = l", "l", "d"),
+    ("", _Z, r"\beta = E(z_i'x_i)^{-1} E(z_i'y_i)", "E(z_i'y_i)", "2E(z_i'y_i)"),
+]
 INEQUALITIES = [
     ("intercept", "", r"h_i \ge 1/n", "1/n", "2/n"),
     ("", "", r"H \succeq 0", r"\succeq", r"\succ"),
@@ -203,6 +216,8 @@ def verdict(claim, words="", lets=""):
         *ENDOGENEITY,
         *GIVEN_THE_DESIGN,
         *GIVEN_THE_DATA,
+        *CONSTRAINTS,
+        *DESCRIPTIONS,
         *INEQUALITIES,
         *WEIGHTED_LIMITS,
         *DIAGONALS,
@@ -225,6 +240,28 @@ def test_beside_instruments_the_covariates_are_not_taken_for_exogenous():
 def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():
     assert "not proved" in verdict(r"h_i \le 1").reason
     assert verdict(r"d \le 10").status == "undecided"
+
+
+def test_a_constraint_that_is_not_linear_refutes_nothing():
+    found = verdict(r"\mathrm{tr}(A) = \mathrm{rank}(A)", "", "A be a symmetric matrix | A^2 = A")
+    assert (found.status, "linear" in found.reason) == ("undecided", True)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        r"\hat\beta = (XX)^{-1} X'y",
+        r"\hat\beta = (X^TX)^{-1} X^T y^T",
+        r"\hat\beta = (\sum_i x_i x_i')^{-1} \sum_i x_i' y_i",
+        r"X'X = \sum_i x_i x_i",
+    ],
+)
+def test_a_slip_in_a_transpose_comes_with_the_let_that_mends_it(claim):
+    with pytest.raises(ReadingError, match="It can be read with") as error:
+        verdict(claim)
+    assert (
+        verdict(claim, lets=str(error.value).rpartition("let ")[2].rstrip("`.")).status == "holds"
+    )
 
 
 def test_a_verdict_says_what_it_inferred_and_that_it_rests_on_numbers():

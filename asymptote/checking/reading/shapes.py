@@ -92,6 +92,8 @@ SLOPES = Axis.NUISANCE
 NUISANCE_PROJECTION = nodes.MatrixInverse(nodes.Identity(("r", "s")), ("r", "s"), ("r", "s"), True)
 # The function of a row that is 1 up to the number of instruments.
 IS_INSTRUMENT = "given instruments"
+# The question whether x_i and z_i are rows, as they are for Wooldridge.
+ROW_VECTORS = "a row of the design", ("is a column", "is a row")
 SCALAR = Shape()
 IDENTITY = Shape((Axis.ANY, Axis.ANY))
 

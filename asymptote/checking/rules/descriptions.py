@@ -86,7 +86,9 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
         noise = total([noise, error(name + "left", 1) * _constant_row(reader, name)])
     noise = reader.block(noise, [x if x in shapes.BLOCKS else None for x in value.shape.axes])
     assume_root_n(reader)
-    return total([value, Reading(leading_part(reader, value)[0]) * replace(noise, shape=value.shape)])
+    return total(
+        [value, Reading(leading_part(reader, value)[0]) * replace(noise, shape=value.shape)]
+    )
 
 
 def _constant_row(reader: Reader, name: str) -> Reading:

@@ -17,7 +17,7 @@ from asymptote.checking.latex.syntax import Expression, Item, lone_item, term_of
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.scope import ReadingScope
-from asymptote.checking.reading.shapes import ROW, Axis, Shape
+from asymptote.checking.reading.shapes import ROW, ROW_VECTORS, Axis, Shape
 from asymptote.checking.rules.calls import BARE_ROW
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regression_rows import RegressionRows
@@ -127,8 +127,7 @@ def _is_new_point(reader: Reader, item: Item) -> bool:
 
 
 def is_row_vector(reader: Reader) -> bool:
-    """Whether x_i and z_i are rows, as they are for Wooldridge."""
-    return bool(reader.context.choose("a row of the design", "is a column", "is a row"))
+    return bool(reader.context.choose(ROW_VECTORS[0], *ROW_VECTORS[1]))
 
 
 def one_row(reader: Reader, letters: Pieces) -> Observations:

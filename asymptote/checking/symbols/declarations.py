@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from itertools import accumulate
 from typing import TypeAlias
 
+from asymptote.checking.latex.atoms import atoms_of
 from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.rows import brackets_opened, rows
 from asymptote.checking.latex.statements import statements
@@ -132,8 +133,11 @@ def _equations(text: Tokens, retyped: Callable[[Tokens], Tokens]) -> list[tuple[
 
 def _defined(left: Tokens, right: Tokens) -> Definition | Rewrite:
     """What is no symbol with its arguments is retyped wherever it stands."""
+    # As in XX = X'X, it may only mend the transposes of a product.
+    letters = [[x.text for x in atoms_of(side) if not x.opens] for side in (left, right)]
+    is_mended = letters[0] == letters[1] and bool(letters[0][1:])
     with suppress(ReadingError):
-        if all(x.text != "#" for x in left):
+        if not is_mended and all(x.text != "#" for x in left):
             return Definition.of(left, right, is_declared=True)
     return Rewrite(left, right)
 

@@ -22,7 +22,7 @@ _FORMULAS = {
     "(asymptotic|limiting|limit)(co)?variance(matrix)?of": r"\mathrm{limitingvariance}(A)",
     "(probability)?limitof": r"\mathrm{limitof}(A)",
     "linear(and)?unbiasedestimator": r"\mathrm{linearunbiased}",
-    "(orthogonal)?projection(matrix)?|symmetric(and)?idempotent(matrix)?": r"\mathrm{anyprojection}",
+    "(orthogonal)?projection(matrix)?|symmetric(and)?idempotentmatrix": r"\mathrm{anyprojection}",
     "numberofinstruments": r"\mathrm{instrumentcount}",
     "consistentestimat(or|e)(of|for)": r"\mathrm{estimateof}(A)",
 }

@@ -27,7 +27,9 @@ def constrained(
     for constraint in regression.model.constraints:
         parts = list(nodes.walk(constraint))
         given = next(filter(None, (given_in(regression, x) for x in parts)), None)
-        is_of_data = any(getattr(x, "function", "") == "response" or nodes.point_of(x) for x in parts)
+        is_of_data = any(
+            getattr(x, "function", "") == "response" or nodes.point_of(x) for x in parts
+        )
         if not given or is_of_data or regression.model.is_paired:
             return None
         arrays.setdefault(*given)
@@ -37,8 +39,12 @@ def constrained(
             unknown = _with_unknowns(arrays[name])
             values = (value_of(x, arrays | {name: unknown}) for x in group)
             steps = _solution([x for y in values for x in y.entries.flat], arrays[name].size)
-            arrays[name] = NamedArray(unknown).mapped(lambda x, steps=steps: x(*steps)).entries
-        return arrays if all(value_of(x, arrays).is_zero for x in regression.model.constraints) else None
+            arrays[name] = np.array([x(*steps) for x in unknown.flat]).reshape(unknown.shape)
+        return (
+            arrays
+            if all(value_of(x, arrays).is_zero for x in regression.model.constraints)
+            else None
+        )
     except NoValueError:
         return None
 

@@ -108,7 +108,9 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
     found |= {"chances of the rows": regression.chances} if regression.model.linear.random else {}
     given = filter(None, (given_in(regression, x) for x in parts))
     found |= {
-        name.removeprefix(GIVEN).replace(OF_INSTRUMENTS, "").strip(): values.constants.get(name, entries)
+        name.removeprefix(GIVEN).replace(OF_INSTRUMENTS, "").strip(): values.constants.get(
+            name, entries
+        )
         for name, entries in given
     }
     symbols = {x for y in parts if isinstance(y, nodes.Scalar) for x in y.value.free_symbols}

@@ -293,6 +293,7 @@ class RegressionTheory(Theory):
                 "If the errors are independent, say `heteroskedastic`."
             )
         if any(isinstance(x, nodes.RowSum) for y in model.constraints for x in nodes.walk(y)):
+            differing_regression(statistic.node, model)
             raise ExpansionError("With a constraint over the rows, only exact claims are decided.")
         node = statistic.node
         if WEIGHTED in words:

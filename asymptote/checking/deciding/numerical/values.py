@@ -446,7 +446,9 @@ class ValuesInRegression:
 
 @lru_cache(maxsize=64)
 def _constrained(regression: RandomRegression) -> Arrays | None:
-    return constrained(regression, lambda x, own: ValuesInRegression(regression, x, constants=own).of(x))
+    return constrained(
+        regression, lambda x, own: ValuesInRegression(regression, x, constants=own).of(x)
+    )
 
 
 def _row_of_instruments(node: nodes.Cumulant) -> set[Label]:
