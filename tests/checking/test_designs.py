@@ -243,7 +243,7 @@ def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():
 
 
 def test_a_constraint_that_is_not_linear_refutes_nothing():
-    found = verdict(r"\mathrm{tr}(A) = \mathrm{rank}(A)", "", "A be a symmetric matrix | A^2 = A")
+    found = verdict(r"\mathrm{tr}(A^3) = \mathrm{tr}(A)", "", "A be a symmetric matrix | A^2 = A")
     assert (found.status, "linear" in found.reason) == ("undecided", True)
 
 
