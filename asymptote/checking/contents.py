@@ -9,14 +9,14 @@ from asymptote.checking.conflicts import Needs, needs_of
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.deciding.theories import theory_of
-from asymptote.checking.latex.long_names import phrase_of
+from asymptote.checking.latex.cases import by_cases
 from asymptote.checking.latex.manuscript import Marked
 from asymptote.checking.latex.paraphrases import plain_statement
 from asymptote.checking.latex.statements import Statement, statements
-from asymptote.checking.latex.syntax import Item
-from asymptote.checking.latex.tokens import VERBS, Token, spelled, unreadable
-from asymptote.checking.latex.typography import is_upright, usual
+from asymptote.checking.latex.tokens import VERBS, Token, Tokens, unreadable
+from asymptote.checking.latex.typography import usual
 from asymptote.checking.lets import Let, Lets
+from asymptote.checking.names import named_in
 from asymptote.checking.reading.complaints import pointing_at
 from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.retries import with_readable_links
@@ -26,7 +26,7 @@ from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.checking.undeclared import verdict_on_claim
-from asymptote.checking.verdicts import Verdict, unread
+from asymptote.checking.verdicts import Verdict, of_cases, unread
 from asymptote.errors import ReadingError
 
 
@@ -42,6 +42,8 @@ class _Claimed:
     defined: int
     declared: int
     named: tuple[Definition, ...] = ()
+    # The same claim in its further cases.
+    cases: tuple[Statement, ...] = ()
 
 
 class Contents:
@@ -91,19 +93,24 @@ class Contents:
         lets = self._lets_at(len(self._lets), len(self._definitions))
         # A definition is retyped where it is used, as the lets stand there.
         retyped = lets.rewriter if verb == "check" else lets.without_labels
-        found = statements(marked.formula, marked.is_gathered, retyped) if marked.formula else []
-        found = list(map(plain_statement, found))
-        named = tuple(_named_in(found)) if verb == "check" else ()
-        for statement in found:
+
+        def read(formula: Tokens) -> list[Statement]:
+            found = statements(formula, marked.is_gathered, retyped) if formula else []
+            return list(map(plain_statement, found))
+
+        named: tuple[Definition, ...] = ()
+        if verb == "check":
+            display = by_cases(marked.formula, read)
+            named = tuple(named_in(marked.formula, [x for x, *others in display if not others]))
+        else:
+            display = [[x] for x in read(marked.formula)]
+        for statement, *cases in display:
             if verb == "define":
                 statement = self._define(statement)
                 statement.sides = [list(lets.rewriter(x)) for x in statement.sides]
             if verb == "check" or statement.signs:
                 counts = len(self._definitions), len(self._lets)
-                own = settings
-                with suppress(ReadingError):  # the claim's verdict will report it
-                    own = settings.with_words(statement.words) if statement.provisos else own
-                self.entries.append(_Claimed(statement, own, *counts, named))
+                self.entries.append(_Claimed(statement, settings, *counts, named, tuple(cases)))
 
     def _define(self, statement: Statement) -> Statement:
         """In a = b = c, the first link defines, and the others are claims."""
@@ -134,14 +141,24 @@ class Contents:
         """None if it claims nothing. No verdict depends on another, but for its `conflicts`."""
         if isinstance(entry, Verdict):
             return entry
-        lets = self._lets_at(entry.declared, entry.defined)
+        verdicts = [self._verdict(entry, x) for x in (entry.statement, *entry.cases)]
+        if verdicts[1:]:
+            return of_cases(verdicts)
+        if not verdicts[0] or _claims_something(entry, verdicts[0]):
+            return verdicts[0]
+        is_chain = bool(entry.statement.signs[1:])
+        return self._verdict(replace(entry, named=()), entry.statement) if is_chain else None
+
+    def _verdict(self, entry: _Claimed, statement: Statement) -> Verdict:
+        lets, settings = self._lets_at(entry.declared, entry.defined), entry.settings
+        with suppress(ReadingError):  # the verdict will report it
+            settings = settings.with_words(statement.words) if statement.provisos else settings
         try:
-            lets.require_read(entry.statement.sides)
-            chain = Chain(entry.statement, lets.glossary(entry.named))
+            lets.require_read(statement.sides)
+            chain = Chain(statement, lets.glossary(entry.named))
         except ReadingError as error:
-            return unread(error, entry.statement.label)
-        verdict = with_readable_links(verdict_on_claim, chain, entry.settings)
-        return None if verdict and _only_names(entry, verdict) else verdict
+            return unread(error, statement.label)
+        return with_readable_links(verdict_on_claim, chain, settings)
 
     def verdicts(self) -> Iterator[Verdict]:
         yield from self.unread_definitions()
@@ -151,41 +168,19 @@ class Contents:
                 yield replace(verdict, conflicts=needs.conflicts_on_adding(needs_of(verdict)))
 
 
-def _only_names(entry: _Claimed, verdict: Verdict) -> bool:
-    """Whether it is the "where V = ..." of another equation, and so claims nothing."""
-    start = entry.statement.sides[0][0]
-    own = [x for x in entry.named if x.symbol.tokens[0] == start and not entry.statement.signs[1:]]
-    if not own or verdict._link is None:
-        return False
-    matches = verdict._link.claim.context.table.matches(own[0].symbol)
-    rivals = (x for x, _ in matches if x.source is not Provenance.DISPLAY)
-    return all(x.may_be([Role.VARIANCE]) and not own[0].arguments for x in rivals)
-
-
-def _named_in(display: list[Statement]) -> Iterator[Definition]:
-    """A symbol at either end of a longer chain, or one that another equation of the display uses.
-
-    It is a name for the side next to it, if it has no other meaning.
-    """
-    for statement in display:
-        others = [spelled(side) for x in display if x is not statement for side in x.sides]
-        ends = [(0, 1, 0), (-1, -2, -1)] if statement.signs else []
-        for own, beside, sign in ends:
-            name, value = tuple(statement.sides[own]), tuple(statement.sides[beside])
-            is_used = len(statement.signs) > 1 or (
-                not own and any(spelled(name) in x for x in others)
-            )
-            if name and value and is_used and usual(statement.signs[sign].text) == EQUALS:
-                with suppress(ReadingError):
-                    definition = Definition.of(name, value)
-                    if _is_one_name(definition.symbol) and not definition.operand:
-                        yield replace(definition, source=Provenance.DISPLAY)
-
-
-def _is_one_name(symbol: Item) -> bool:
-    """A letter, an upright word or an acronym such as AIC. The nI of nI(θ) is a product."""
-    name = symbol.name
-    if name.startswith(phrase_of(())):  # any side with a word in it, such as tr A, would be one
-        return False
-    is_word = any(map(is_upright, symbol.tokens)) or (name.isupper() and len(name) > 2)
-    return " " not in name and (len(name) == 1 or not name.isalpha() or is_word)
+def _claims_something(entry: _Claimed, verdict: Verdict) -> bool:
+    """It does not if all its sides but one are names for that one, as in "where V = ..."."""
+    if verdict._link is None:
+        return True
+    sides, table = [tuple(x) for x in entry.statement.sides], verdict._link.claim.context.table
+    elsewhere = {x.piece for x in entry.named if x.right not in sides and sides[2:]}
+    names = {
+        name.piece
+        for name in entry.named
+        if {name.piece, name.right} <= {*sides} and name.piece not in elsewhere
+        if all(
+            x.source is Provenance.DISPLAY or (x.may_be([Role.VARIANCE]) and not name.arguments)
+            for x, _ in table.matches(name.symbol)
+        )
+    }
+    return len(sides) - len(names) > 1

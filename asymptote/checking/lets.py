@@ -76,9 +76,11 @@ class Lets:
         if not self.rewriter.rewrites or text_in(definition.symbol.sub).startswith(CONSTRAINT):
             return definition
         with suppress(ReadingError):
-            if (piece := self.without_labels(definition.piece)) != definition.piece:
-                own = Definition.of(piece, definition.right, is_declared=True)
-                definition = replace(own, source=definition.source)
+            for rewriter in self.without_labels, self.rewriter:  # the latter for its arguments
+                if (piece := rewriter(definition.piece)) != definition.piece:
+                    own = Definition.of(piece, definition.right, is_declared=True)
+                    if own.symbol.name == definition.symbol.name:
+                        definition = replace(own, source=definition.source)
         return replace(definition, right=self.rewriter(definition.right))
 
     def glossary(self, named: Sequence[Definition] = ()) -> Glossary:

@@ -15,6 +15,7 @@ from asymptote.checking.latex.atoms import atoms_of
 from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.tokens import Token, written
 from asymptote.checking.latex.typography import usual
+from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.definitions import Definition
@@ -29,21 +30,38 @@ _OF_REMAINDERS = {"O", "o", r"\lim", r"\dots"}
 
 
 def with_definitions_in_place(judge: Judge, chain: Chain, settings: Settings) -> Verdict:
-    """The verdict on the first form of the claim that can be read, or else on the claim."""
-    verdict = judge(chain, settings)
-    for trial in _retyped(chain, settings) if verdict.error else ():
-        if not (found := judge(trial, settings)).error:
-            return found
-    return verdict
+    """The verdict on the first form of the claim that can be read, or else on the claim.
 
-
-def _retyped(chain: Chain, settings: Settings) -> Iterator[Chain]:
-    """First only the other names of single symbols are replaced, and then all that is defined."""
-    glossary, statement = chain.glossary, chain.statement
+    Another name for a symbol with scripts, as in `let r = y_i`, means just what that one would.
+    """
+    verdict, glossary = judge(chain, settings), chain.glossary
+    if verdict:
+        return verdict
     own = [x for x in glossary.definitions if _can_be_replaced(x, glossary)]
     names = [x for x in own if len(atoms_of(x.right, glossary.words)) == 1]
+    if not verdict.error:
+        scripted = [x for x in names if atoms_of(x.right, glossary.words)[0].of("_")]
+        trials = (judge(x, settings) for x in _retyped(chain, settings, [scripted]))
+        return next((x for x in trials if x), verdict)
+    trials = (judge(x, settings) for x in _retyped(chain, settings, [names, own]))
+    found = next((x for x in trials if not x.error), verdict)
+    if (error := found.error) and "% asymptote" not in error.problem:
+        found = unread(_with_cure(error), found.label)
+    return found
+
+
+def _with_cure(error: ReadingError) -> ReadingError:
+    cure = " Any piece can be retyped, with `% asymptote let PIECE = FORMULA`."
+    place = error.file, error.line, error.column
+    is_plain = not isinstance(error, UnknownSymbolError) and "limit of" not in error.problem
+    return type(error)(*place, error.piece, error.problem + cure) if is_plain else error
+
+
+def _retyped(chain: Chain, settings: Settings, sets: list[list[Definition]]) -> Iterator[Chain]:
+    """The claim with each set of definitions put in place, where that is something new."""
+    glossary, statement = chain.glossary, chain.statement
     operators, tried = table_of(settings, ()), list[object]()
-    for chosen in (names, own) if len(names) < len(own) else (own,):
+    for chosen in filter(None, sets):
         rewrites = {x: Rewrite(x.piece, x.right, is_of_symbol=True) for x in chosen}
         # One such as var(β̂) = ... says nothing of other variances.
         kept = [

@@ -1,10 +1,10 @@
-"""A claim about a regression whose letters are not all declared.
+"""A claim whose letters are not all declared.
 
-An identity that is true whatever its undeclared arrays are needs no `let`. Any other stays
-unreadable, but its message has the lines under which it would hold.
+An identity of a regression that is true whatever its undeclared arrays are needs no `let`.
+Any other claim stays unreadable, but its message has the lines under which it would hold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -12,12 +12,12 @@ from asymptote.checking.ambiguity import verdict_over_readings
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item
-from asymptote.checking.reading.complaints import UnknownSymbolError, placed
+from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.retries import with_definitions_in_place
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.guesses import let_line
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import Meaning, Role, meaning_of
 from asymptote.checking.symbols.table import Spelling
 from asymptote.checking.transposes import with_advice_on_transposes
 from asymptote.checking.verdicts import Verdict, unread
@@ -40,23 +40,38 @@ _COMMON = {
     Role.LINK: "g",
     Role.MEANS: r"\pi \lambda F",
 }
+_COMMON_IN_LIKELIHOOD = {
+    "the sample size": "N T",
+    "the dimension": "k K",
+    "the parameter": r"\beta \phi \eta \alpha",
+    "the score": "S s u",
+    "the score of one observation": "S s u",
+    "the variance of the score of one observation": "K B",
+    "the information of one observation": "F A",
+    "the information": "F K",
+    "the mean log-likelihood": "Q M",
+    "the empirical risk": "R",
+    "the estimating function of one observation": r"\psi",
+    "a smooth function": r"h \tau",
+}
 
 
 def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
     verdict = with_definitions_in_place(verdict_over_readings, chain, settings)
     verdict = with_advice_on_transposes(verdict, chain, settings) if settings.model else verdict
-    if not (isinstance(error := verdict.error, UnknownSymbolError) and settings.model):
+    if not isinstance(error := verdict.error, UnknownSymbolError):
         return verdict
-    for _, trial in islice(_trials(chain, settings, error.item, _any_array), _MOST_TRIALS):
+    arrays = _trials(chain, settings, error.item, _any_array) if settings.model else ()
+    for _, trial in islice(arrays, _MOST_TRIALS):
         if trial and _is_algebraic(trial):
             return trial
-    for added, trial in islice(_trials(chain, settings, error.item, _likely), _MOST_TRIALS):
+    likely = _likely if settings.model else _likely_in_likelihood
+    for added, trial in islice(_trials(chain, settings, error.item, likely), _MOST_TRIALS):
         if trial:
             names = (Spelling.of(x.symbol).latex(x.symbol.letter) for x in added)
-            lines = (f"`{let_line(x, y.meaning.role)}`" for x, y in zip(names, added, strict=True))
+            lines = (f"`{let_line(x, y.meaning)}`" for x, y in zip(names, added, strict=True))
             problem = f"{error.problem} The claim holds with {' and '.join(lines)}."
-            advised = placed(UnknownSymbolError, error.item.tokens, problem)
-            advised.item = error.item
+            advised = UnknownSymbolError(*verdict.place, error.piece, problem).about(error.item)
             return unread(advised, verdict.label)
     return verdict
 
@@ -65,7 +80,7 @@ def _trials(
     chain: Chain,
     settings: Settings,
     item: Item,
-    roles: Callable[[Item], list[Role]],
+    roles: Callable[[Item], Sequence[Role | Meaning]],
     earlier: tuple[Declaration, ...] = (),
 ) -> Iterator[tuple[tuple[Declaration, ...], Verdict]]:
     """The verdict under each of the letter's roles, and of those of any that is unknown then."""
@@ -73,8 +88,9 @@ def _trials(
     if len(earlier) == _MOST_SYMBOLS or any(x.symbol.name == item.name for x in earlier):
         return
     for role in roles(item):
+        meaning = role if isinstance(role, Meaning) else Meaning(role)
         is_labelled = role is Role.MLE and len(text_in(item.sub)) > 2  # as in b_{OLS}
-        added = (*earlier, Declaration(replace(letter, sub=item.sub * is_labelled), Meaning(role)))
+        added = (*earlier, Declaration(replace(letter, sub=item.sub * is_labelled), meaning))
         glossary = replace(chain.glossary, declarations=[*chain.glossary.declarations, *added])
         trial = verdict_over_readings(replace(chain, glossary=glossary), settings)
         yield added, trial
@@ -84,6 +100,11 @@ def _trials(
 
 def _likely(item: Item) -> list[Role]:
     return [x for x, letters in _COMMON.items() if item.name in letters.split()] + _any_array(item)
+
+
+def _likely_in_likelihood(item: Item) -> list[Meaning]:
+    phrases = (x for x, letters in _COMMON_IN_LIKELIHOOD.items() if item.name in letters.split())
+    return list(filter(None, map(meaning_of, phrases)))
 
 
 def _any_array(item: Item) -> list[Role]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -276,6 +276,12 @@ class Verdict:
 def unread(error: ReadingError, label: str | None = None) -> Verdict:
     place = Place(error.file, error.line, error.column)
     return Verdict("unreadable", place, label, error.problem, error=error)
+
+
+def of_cases(cases: Sequence[Verdict]) -> Verdict:
+    """A claim by cases is false if any of them is, and else as bad as the worst."""
+    ranks = (*STATUSES[:3], "ambiguous", "unreadable", "false")
+    return replace(max(cases, key=lambda x: ranks.index(x.status)), links=tuple(cases))
 
 
 def verdict_on(chain: Chain, settings: Settings, choices: Choices) -> Verdict:

@@ -97,7 +97,7 @@ def test_the_command_prints_the_lines_to_paste(saved):
     ("let", "latex", "message"),
     [
         ("I be the informaton", "n = n", "Did you mean `the information`"),
-        ("I is the information", "n = n", "let SYMBOL be WORDS"),
+        ("I the information", "n = n", "let SYMBOL be WORDS"),
         ("a + b be the score", "n = n", "one symbol before"),
         ("X be the design", "X = X", "model = least squares"),
         ("U be the score", r"\partial \ell / \partial \phi = U", r"let \\phi be the parameter"),

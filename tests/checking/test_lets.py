@@ -3,6 +3,8 @@
 # A case reads best on one line.
 # ruff: noqa: E501
 
+import re
+
 import pytest
 
 from asymptote import AsymptoteError, check_file
@@ -39,11 +41,56 @@ LABELS = [
     (RIGHT, [UNIT, r"\text{ under mixing} be ignored"], rf"\sqrt n (\hat\theta - \theta) {LIMIT} \quad \text{{under mixing}}"),
 ]  # fmt: skip
 
+FORMS = [
+    (LINEAR, [r"#1^{+} = (#1^T #1)^{-1} #1^T"], r"\hat\beta = X^{<+|T>} y"),
+    (LINEAR, [r"\hat\beta = \hat\beta_1", r"\dot X = X_1 - X_2 (X_2'X_2)^{-1} X_2'X_1"], r"\hat\beta = (\sum_i \dot X_i \dot X_i')<^{-1}|> \sum_i \dot X_i y_i"),
+    (LINEAR, ["a = h_{ij}"], r"\sum_j a y_j = <\hat y_i|y_i>"),
+    ("iid", [r"H = \nabla^2 \ell(\theta)"], r"H(\hat\theta) = -j(<\hat\theta|\theta_0>)"),
+    ("iid", [r"\overset{\circ}{\ell} = \nabla \ell", r"\asymp = \approx"], r"\hat\theta - \theta_0 \asymp <|2> j^{-1} \overset{\circ}{\ell}(\theta_0)"),
+    ("iid", ["V be the inverse of the observed information at the MLE"], r"V = j(<\hat\theta|\theta_0>)^{-1}"),
+    ("iid", ["Q is the mean log-likelihood", "G denote the gradient of Q"], r"G(<\hat\theta|\theta_0>) = 0"),
+    ("iid", ["S and T be the score", "R be o_p(1)"], r"S(\hat\theta) = T(<\hat\theta|\theta_0>) + R"),
+]  # fmt: skip
+DISPLAYS = [
+    (f"{LINEAR}, correct, homoskedastic", [], r"E(\varepsilon_i \varepsilon_j) = \begin{cases} <\sigma^2|\sigma> & \text{if } i = j, \\ 0 & \text{otherwise.} \end{cases}"),
+    (f"{LINEAR}, correct, homoskedastic", ["e be the residuals"], r"\mathrm{cov}(e_i, e_j) = \left\{ \begin{array}{ll} \sigma^2 (1 - h_{jj}), & i = j \\ <-|> \sigma^2 h_{ij}, & i \ne j \end{array} \right."),
+    ("iid", [], r"\hat\theta - \theta_0 \approx <|2> j^{-1} U =: \Delta_n = O_p(n^{-1/2})"),
+    ("iid", [], r"E(U) &= <0|U> \\ W &:= U^T U"),
+    ("iid", [], r"\underbrace{U^T U}_{=: A} - \underbrace{\ell}_{B} = A <-|+> B"),
+]  # fmt: skip
 
-@pytest.mark.parametrize(("words", "lets", "latex"), PIECES + SYMBOLS + LABELS)
+
+@pytest.mark.parametrize(("words", "lets", "latex"), PIECES + SYMBOLS + LABELS + FORMS + DISPLAYS)
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
+
+
+@pytest.mark.parametrize("latex", ["A = B = U", "A := U^T U =: B"])
+def test_a_chain_of_names_alone_does_not_hold(latex):
+    with pytest.raises(AsymptoteError, match="let A be"):
+        judged("iid", [], latex, 1)
+
+
+def test_a_message_names_every_unknown_symbol_in_full():
+    with pytest.raises(AsymptoteError) as caught:
+        judged("", [], r"\tilde\Gamma^{(2)}(\theta) + \Upsilon_j^* = \Omega^{-1} + \Upsilon_k^*", 1)
+    assert r"let \tilde{\Gamma}^{(2)}(\theta) = FORMULA" in caught.value.problem
+    assert caught.value.problem.endswith(r"Also unknown: \Upsilon_{j}^{*}, \Omega.")
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"\sqrt N (\hat\beta - \beta) \to N(0, F^{-1})",
+        r"\nabla\ell(\hat\theta) = 0 \quad \text{if } \lambda > 0",
+    ],
+)
+def test_the_lets_of_a_message_work(latex):
+    with pytest.raises(AsymptoteError) as caught:
+        judged(RIGHT, [], latex, 1)
+    lets = re.findall("`% asymptote let (.*?)`", caught.value.problem.split("holds with")[-1])
+    assert judged(RIGHT, lets, latex, 1).status == "holds"
 
 
 def tokens(latex):

@@ -243,7 +243,7 @@ def test_letters_that_the_manuscript_defines(definitions, latex):
         (r"\ell_p = 2\ell", r"\hat\ell_p = 0", "meaning of its own"),
         ("m = n - 1", "m = 0", "set sizes"),
         ("p = d - 1", r"\sum_{r=1}^p \delta_{rr} = 0", "p is not d"),
-        (r"T = \nu_{r,s} i^{rs}", r"T(\hat\theta) = 0", "no argument"),
+        (r"T = \ell(\theta_0)", r"T(\hat\theta) = 0", "no argument"),
         (r"F = \ell + O_p(1)", r"F = \ell", "larger than the right"),
     ],
 )

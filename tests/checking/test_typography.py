@@ -116,7 +116,7 @@ def test_it_is_read_as_the_plain_display(typed, plain):
         (r"a = b \quad \text{up to a factor}", "proviso"),
         (r"a = b \quad \text{with high probability}", "proviso"),
         (r"a = b \quad \text{in the balanced case}", "proviso"),
-        (r"a = \begin{cases} b & i = j \\ 0 & i \ne j \end{cases}", "Cases"),
+        (r"a = \begin{cases} b & i = j \\ 0 & i \ne j \end{cases}", "whole right side"),
         (r"a \cancel{=} b", "struck out"),
         (r"a = b \quad c > 0", "`c > 0`. This proviso"),
         (r"a = b, \quad x \in [0, 1]", r"`x \in [0, 1]`. This proviso"),

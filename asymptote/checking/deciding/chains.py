@@ -135,7 +135,8 @@ class Chain:
             reading = reader.sum(formula)
             require_all_read(reader, tokens, reading)
             if distinct := self.statement.distinct:
-                if not reader.context.letters.observed & {*distinct}:
+                rows = {*reader.context.letters.observed, *reader.context.names.values()}
+                if rows.isdisjoint(distinct):
                     raise unreadable(
                         self.statement.condition, "Expected a claim for all values of its indices."
                     )

@@ -22,6 +22,9 @@ _RUNS = {
         r"\_": "_",  # as Markdown escapes it
     }.items()
 }  # fmt: skip
+# The dress of an equals sign that defines the side on which it has its colon.
+NAMES_LEFT, NAMES_RIGHT = ":=", "=:"
+_DRESSES = {":=": NAMES_LEFT, r"\vcentcolon=": NAMES_LEFT, "=:": NAMES_RIGHT}
 _STARTS = {run[0] for run in _RUNS}
 _ACCENTS = {
     "\u0302": r"\hat", "\u0303": r"\tilde", "\u0304": r"\bar", "\u0305": r"\bar",
@@ -38,7 +41,10 @@ def with_commands(tokens: Tokens) -> Tokens:
     while place < len(tokens):
         runs = (texts[place : place + k] for k in (4, 3, 2, 1) if texts[place] in _STARTS)
         run = next((x for x in runs if x in _RUNS), ())
-        found.append(tokens[place]._replace(text=_RUNS[run], dress="") if run else tokens[place])
+        token = tokens[place]
+        found.append(
+            token._replace(text=_RUNS[run], dress=_DRESSES.get("".join(run), "")) if run else token
+        )
         place += len(run) or 1
     return tuple(found)
 

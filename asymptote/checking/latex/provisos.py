@@ -8,7 +8,7 @@ say, are read. The others are refused, since the equation without them is anothe
 import re
 from collections.abc import Iterable
 
-from asymptote.checking.latex.tokens import Token, spelled, unreadable
+from asymptote.checking.latex.tokens import Token, spelled, unreadable, written
 
 _FONTS = re.compile(
     r"\\((text|math)[a-z]*|mbox|operatorname|rm|tiny|scriptsize|q?quad|left|right)(?![a-z])"
@@ -147,7 +147,8 @@ def words_of_proviso(tokens: list[Token]) -> str:
             return word
     if _ASSUMED_ANYWAY.fullmatch(text) or _LARGE_SAMPLE.fullmatch(text):
         return ""
-    raise unreadable(tokens, _NOT_JUDGED)
+    cure = f" If it limits nothing, say `% asymptote let {written(tokens)} be ignored`."
+    raise unreadable(tokens, _NOT_JUDGED + cure)
 
 
 def mode_of_label(label: Iterable[Token]) -> str:

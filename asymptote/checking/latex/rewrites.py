@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from itertools import islice
+from typing import TypeAlias
 
 from asymptote.checking.latex.atoms import (
     SEPARATORS,
@@ -16,16 +17,25 @@ from asymptote.checking.latex.atoms import (
     outside_brackets,
     shape_of,
 )
+from asymptote.checking.latex.edits import (
+    BOUNDARIES,
+    SIGNS,
+    WITH_LIMITS,
+    Edit,
+    edited,
+    in_braces,
+    neighbours,
+    put,
+    substitutions,
+    tokens_of,
+)
+from asymptote.checking.latex.labels import dropped
 from asymptote.checking.latex.tokens import Token, Tokens, around, unreadable
-from asymptote.checking.latex.typography import INEQUALITIES, RELATIONS, is_name, usual
+from asymptote.checking.latex.typography import is_name, usual
 
 MOST_TOKENS = 20_000
-_INDICES = tuple("ijklrst")
-_SIGNS = ("+", "-")
-_BOUNDARIES = (*SEPARATORS, *RELATIONS, *INEQUALITIES, "&")
-_WITH_LIMITS = (r"\sum", r"\prod", r"\int")
+_INDICES = (*"ijklrst", r"\mu", r"\nu")
 _OF_POWERS = (*"-/Tt'", r"\frac", r"\otimes")
-_OPERATORS = (*_WITH_LIMITS, r"\nabla", r"\partial", r"\log", "E")
 
 _Values: TypeAlias = dict[str, Atoms]
 
@@ -43,12 +53,6 @@ class Rewrite:
     is_of_symbol: bool = False
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    tokens: Sequence[Token] = ()
-
-
 @dataclass(frozen=True)
 class Rewriter:
     """The longest piece counts, and then the first. No piece is retyped in its own formula.
@@ -64,9 +68,9 @@ class Rewriter:
         found = tuple(tokens)
         for label in (x for x in self.rewrites if not x.formula):
             atoms = atoms_of(found, self.words)
-            found = _edited(found, list(_dropped(atoms_of(label.piece, self.words), atoms)))
+            found = edited(found, list(dropped(atoms_of(label.piece, self.words), atoms)))
         if self._patterns:
-            found = _edited(found, list(self._edits(found, atoms_of(found, self.words))))
+            found = edited(found, list(self._edits(found, atoms_of(found, self.words))))
         if len(found) > max(MOST_TOKENS, len(tokens)):
             problem = f"With its `let` lines, it is past the limit of {MOST_TOKENS:,} tokens."
             raise unreadable(tokens, problem)
@@ -77,7 +81,7 @@ class Rewriter:
         patterns = (_Pattern(x, self) for x in self.rewrites if x.formula)
         return sorted(patterns, key=lambda x: -x.length)
 
-    def _edits(self, tokens: Tokens, atoms: Atoms, is_script: bool = False) -> Iterator[_Edit]:
+    def _edits(self, tokens: Tokens, atoms: Atoms, is_script: bool = False) -> Iterator[Edit]:
         place, patterns = 0, self._patterns
         while place < len(atoms):
             matches = (x.replacement(tokens, atoms, place, is_script) for x in patterns)
@@ -90,7 +94,7 @@ class Rewriter:
                 if edit := next(filter(None, scripts), None):
                     yield edit
                 elif inner := list(self._edits(tokens, part.atoms, is_script or bool(part.sign))):
-                    yield from _in_braces(tokens, part, inner)
+                    yield from in_braces(tokens, part, inner)
             place += 1
 
 
@@ -102,9 +106,7 @@ class _Pattern:
         self._atoms = atoms = atoms_of(rewrite.piece, rewriter.words)
         self._own = own = atoms_of(rewrite.formula, rewriter.words)
         self.length = len(list(atoms_within(atoms))) + sum(len(x.accents) for x in atoms)
-        summed = {
-            x.text for y in atoms_within(own) if y.text in _WITH_LIMITS for x in _scripts([y])
-        }
+        summed = {x.text for y in atoms_within(own) if y.text in WITH_LIMITS for x in _scripts([y])}
         self._indices = {*_INDICES} & _texts(_scripts(atoms)) & _texts(_scripts(own)) - summed
         plain = {x.text for x in atoms_within(own) if not x.accents} - summed
         lone = {x.text for x in _lone_arguments(atoms)} & plain
@@ -122,7 +124,7 @@ class _Pattern:
 
     def replacement(
         self, tokens: Tokens, atoms: Atoms, place: int, is_script: bool
-    ) -> tuple[_Edit, int] | None:
+    ) -> tuple[Edit, int] | None:
         """For a match that starts at this atom, and the atom after it."""
         own = self._atoms
         if is_script and len(own) == 1 and own[0].is_bare and len(own[0].text) == 1:
@@ -134,21 +136,22 @@ class _Pattern:
             if self._is_whole(atoms, place, end, further) and (
                 formula := self._filled(tokens, values)
             ):
-                edit = _put(tokens, atoms, place, end, further, formula, self._rewriter.words)
-                is_call = formula[0].text != edit.tokens[0].text and _holds_argument(atoms[end:])
+                edit = put(tokens, atoms, place, end, further, formula, self._rewriter.words)
+                is_value = formula[0].text != edit.tokens[0].text or self._own[-1].opens < 0
+                is_call = is_value and _holds_argument(atoms[end:])
                 if not (is_call and self._rewrite.is_of_symbol):
                     return edit, end
         return None
 
-    def for_script(self, tokens: Tokens, atom: Atom, part: Part) -> _Edit | None:
+    def for_script(self, tokens: Tokens, atom: Atom, part: Part) -> Edit | None:
         """A piece such as ^{(i)} is that script on any symbol."""
         first = self._atoms[0]
-        if first.text or first.parts[0].sign != part.sign or atom.text in _WITH_LIMITS:
+        if first.text or first.parts[0].sign != part.sign or atom.text in WITH_LIMITS:
             return None
         values = next(self._whole_matches(first.parts[0].atoms, part.atoms, {}), None)
         formula = values is not None and self._filled(tokens, values)
         placed = [x._replace(place=tokens[part.start].place) for x in formula or ()]
-        return _Edit(part.start, part.end, placed) if placed else None
+        return Edit(part.start, part.end, placed) if placed else None
 
     def _is_free(self, atom: Atom) -> bool:
         return atom.is_bare and atom.text in self._arguments
@@ -156,9 +159,9 @@ class _Pattern:
     def _is_whole(self, atoms: Atoms, start: int, end: int, further: list[Part]) -> bool:
         """In 2a + b there is no a + b, and in ab² no ab. Nor is β̂₁ the β̂ that is defined as it."""
         shown = list(outside_brackets(self._atoms))
-        if any(x.text in _SIGNS for x in shown):
-            before, after = (x.text for x in _neighbours(atoms, start, end, ("+",), _SIGNS))
-            is_led = shown[0].text in _SIGNS or not before
+        if any(x.text in SIGNS for x in shown):
+            before, after = (x.text for x in neighbours(atoms, start, end, ("+",), SIGNS))
+            is_led = shown[0].text in SIGNS or not before
             return is_led and not (after or further)
         below = [x for part in further if part.sign == "_" for x in part.atoms if x.text != ","]
         if self._rewrite.is_of_symbol:
@@ -185,6 +188,18 @@ class _Pattern:
                     given = values | {first.text: value}
                     yield from self._matches(own[1:], atoms, end, given, is_open)
             return
+        if first.text.startswith("#"):
+            for end, value in self._scripted(first, atoms, place):
+                given = values | {first.text: value}
+                if shape_of(values.get(first.text, value)) == shape_of(value):
+                    base = atoms[end - 1]._replace(
+                        text="", parts=atoms[end - 1].parts[len(value[-1].parts) :], accents=()
+                    )
+                    rest = (*atoms[: end - 1], base, *atoms[end:])
+                    yield from self._matches(
+                        (first._replace(text=""), *own[1:]), rest, end - 1, given, is_open
+                    )
+            return
         is_other_font = self._rewrite.is_of_symbol and first.is_bold != atom.is_bold
         if (first.text, first.accents) != (atom.text, atom.accents) or is_other_font:
             return
@@ -199,19 +214,29 @@ class _Pattern:
         for each in found:
             yield from self._matches(own[1:], atoms, place + 1, each, is_open)
 
+    def _scripted(self, variable: Atom, atoms: Atoms, place: int) -> Iterator[tuple[int, Atoms]]:
+        """The #1 of #1^+ is a symbol or a pair of brackets, without the scripts that follow."""
+        for end in islice(self._ends(variable, atoms, place), 1):
+            last = atoms[end - 1]
+            cut = next((k for k, x in enumerate(last.parts) if variable.of(x.sign)), None)
+            if cut is not None:
+                bare = last._replace(end=last.parts[cut].start, parts=last.parts[:cut])
+                yield end, (*atoms[place : end - 1], bare)
+
     def _whole_matches(self, own: Atoms, atoms: Atoms, values: _Values) -> Iterator[_Values]:
         return (x for end, x in self._matches(own, atoms, 0, values) if end == len(atoms))
 
     def _ends(self, variable: Atom, atoms: Atoms, place: int) -> Iterator[int]:
         """An index is one letter or digit, and an argument ends at its comma or bracket."""
         if variable.text not in self._arguments:
-            if re.fullmatch("[a-z1-9]", atoms[place].text) and atoms[place].is_bare:
+            text = atoms[place].text
+            if (re.fullmatch("[a-z1-9]", text) or text in _INDICES) and atoms[place].is_bare:
                 yield place + 1
             return
         depth = 0
         for end, atom in enumerate(atoms[place:], place + 1):
             depth += atom.opens
-            if depth < 0 or (not depth and atom.text in _BOUNDARIES):
+            if depth < 0 or (not depth and atom.text in BOUNDARIES):
                 return
             if not depth:
                 yield end
@@ -225,14 +250,14 @@ class _Pattern:
         letters = {x.text for value in changed.values() for x in (*value, *_scripts(value))}
         if letters & {*_INDICES} & _texts(_scripts(self._own)) - values.keys():
             return ()
-        given = {x: rewriter(_tokens_of(tokens, value)) for x, value in changed.items()}
+        given = {x: rewriter(tokens_of(tokens, value)) for x, value in changed.items()}
         points = [x for x in given if self._is_point(x)]
         formula = self._formula
         if points[1:]:
             return ()
         plain = {x: y for x, y in given.items() if x not in points}
         atoms = atoms_of(formula, rewriter.words)
-        formula = _edited(formula, list(_substitutions(formula, atoms, plain, rewriter.words)))
+        formula = edited(formula, list(substitutions(formula, atoms, plain, rewriter.words)))
         for point in points:  # a mean or a derivative in the formula comes first
             formula = (*around("(", formula, ")"), *around(f"_{{{point}=", given[point], "}"))
         return formula
@@ -266,137 +291,3 @@ def _holds_argument(atoms: Atoms) -> bool:
 
 def _further_scripts(own: Atom, atom: Atom) -> list[Part]:
     return [part for sign in "_^" for part in atom.of(sign)[len(own.of(sign)) :]]
-
-
-def _neighbours(
-    atoms: Atoms, start: int, end: int, before: Sequence[str] = (), after: Sequence[str] = ()
-) -> tuple[Atom, Atom]:
-    """Those on either side. A bracket, a boundary and any of these given counts as an empty one."""
-    none = Atom("", 0, 0)
-    left, right = atoms[start - 1] if start else none, atoms[end] if atoms[end:] else none
-    return (
-        none if left.opens > 0 or left.text in (*_BOUNDARIES, *before) else left,
-        none if right.opens < 0 or right.text in (*_BOUNDARIES, ".", *after) else right,
-    )
-
-
-def _put(
-    tokens: Tokens,
-    atoms: Atoms,
-    start: int,
-    end: int,
-    further: list[Part],
-    formula: Tokens,
-    words: Collection[str],
-) -> _Edit:
-    """The formula for these atoms, in brackets unless it is one symbol, an operator or alone."""
-    own = atoms_of(formula, words)
-    shown, last = list(outside_brackets(own)), own[-1] if own else Atom("", 0, 0)
-    is_sum = any(x.text in _SIGNS for x in shown)
-    is_derivative = last.text == r"\frac" and [x.text for x in last.parts[0].atoms] == [r"\partial"]
-    is_operator = not is_sum and (last.text in _OPERATORS or is_derivative)
-    is_one = len(shown) == 1 or (len(shown) == 2 and shown[1].opens and not (is_sum or further))
-    is_one = is_one and not (own[0].text[:1].isdigit() or any(last.of(x.sign) for x in further))
-    before, after = _neighbours(atoms, start, end)
-    is_alone = not (before.text or after.text or further)
-    is_signed = own[0].text in _SIGNS and atoms[start].text in _SIGNS
-    is_plain = is_one or is_operator or is_alone or is_signed
-    found = list(formula) if is_plain else around("(", formula, ")")
-    first = tokens[atoms[start].start]
-    found = [x._replace(place=first.place) for x in found]
-    found[0] = found[0]._replace(after_space=first.after_space)
-    found += [x for part in further for x in tokens[part.start : part.end]]
-    return _Edit(atoms[start].start, atoms[end - 1].end, found)
-
-
-def _substitutions(
-    tokens: Tokens, atoms: Atoms, values: dict[str, Tokens], words: Collection[str]
-) -> Iterator[_Edit]:
-    for place, atom in enumerate(atoms):
-        if atom.text in values and not atom.accents:
-            yield _put(tokens, atoms, place, place + 1, [*atom.parts], values[atom.text], words)
-            continue
-        for part in atom.parts:
-            if inner := list(_substitutions(tokens, part.atoms, values, words)):
-                yield from _in_braces(tokens, part, inner)
-
-
-def _dropped(label: Atoms, atoms: Atoms, is_script: bool = False) -> Iterator[_Edit]:
-    """One symbol is dropped only as an argument or in a script, and anything else anywhere."""
-    lead = label[0].text if label[0].text in SEPARATORS else ""
-    sign, own = ("", label[bool(lead) :]) if label[0].text else label[0].parts[0][:2]
-    is_listed = bool(lead) or (len(own) == 1 and (is_name(own[0].text) and not _is_word(own[0])))
-    place = 0
-    while place < len(atoms):
-        end = place + len(own)
-        is_here = shape_of(atoms[place:end]) == shape_of(own) and (is_script or not sign)
-        if is_here and not (is_listed or sign):
-            yield _Edit(atoms[place].start, atoms[end - 1].end)
-        elif is_here and (edit := _without_argument(atoms, place, end, bool(lead))):
-            yield edit
-        else:
-            end, atom = place + 1, atoms[place]
-            for part in atom.parts:
-                is_own = part.sign and sign in ("", part.sign) and atom.text not in _WITH_LIMITS
-                if is_own and not lead and shape_of(part.atoms) == shape_of(own):
-                    yield _Edit(part.start, part.end)
-                else:
-                    yield from _dropped(label, part.atoms, bool(is_own))
-        place = end
-
-
-def _is_word(atom: Atom) -> bool:
-    return len(atom.text) > 1 and atom.text.isalpha()
-
-
-def _without_argument(atoms: Atoms, start: int, end: int, is_led: bool) -> _Edit | None:
-    """It takes a separator with it, and a comma rather than a bar; or else its brackets."""
-    if any(x.text for x in _neighbours(atoms, start, end)):
-        return None
-    before, after = (atoms[k].text if 0 <= k < len(atoms) else "" for k in (start - 1, end))
-    if before == after == "|" or (is_led and before not in SEPARATORS):
-        return None
-    if after == "," or (after in SEPARATORS and before not in SEPARATORS):
-        return _Edit(atoms[start].start, atoms[end].end)
-    if before in SEPARATORS:
-        return _Edit(atoms[start - 1].start, atoms[end - 1].end)
-    is_call = start > 1 and atoms[start - 1].opens > 0 and is_name(atoms[start - 2].text)
-    if not (is_call and after and atoms[end].opens < 0):
-        return None
-    scripts = atoms[end].parts
-    return _Edit(atoms[start - 1].start, scripts[0].start if scripts else atoms[end].end)
-
-
-def _in_braces(tokens: Tokens, part: Part, edits: list[_Edit]) -> Iterator[_Edit]:
-    """An argument of one token may become longer."""
-    start, at = part.start + bool(part.sign), tokens[part.start]
-    is_braced = tokens[start].text == "{" and edits[0].start > start
-    yield from [_Edit(start, start, [at._replace(text="{", dress="")])] * (not is_braced)
-    yield from edits
-    yield from [_Edit(part.end, part.end, [at._replace(text="}", dress="")])] * (not is_braced)
-
-
-def _stray_braces(tokens: Tokens) -> tuple[Tokens, Tokens]:
-    """Those that close an earlier brace, and those that stay open."""
-    closing, opening = [], []
-    for token in tokens:
-        if token.text == "{":
-            opening.append(token)
-        elif token.text == "}":
-            opening.pop() if opening else closing.append(token)
-    return tuple(closing), tuple(opening)
-
-
-def _tokens_of(tokens: Tokens, atoms: Atoms) -> Tokens:
-    found = tokens[atoms[0].start : atoms[-1].end]
-    strays = [id(x) for side in _stray_braces(found) for x in side]
-    return tuple(x for x in found if id(x) not in strays)
-
-
-def _edited(tokens: Tokens, edits: list[_Edit]) -> Tokens:
-    found, place = [], 0
-    for start, end, new in edits:
-        closing, opening = _stray_braces(tokens[max(start, place) : end])
-        found += [*tokens[place:start], *closing, *new, *opening]
-        place = max(end, place)
-    return (*found, *tokens[place:])

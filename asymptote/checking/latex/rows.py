@@ -73,7 +73,7 @@ def rows(formula: Tokens) -> Iterator[Row]:
         while stream and (braces or not stream.skip("\\\\", r"\cr")):
             token = stream.take()
             braces += (token.text == "{") - (token.text == "}")
-            if _begins_cases(token, row):
+            if begins_cases(token, row):
                 stream.until(token.text.replace("begin", "end"), token)
                 row = row[: -2 if spelled(row[-2:-1]) == r"\left" else None]
                 row.append(token._replace(text=BY_CASES, dress=token.text))
@@ -92,7 +92,8 @@ def rows(formula: Tokens) -> Iterator[Row]:
                 row += gap
             elif token.text in (r"\eqno", r"\leqno"):
                 names["tag"] = written([stream.take() for _ in range(len(stream))]).strip("{()}")
-            elif token.text == "(" and stream.skip(r"\#", "#"):  # bookdown's label
+            elif token.text == "(" and stream.peek() in (r"\#", "#") and stream.peek(1).isalpha():
+                stream.take()  # bookdown's label
                 names["label"] = spelled(stream.until(")", token))
             else:
                 row.append(token)
@@ -109,7 +110,7 @@ def rows(formula: Tokens) -> Iterator[Row]:
         yield Row(_without_idle_braces(plain), names, tagged or row[len(shown) :])
 
 
-def _begins_cases(token: Token, row: list[Token]) -> bool:
+def begins_cases(token: Token, row: list[Token]) -> bool:
     """With nothing before it in its row, a brace only gathers a system of equations."""
     is_braced = [usual(x.text) for x in row[-2:]] == [r"\left", r"\{"]
     is_cases = token.text in (r"\begin{cases}", r"\begin{dcases}") or (

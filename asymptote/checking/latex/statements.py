@@ -78,7 +78,7 @@ class Statement:
     def checked_sides(self) -> list[Tokens]:
         _ = self.words
         if cases := [x for side in self.sides for x in side if x.text == BY_CASES]:
-            raise unreadable(cases[:1], "Cases are not read. Expected an equation for each.")
+            raise unreadable(cases[:1], "Expected cases only as the whole right side of a claim.")
         if not self.signs or any(sign.text == r"\propto" for sign in self.signs):
             raise unreadable(
                 self.sides[0] or self.signs, r"Expected an equation, with =, \approx, \to or \sim."

@@ -113,6 +113,18 @@ def written(tokens: Iterable[Token]) -> str:
     return "".join(pieces).strip()
 
 
+def word_in(tokens: Sequence[Token], *words: str) -> slice | None:
+    """The first place outside braces where one of these stands, with a space on either side."""
+    depth = 0
+    for start, token in enumerate(tokens):
+        depth += (token.text == "{") - (token.text == "}")
+        for word in words if start and token.after_space and not depth else ():
+            end = start + len(word.replace(" ", ""))
+            if written(tokens[start:end]) == word and tokens[end:] and tokens[end].after_space:
+                return slice(start, end)
+    return None
+
+
 def unreadable(piece: Sequence[Token], problem: str) -> ReadingError:
     text = written(piece)
     return ReadingError(*piece[0].place, text if len(text) <= 60 else text[:57] + "...", problem)

@@ -1,6 +1,7 @@
 """The many ways to type one formula, reduced to one."""
 
 import re
+from collections.abc import Iterator
 
 from sympy.printing.latex import greek_letters_set
 
@@ -234,6 +235,14 @@ def visible(tokens: Tokens) -> Tokens:
     return tuple(result)
 
 
+def labelled_parts(formula: Tokens) -> Iterator[tuple[Tokens, Tokens]]:
+    """What stands over or under each brace, and the brace's label."""
+    for place in (k for k, token in enumerate(formula) if token.text in _BRACES):
+        stream = Stream(formula[place + 1 :])
+        stream.option()
+        yield visible(stream.argument(formula[place])), visible(_script_of_sign(stream))
+
+
 def is_matrix(opening: str, before: list[Token]) -> bool:
     is_in_brackets = spelled(before[-1:]) in ("(", "[")
     return bool(re.fullmatch(r"\\begin\{\w*matrix\}", opening)) or (
@@ -303,7 +312,9 @@ def _with_label(sign: Token, label: Tokens) -> Token:
 def _labelled(command: Token, label: Tokens, sign: Tokens) -> Tokens:
     """A sign with something set above or below it."""
     relation = [x for x in visible(sign) if x.text not in "{}"]
-    name = usual(spelled(relation))
+    name, is_below = usual(spelled(relation)), command.text == r"\underset"
+    # An accent of the author's own making becomes a script, which a `let` can name.
+    is_accent = is_name(name) and not any(x.text.isalnum() or is_name(x.text) for x in label)
     if name in (r"\to", r"\sim", r"\approx", r"\propto"):
         return (_with_label(relation[0], label),)
     if name == r"\implies" and _LABEL_OF_A_LIMIT.fullmatch(re.sub("[{}]", "", spelled(label))):
@@ -314,11 +325,11 @@ def _labelled(command: Token, label: Tokens, sign: Tokens) -> Tokens:
         if labelled_equality(relation[0]._replace(text="="), label).text == "=":
             return sign
     elif not label or _SHAPE.fullmatch(spelled(label)) or usual(label[0].text) in RELATIONS:
-        if command.text == r"\underset" and spelled(label) == r"\sim":  # a vector, as by hand
+        if is_below and spelled(label) == r"\sim":  # a vector, as by hand
             return _braced(command._replace(text=r"\boldsymbol"), sign)
         return sign
-    elif _TAKES_LIMITS.fullmatch(name) or (command.text == r"\underset" and not relation[1:]):
-        return (*sign, *around("_{" if command.text == r"\underset" else "^{", label, "}"))
+    elif _TAKES_LIMITS.fullmatch(name) or (not relation[1:] and (is_below or is_accent)):
+        return (*sign, *around("_{" if is_below else "^{", label, "}"))
     elif label[0].text in _FOR_WORDS and not is_proviso(label):  # a note, as under a brace
         return sign
     raise unreadable([command, *label], "Expected only a reference above a sign.")

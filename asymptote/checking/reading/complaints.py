@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.latex.tokens import Tokens, unreadable
@@ -22,6 +22,10 @@ class RepeatedIndex(Exception):
 
 class UnknownSymbolError(ReadingError):
     item: Item
+
+    def about(self, item: Item) -> Self:
+        self.item = item
+        return self
 
 
 @contextmanager

@@ -222,7 +222,8 @@ class Reader(ReadingScope):
             # But a mean whose argument cannot be read is no name.
             is_applied = after and self.table.may_also_be(item, Role.MEAN)
             for entry, rest in () if is_applied else self.matches(item):
-                if entry.source is Provenance.DISPLAY and entry.meanings[0].value.symbol.sub:
+                is_named = entry.source is Provenance.DISPLAY and entry.may_be([Role.DEFINED])
+                if is_named and entry.meanings[0].value.symbol.sub:
                     items.clear()
                     items.extend(after)
                     symbol = looked_up(entry, rest, entry.meanings[0], item)

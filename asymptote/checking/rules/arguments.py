@@ -83,8 +83,10 @@ def _what_argument_needs(reader: Reader, part: Expression) -> str:
     ):
         is_called = after and after[0].is_bracket
         role = Role.PREDICTION if is_called else Role.OBSERVATION
-        advice = f" If it is meant so, say `{let_line(first.letter, role)}`"
-        advice += "." if is_called else ", `the sample` or `any point`."
+        is_indexed = is_called or text_in(first.sub) in tuple("ijkt")
+        name = first.letter if is_indexed else written(first.tokens)
+        advice = f" If it is meant so, say `{let_line(name, role)}`"
+        advice += "." if is_called else ", `the sample`, `any point` or `a label`."
     return r"Expected one point, such as \hat\theta, and data such as Y_i." + advice
 
 

@@ -1,6 +1,6 @@
 """The arguments of a definition, matched with those that it is given."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from asymptote.calculus.language.observations import Observations
@@ -24,7 +24,14 @@ from asymptote.checking.rules.arguments import arguments, require_factor
 from asymptote.checking.rules.data import data, variable_given, whole_sample
 from asymptote.checking.rules.points import point
 from asymptote.checking.symbols.definitions import Definition, text_of
-from asymptote.checking.symbols.meanings import DATA_OR_ROWS, PARTS, POINTS, Meaning, Role
+from asymptote.checking.symbols.meanings import (
+    DATA_OR_ROWS,
+    FUNCTIONS,
+    PARTS,
+    POINTS,
+    Meaning,
+    Role,
+)
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 from asymptote.errors import NotationError
 
@@ -74,7 +81,7 @@ class Binding:
                 return rest.popleft()
             self.__init__(reader, self._definition)  # type: ignore[misc]
             return None
-        if not formals and not self._definition.has_point_below:
+        if not (formals or self._definition.has_point_below or self._takes(actuals)):
             if point(reader, actuals[0]):
                 raise NotationError("Expected no argument, as it was defined with none.")
             self.sample = whole_sample(reader, lone_item(actuals[0])) if not actuals[1:] else None
@@ -85,6 +92,27 @@ class Binding:
                 self._bind_data(formal, rows)
         self.one = rows if rows and not isinstance(rows, Sample) else None
         return brackets
+
+    def _takes(self, actuals: Sequence[Expression]) -> bool:
+        """A function that was defined with no arguments may be given a point or data even so.
+
+        But if its body names a point, it is given no other.
+        """
+        reader = self._reader
+        items = list(items_within(body_of(reader, self._definition)))
+        starts = [x[0].items[0] for x in actuals if lone_item(x)]
+        given = {Spelling.of(x) for x in starts if reader.may_be(x, *POINTS)}
+        is_one = any(
+            reader.may_be(x, Role.OBSERVATION) and not reader.may_be(x, Role.SAMPLE) for x in starts
+        )
+        fixed = {
+            Spelling.of(x)
+            for x in items
+            if (x.accents or reader.may_be(x, *POINTS)) and not reader.may_be(x, Role.PARAMETER)
+        }
+        roles = (*FUNCTIONS, Role.PARAMETER, Role.REMAINDER)
+        is_function = any(reader.may_be(x, *roles) for x in items)
+        return is_function and bool(given or is_one) and (not given or fixed <= given)
 
     def _bind_one(self, formal: Expression, actual: Expression, brackets: Item) -> bool:
         """Bind one argument. False if the brackets turn out to be a factor, and no arguments."""

@@ -86,6 +86,9 @@ def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     is_component &= above in tuple("ijk") or not reader.table.matches(Item(above, ()))
     if value.shape.rank == 1 and not below and is_component:
         symbol, below = replace(symbol, sup=()), [above]
+    if value.shape.axes[1:] and value.shape.axes[0] is Axis.OBSERVATIONS and _is_row(reader, below):
+        row = reader.entry(value, [*below, r"\cdot"])  # as a column, like x_i
+        value, below = row.transposed() if row.shape.is_row else row, []
     if below and len([x for x in below if x != ","]) != value.shape.rank:
         return _other_form(reader, symbol)
     catch_up(rest, ahead)
@@ -99,6 +102,10 @@ def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         value = reader.decorated(reader.entry(value, below), symbol)
     value = reader.decorated(value, brackets)
     return reader.entry(value, pieces(brackets.sub)) if brackets else value
+
+
+def _is_row(reader: Reader, below: Pieces) -> bool:
+    return len(below) == 1 and (below == ["i"] or below[0] in reader.bound)
 
 
 def _point_shown(reader: Reader, symbol: Symbol) -> Estimate | None:

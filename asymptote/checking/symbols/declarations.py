@@ -10,10 +10,18 @@ from typing import TypeAlias
 
 from asymptote.checking.latex.atoms import atoms_of
 from asymptote.checking.latex.rewrites import Rewrite
-from asymptote.checking.latex.rows import brackets_opened, rows
+from asymptote.checking.latex.rows import SIGNS, brackets_opened, rows
 from asymptote.checking.latex.statements import statements
 from asymptote.checking.latex.syntax import Item, compound, parsed
-from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, written
+from asymptote.checking.latex.tokens import (
+    Token,
+    Tokens,
+    around,
+    spelled,
+    unreadable,
+    word_in,
+    written,
+)
 from asymptote.checking.latex.typography import MATRIX, usual, visible
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
@@ -36,6 +44,14 @@ from asymptote.errors import ReadingError
 
 _PLACEHOLDER = re.compile("[ijkt]|ii|i,?j")
 _IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
+_VERBS = ("be", "is", "are", "denote", "denotes", "stand for")
+# What stands before and after the formula for the rest of the words.
+_OPERATIONS = {
+    "inverse(of)?": ("(", ")^{-1}"),
+    "minus|negative(of)?": ("-(", ")"),
+    "(gradient|derivative)of": (r"\nabla", ""),
+    "(Hessian(matrix)?|secondderivative)of": (r"\nabla^2", ""),
+}
 _NAMED_ROLES = (
     Role.FUNCTION, Role.VECTOR_FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX,
     Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, *SMALL,
@@ -73,12 +89,8 @@ def declarations_in(
 
     Its mathematics is first `retyped` without the labels that are ignored.
     """
-    depth = 0
-    for place, (b, e, after) in enumerate(zip(text, text[1:], text[2:], strict=False)):
-        depth += (b.text == "{") - (b.text == "}")
-        is_be = spelled([b, e]) == "be" and b.after_space and after.after_space
-        if is_be and place and not (depth or e.after_space):
-            return _declared(text[:place], text[place + 2 :], retyped)
+    if verb := word_in(text, *_VERBS):
+        return _declared(text[: verb.start], text[verb.stop :], retyped)
     if prior := prior_declared(text):
         return [prior]
     if not any(usual(token.text) == "=" for token in text):
@@ -94,9 +106,15 @@ def _declared(subject: Tokens, phrase: Tokens, retyped: Callable[[Tokens], Token
         return [Rewrite(x) for x in (_listed(piece) if labels["many"] else [piece])]
     if factors := factors_declared(subject, phrase):
         return [*factors]
+    while both := word_in(subject, "and"):
+        comma = subject[both.start]._replace(text=",")
+        subject = (*subject[: both.start], comma, *subject[both.stop :])
     is_role = meaning_of(written(phrase)) not in (None, *_ALSO_NUMBERS)
     if not is_role and (definition := described(retyped(visible(subject)), phrase)):
         return [definition]
+    roles: list[Said] = []
+    if not meaning_of(written(phrase)) and (formula := _formula_for(phrase, roles)):
+        return [*roles, _defined(retyped(_as_shown(subject)), retyped(formula))]
     meaning = _meaning(phrase)
     if blocks := _blocks(subject, meaning):
         return [*blocks]
@@ -108,10 +126,31 @@ def _declared(subject: Tokens, phrase: Tokens, retyped: Callable[[Tokens], Token
     ]
 
 
+def _formula_for(phrase: Tokens, roles: list[Said]) -> Tokens:
+    """For words such as `the inverse of the Hessian at the MLE`, or none. Each role among them
+    is declared as a symbol of its own, and added to the `roles`."""
+    if meaning := meaning_of(written(phrase)):
+        name = as_phrase(phrase)
+        roles.append(Declaration(parsed(name)[0].items[0], meaning))
+        return name
+    for end in range(len(phrase) - 1, 0, -1):
+        for words, (before, after) in _OPERATIONS.items():
+            if (
+                re.fullmatch(f"(the|an?)?({words})", spelled(phrase[:end]))
+                and phrase[end].after_space
+            ):
+                inner = _formula_for(phrase[end:], roles)
+                return tuple(around(before, inner, after)) if inner else ()
+    if at := word_in(phrase, "evaluated at", "at"):
+        function, point = (_formula_for(x, roles) for x in (phrase[: at.start], phrase[at.stop :]))
+        return (*function, *around("(", point, ")")) if function and point else ()
+    has_words = re.search(r"(^| )[A-Za-z]{2,}( |-[a-z]|$)", written(visible(phrase)))
+    return () if has_words else visible(phrase)
+
+
 def _as_shown(piece: Tokens) -> Tokens:
-    if not (
-        shown := tuple(x for row in rows(piece) for x in (*row.tokens, *visible(tuple(row.remark))))
-    ):
+    shown = tuple(x for row in rows(piece) for x in (*row.tokens, *visible(tuple(row.remark))))
+    if not shown:
         raise unreadable(piece, "Expected a piece that shows on the page.")
     return shown
 
@@ -136,8 +175,9 @@ def _defined(left: Tokens, right: Tokens) -> Definition | Rewrite:
     # As in XX = X'X, it may only mend the transposes of a product.
     letters = [[x.text for x in atoms_of(side) if not x.opens] for side in (left, right)]
     is_mended = letters[0] == letters[1] and bool(letters[0][1:])
+    is_sign = left[0].text in (r"\sum", r"\prod", r"\int") or usual(spelled(right)) in SIGNS
     with suppress(ReadingError):
-        if not is_mended and all(x.text != "#" for x in left):
+        if not (is_mended or is_sign) and all(x.text != "#" for x in left):
             return Definition.of(left, right, is_declared=True)
     return Rewrite(left, right)
 

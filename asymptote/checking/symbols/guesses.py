@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from asymptote.checking.latex.scripts import is_letter, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.meanings import Meaning, Role
 
 
 def guessed_roles(formulas: Iterable[Expression]) -> dict[str, Role]:
@@ -42,5 +42,5 @@ def _hints(item: Item, *after: Item) -> Iterator[tuple[str, Role]]:
         yield item.letter, Role.DESIGN
 
 
-def let_line(symbol: str, role: Role | None) -> str:
+def let_line(symbol: str, role: Role | Meaning | None) -> str:
     return f"% asymptote let {symbol} be {role or '...'}"

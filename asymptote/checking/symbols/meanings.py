@@ -214,7 +214,13 @@ def _plain(phrase: str) -> str:
 
 _OTHER_WORDS = {
     Role.TARGET: ["true value", "true parameter", "pseudo-true value"],
-    Role.MLE: ["maximum likelihood estimator", "M-estimator", "estimator"],
+    Role.MLE: [
+        "maximum likelihood estimator",
+        "M-estimator",
+        "estimator",
+        "OLS estimator",
+        "least squares estimator",
+    ],
     Role.REGULAR: ["asymptotically normal estimator", "asymptotically linear estimator"],
     Role.RESTRICTED: ["constrained MLE"],
     Role.INTEREST: ["parameter of interest", "parameters of interest", "interest parameters"],
@@ -229,6 +235,9 @@ _OTHER_WORDS = {
     Role.IDENTITY: ["identity matrix"],
     Role.DESIGN: ["design matrix", "covariates"],
     Role.RESPONSE: ["responses"],
+    Role.RESIDUALS: ["residual"],
+    Role.ERRORS: ["error"],
+    Role.COEFFICIENTS: ["coefficient", "regression coefficients"],
     Role.FUNCTION: ["function"],
     Role.VECTOR_FUNCTION: ["vector function"],
     Role.STEP: ["small vector"],
@@ -251,11 +260,11 @@ _PHRASE = re.compile(
     r"(?P<minus>minus|negative)?(?P<mean>mean|average)??(?P<role>"
     + "|".join(sorted(_NAMED, key=len, reverse=True))  # a constant vector is no constant
     + ")"
-    r"(matrix|function|vector|value)?(?P<one>(of|for|in)(one|single)?observation|perobservation)?"
+    r"(matrix|function|vector|value)?(?P<one>(of|for|in)(one|single)?observationi?|perobservation)?"
 )
 # Without the word `correct`, the log-likelihood stands for any criterion that the fit optimises.
 _RISKS = {
-    "empiricalriskminimi[sz]er": "mle",
+    "empiricalriskminimi[sz]er|minimi[sz]erofempiricalrisk": "mle",
     "empiricalrisk": "minusmeanloglikelihood",
     "^(population|expected)?risk": "minusmeanexpectedloglikelihood",
     "fittedloss": "minusloglikelihood",
