@@ -29,10 +29,12 @@ GENERAL_LINK, CANONICAL_LINK, SYMMETRIC_LINK = "general link", "canonical link",
 DISPERSION, DISPERSIONS = "dispersion", "unequal dispersions"
 DISPERSION_FUNCTION, PRIOR_WEIGHTS = "dispersion function", "prior weights"
 OFFSET, TRIALS = "offset", "several trials"
+NONLINEAR, WRONG_VARIANCE = "nonlinear", "wrong variance"
+NORMAL_MODELS = ("gaussian", LEAST_SQUARES)
 # With any of these a regression is a dispersion family, whose claims are decided in numbers.
 GENERALISED = frozenset(
     [EXPONENTIAL_FAMILY, PROBIT, SYMMETRIC_LINK, DISPERSION, DISPERSIONS, DISPERSION_FUNCTION,
-     PRIOR_WEIGHTS, OFFSET, TRIALS]
+     PRIOR_WEIGHTS, OFFSET, TRIALS, NONLINEAR, WRONG_VARIANCE]
 )  # fmt: skip
 # Other names of models, and the words that they bring.
 _MODELS = {

@@ -7,19 +7,23 @@ show what cancels.
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import n
 from asymptote.algebra.orders import GrowthRates
-from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.deciding.examples import Example
 from asymptote.checking.deciding.linear_models import LinearAssumptions
+from asymptote.checking.deciding.numerical.arrays import is_negligible
+from asymptote.checking.deciding.numerical.examples import example_of, has_values
 from asymptote.checking.deciding.numerical.regressions import DesignAssumptions
 from asymptote.checking.deciding.numerical.theory import RegressionTheory
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
-from asymptote.checking.rules.dispersion_families import dispersion_family
+from asymptote.checking.rules.dispersion_families import PHI, WRONG_SHAPE, dispersion_family
 from asymptote.checking.rules.generalised_vocabulary import (
     GeneralisedRows,
     GeneralisedVocabulary,
@@ -27,15 +31,33 @@ from asymptote.checking.rules.generalised_vocabulary import (
 )
 from asymptote.checking.rules.predictors import predictors_in_functions
 from asymptote.checking.rules.row_functions import with_composites, without_idle_fit
-from asymptote.checking.settings import CANONICAL_LINK, GLM, OMITTED, PROBIT, Settings
+from asymptote.checking.settings import (
+    CANONICAL_LINK,
+    CORRELATED,
+    ENDOGENOUS,
+    GENERALISED,
+    GLM,
+    HETEROSKEDASTIC,
+    HOMOSKEDASTIC,
+    LEAST_SQUARES,
+    OMITTED,
+    PROBIT,
+    WEIGHTED,
+    WRONG_VARIANCE,
+    Settings,
+)
 from asymptote.errors import NotationError
 from asymptote.results.expansion import Expansion
+
+_MULTIPLES = [sign * sp.S(2) ** power for sign in (1, -1) for power in (0, 1, -1)]
+_POSITIVE = sp.Symbol(PHI.name, positive=True)
 
 
 class _Generalised(RegressionTheory):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self._family = dispersion_family(str(settings.model), settings.regression)
+        name = "gaussian" if settings.model == LEAST_SQUARES else str(settings.model)
+        self._family = dispersion_family(name, settings.regression)
         self._rows = GeneralisedRows(self.sample, self._family)
         self.vocabulary = GeneralisedVocabulary(settings, self._rows, self)
 
@@ -43,7 +65,8 @@ class _Generalised(RegressionTheory):
         return words_of_family(context) or super().implied_words(context, states_law)
 
     def _design_assumptions(self, for_series: bool) -> DesignAssumptions:
-        settings, linear = self.settings, LinearAssumptions(True, False, self._family.intercept)
+        settings = self.settings
+        linear = LinearAssumptions(True, False, self._family.intercept, self._rows.is_random)
         count = settings.covariates + 1 if settings.covariates else settings.dim
         return DesignAssumptions(linear, self._family, self._design_words, count)
 
@@ -55,6 +78,22 @@ class _Generalised(RegressionTheory):
         return not self.in_numbers(statistic) and Theory.vanishes(self, statistic)
 
     def ratio(self, first: Statistic, second: Statistic) -> sp.Expr | None:
+        """A simple multiple of a power of n and of the dispersion, as between two criteria."""
+        model, scale = self._design_assumptions(False), self._family.common_dispersion
+        if not has_values(first.node, model) or not has_values(second.node, model):
+            return None
+        if not (example := example_of(second.node, model)):
+            return None
+        above, below = example.value(first.node), example.value(second.node)
+        if set(above.axes) != set(below.axes):
+            return None
+        pairs = zip(above.along(below.axes).flat, below.entries.flat, strict=True)
+        top, bottom = max(pairs, key=lambda x: abs(x[1]))
+        for multiple, size, factor in product(_MULTIPLES, (1, 1 / n, n), (1, scale)):
+            candidate = as_statistic(sp.S(multiple * size * factor))
+            is_equal = is_negligible(top - bottom * example.value(candidate.node).entries[()])
+            if is_equal and self.vanishes(first - candidate * second):
+                return (multiple * size * factor).subs(PHI, _POSITIVE)
         return None
 
     def _general_series(
@@ -75,12 +114,14 @@ class _Generalised(RegressionTheory):
 
 
 def theory(settings: Settings) -> Theory:
-    words, flags = settings.regression, settings.flags | {"correct"}
-    if OMITTED in words or "iid" in flags:
-        name = settings.model if settings.model == GLM else "with these words"
-        raise NotationError(
-            f"A model {name} has a fixed design and a correct mean, so neither `iid` nor "
-            f"`{OMITTED}`."
-        )
+    words, flags = settings.regression, settings.flags
+    if stray := sorted(words & {OMITTED, CORRELATED, WEIGHTED, ENDOGENOUS}):
+        own = min(words & GENERALISED, default=f"model = {GLM}")
+        raise NotationError(f"{stray[0]!r} does not go with {own!r}.")
     words |= {CANONICAL_LINK} if "canonical" in flags else set()
-    return _Generalised(replace(settings, flags=flags - {"canonical"}, regression=words))
+    if settings.model == LEAST_SQUARES and "normal" not in words:
+        is_unequal = HETEROSKEDASTIC in words or ("iid" in flags and HOMOSKEDASTIC not in words)
+        words |= {WRONG_VARIANCE if is_unequal else WRONG_SHAPE}
+    is_wrong = words & {WRONG_VARIANCE, WRONG_SHAPE}
+    flags = flags - {"canonical", "correct"} | {"centred" if is_wrong else "correct"}
+    return _Generalised(replace(settings, flags=flags, regression=words))

@@ -33,6 +33,7 @@ from asymptote.checking.settings import (
     CANONICAL_LINK,
     CORRELATED,
     DISCRETE,
+    DISPERSION,
     ENDOGENOUS,
     GENERAL_LINK,
     GENERALISED,
@@ -40,6 +41,7 @@ from asymptote.checking.settings import (
     HETEROSKEDASTIC,
     HOMOSKEDASTIC,
     LEAST_SQUARES,
+    NONLINEAR,
     WEIGHTED,
     Settings,
 )
@@ -193,7 +195,12 @@ def theory_of(settings: Settings) -> Theory:
     of_least_squares = {"normal", HOMOSKEDASTIC, HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS}
     unknown = {
         None: settings.regression,
-        LEAST_SQUARES: {GENERAL_LINK, CANONICAL_LINK, "known variance", *GENERALISED},
+        LEAST_SQUARES: {
+            GENERAL_LINK,
+            CANONICAL_LINK,
+            "known variance",
+            *GENERALISED - {NONLINEAR, DISPERSION},
+        },
         "gaussian": {HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS},
     }.get(settings.model, {*of_least_squares, "known variance"})
     if stray := sorted(settings.regression & unknown):

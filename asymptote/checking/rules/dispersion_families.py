@@ -7,7 +7,7 @@ a(φ)/w. The mean is m b'(θ) = m h(η). A claim's words say which of these part
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from math import comb
+from math import comb, factorial
 from typing import NamedTuple, TypeAlias
 
 import sympy as sp
@@ -20,11 +20,13 @@ from asymptote.checking.settings import (
     DISPERSIONS,
     GENERAL_LINK,
     GLM,
+    NONLINEAR,
     OFFSET,
     PRIOR_WEIGHTS,
     PROBIT,
     SYMMETRIC_LINK,
     TRIALS,
+    WRONG_VARIANCE,
 )
 from asymptote.regression.families.links import Link, eta
 from asymptote.regression.families.specification import Specification, y
@@ -33,7 +35,13 @@ OfNumber: TypeAlias = Callable[[sp.Expr], sp.Expr]
 
 PHI = sp.Symbol("phi")
 # The known numbers of a row. Each is also the name of a function of that row.
-ROW_CONSTANTS = WEIGHT, SHIFT, COUNT, OWN_PHI = sp.symbols("prior offset trials dispersions")
+ROW_CONSTANTS = WEIGHT, SHIFT, COUNT, OWN_PHI, EXCESS, SKEWNESS = sp.symbols(
+    "prior offset trials dispersions excess skewness"
+)
+# A nonlinear mean is a function of x_i'β and of this second linear function of β.
+BEND = sp.Symbol("bend")
+# The word for errors that have the variance of the model, but any law.
+WRONG_SHAPE = "wrong shape"
 _ANY = sp.Dummy()
 
 
@@ -116,10 +124,24 @@ class DispersionFamily(Specification):
         phi = any_dispersion_function(phi) if DISPERSION_FUNCTION in self.words else phi
         return phi / self._given(PRIOR_WEIGHTS, WEIGHT)
 
-    @cached_property
+    @property
+    def common_dispersion(self) -> sp.Expr:
+        """The factor of it that all rows share."""
+        return sp.S.One if DISPERSIONS in self.words else self.dispersion.subs(WEIGHT, 1)
+
+    @property
+    def predictor(self) -> sp.Expr:
+        return eta + self._given(NONLINEAR, BEND + BEND**2 / 9 + eta * BEND / 11 + eta**3 / 53, 0)
+
+    @property
+    def chance(self) -> sp.Expr:
+        """The mean of one trial."""
+        return self.inverse_link.forward(self.predictor)
+
+    @property
     def natural(self) -> sp.Expr:
         is_canonical = self.inverse_link == self.canonical
-        return eta if is_canonical else self.canonical.inverse(self.inverse_link.forward(eta))
+        return self.predictor if is_canonical else self.canonical.inverse(self.chance)
 
     @property
     def normaliser(self) -> sp.Expr:
@@ -135,8 +157,8 @@ class DispersionFamily(Specification):
         return sp.S.Zero if trials == 1 else log_binomial(trials, count)
 
     def cumulant(self, order: int) -> sp.Expr:
-        """That of the response."""
-        mean = self.inverse_link.forward(eta)
+        """That of the response, under the model."""
+        mean = self.chance
         if order == 1:
             return self.trials * mean
         found = self.variance_function(_ANY)
@@ -144,10 +166,17 @@ class DispersionFamily(Specification):
             found = found.diff(_ANY) * self.variance_function(_ANY)
         return self.trials * self.dispersion ** (order - 1) * found.xreplace({_ANY: mean})
 
+    def true_cumulant(self, order: int) -> sp.Expr:
+        """Where only the mean is right, the higher ones are those of a gamma law."""
+        if order == 1 or not self.words & {WRONG_VARIANCE, WRONG_SHAPE}:
+            return self.cumulant(order)
+        variance = self.cumulant(2) * self._given(WRONG_VARIANCE, EXCESS)
+        return factorial(order - 1) * variance * (SKEWNESS / 5) ** (order - 2)
+
     @cache  # noqa: B019
     def moment(self, order: int) -> sp.Expr:
         terms = (
-            comb(order - 1, k - 1) * self.cumulant(k) * self.moment(order - k)
+            comb(order - 1, k - 1) * self.true_cumulant(k) * self.moment(order - k)
             for k in range(1, order + 1)
         )
         return sum(terms, sp.Integer(int(order == 0)))
@@ -161,11 +190,12 @@ class DispersionFamily(Specification):
             "loglik": kernel / self.dispersion + self.normaliser,
             "response": y,
             "mean": mean,
-            "chance": mean / self.trials,
+            "chance": self.chance,
             "spread": spread,
-            "weight": mean.diff(eta) ** 2 / spread,
+            "scatter": self.true_cumulant(2),
+            "weight": (mean.diff(eta) / self.predictor.diff(eta)) ** 2 / spread,
             "natural": natural,
-            "linear": eta,
+            "linear": self.predictor,
             "predictor": eta - self._given(OFFSET, SHIFT, 0),
             "dispersion": self.dispersion,
             "normaliser": self.normaliser,

@@ -10,6 +10,7 @@ import sympy as sp
 
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import Item, items_within, lone_item
 from asymptote.checking.reading import matrices
@@ -33,6 +34,7 @@ from asymptote.checking.rules.indices import DOTS
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.predictors import of_each_row
 from asymptote.checking.rules.regression_means import primes_of, row_function
+from asymptote.checking.rules.regression_scalars import estimated_variance
 from asymptote.checking.rules.regression_scripts import (
     BAR,
     HAT,
@@ -41,7 +43,7 @@ from asymptote.checking.rules.regression_scripts import (
     vector_of,
 )
 from asymptote.checking.rules.row_functions import of_several
-from asymptote.checking.settings import DISPERSIONS
+from asymptote.checking.settings import DISPERSIONS, NORMAL_MODELS, PRIOR_WEIGHTS
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
@@ -49,7 +51,7 @@ from asymptote.errors import NotationError
 
 FUNCTIONS = (Role.CUMULANT_FUNCTION, Role.VARIANCE_FUNCTION, Role.LINK, Role.INVERSE_LINK)
 OF_MEANS = (Role.MEANS, Role.FITTED, Role.CHANCES)
-_CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
+CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
 # Where a function that shows no argument is taken.
 _ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), strict=True))
 _ORDINAL = re.compile(r"\(([1-6])\)")
@@ -228,7 +230,7 @@ def row_constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """A capital is the diagonal matrix."""
     if set(symbol.accents) - {BAR}:
         return None
-    script, entry = Script.of(reader, symbol), partial(_known, reader, _CONSTANTS[symbol.role])
+    script, entry = Script.of(reader, symbol), partial(_known, reader, CONSTANTS[symbol.role])
     if symbol.name[-1].isupper() and not (script.letters or reader.one):
         plain = script._replace(symbol=replace(symbol, sup=(), marks=""))
         vector = vector_of(reader, plain, rest, entry)
@@ -236,13 +238,26 @@ def row_constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     return vector_of(reader, script, rest, entry)
 
 
+def _variance_of_response(reader: Reader, at: Estimate, one: Observations) -> Statistic:
+    return rows_of_model(reader).function("scatter", one, at)
+
+
 def dispersion(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """φ, or σ if its square is the dispersion. It is known; an estimate needs a definition."""
     power = sp.S.Half if symbol.role is Role.SD else sp.S.One
+    settings = reader.context.settings
+    is_plain = settings.model in NORMAL_MODELS and PRIOR_WEIGHTS not in settings.regression
+    if is_plain and symbol.role is Role.SD and symbol.accents == (HAT,) and not symbol.sub:
+        variance = estimated_variance(reader, Script.of(reader, symbol), is_mle=False)
+        return variance.raised(power * reader.exponent(symbol))
     if symbol.accents:
         raise NotationError("Which estimate of the dispersion is this? Expected its definition.")
     if DISPERSIONS in family_of(reader).words and symbol.role is Role.DISPERSION:
         return vector_of(reader, Script.of(reader, symbol), rest, partial(_known, reader, OWN_PHI))
+    if pieces(symbol.sub) not in ([], ["0"]) and symbol.role is Role.SD and symbol.sup:
+        script = Script.of(reader, replace(symbol, sup=()))
+        entry = partial(_variance_of_response, reader, reader.taken_at(reader.point))
+        return vector_of(reader, script, rest, entry).raised(power * reader.exponent(symbol))
     if pieces(symbol.sub) not in ([], ["0"]):
         raise NotationError(
             rf"Expected its definition, as in `let {symbol.letter}_i^2 = \mathrm{{var}}(y_i)`."
@@ -268,7 +283,8 @@ def dispersion_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading 
 
 
 def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """c(y_i, φ) is the model's own term, however the row's dispersion is written in it."""
+    """c(y_i, φ) is the model's own term, however the row's dispersion is written in it. The base
+    measure is its exponential."""
     parts = rest[0].parts if rest and rest[0].is_bracket else ()
     response = next(
         (x for x in map(lone_item, parts) if x and reader.may_be(x, Role.RESPONSE)), None
@@ -280,6 +296,8 @@ def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     rows, brackets = rows_of_model(reader), rest.popleft()
     script = Script.of(reader, replace(symbol, sub=response.sub))
     value = vector_of(reader, script, rest, lambda one: one.loss(rows.sample.mle, "normaliser"))
+    if symbol.role is Role.BASE_MEASURE:
+        value = Reading(sp.S.One, log_factor=value.scalar("a density").statistic)
     return reader.decorated(value, brackets)
 
 
@@ -310,6 +328,7 @@ def with_moments_of_response(rule: Rule) -> Rule:
             reader.may_be(x, Role.DESIGN, Role.PARAMETER, Role.NATURAL) or x.name == "="
             for x in items_within(sum(given, ()))
         )
+        is_given &= bool(given) or not rows_of_model(reader).is_random
         is_mean = symbol.role is Role.MEAN
         is_true = Role.TARGET in reader.context.roles or (
             is_mean and (reader.point or symbol.accents)
@@ -322,7 +341,7 @@ def with_moments_of_response(rule: Rule) -> Rule:
             return rule(reader, symbol, rest)
         rows, brackets = rows_of_model(reader), rest.popleft()
         at = reader.taken_at(reader.sample.mle if symbol.accents else reader.point)
-        entry = partial(rows.function, "mean" if is_mean else "spread", at=at)
+        entry = partial(rows.function, "mean" if is_mean else "scatter", at=at)
         script = Script.of(reader, replace(symbol, sub=response.sub, sup=(), accents=()))
         value = vector_of(reader, script, deque(), entry)
         if value.shape.axes == (Axis.OBSERVATIONS,) and not is_mean:

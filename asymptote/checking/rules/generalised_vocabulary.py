@@ -4,17 +4,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from asymptote.calculus import nodes
+from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, letters_of, tensor
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.context import Context
-from asymptote.checking.reading.reader import Reader
+from asymptote.checking.reading.reader import Reader, Rule
 from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.rules import generalised
 from asymptote.checking.rules import regression_means as means
+from asymptote.checking.rules.iterates import ITERATED, with_iterates
+from asymptote.checking.rules.quasi_likelihoods import with_row_integrals
 from asymptote.checking.rules.regression import Identities, RegressionVocabulary
 from asymptote.checking.rules.regression_rows import RegressionRows
+from asymptote.checking.rules.regression_scalars import mean_square, sum_of_squares
 from asymptote.checking.rules.row_likelihoods import is_function_of_rows
 from asymptote.checking.settings import (
     DISPERSION,
@@ -23,15 +27,18 @@ from asymptote.checking.settings import (
     EXPONENTIAL_FAMILY,
     GENERALISED,
     GLM,
+    NONLINEAR,
+    NORMAL_MODELS,
     OFFSET,
     PRIOR_WEIGHTS,
     PROBIT,
     TRIALS,
     Settings,
 )
-from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.checking.symbols.table import Entry, Provenance
+from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
+from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 from asymptote.checking.symbols.usual import entry, row
+from asymptote.errors import NotationError
 
 # A part of the model is there if a symbol is declared as it, or has it as its usual meaning.
 _WORDS = {
@@ -40,7 +47,7 @@ _WORDS = {
 }  # fmt: skip
 _OF_ANY_FAMILY = {
     Role.NATURAL, Role.CUMULANT_FUNCTION, Role.VARIANCE_FUNCTION, Role.INVERSE_LINK,
-    Role.NORMALISER,
+    Role.NORMALISER, Role.BASE_MEASURE,
 }  # fmt: skip
 _OF_A_ROW = (Role.NATURAL, Role.MEANS, Role.CHANCES, Role.PREDICTOR)
 
@@ -56,7 +63,7 @@ def words_of_family(context: Context) -> list[str]:
     is_general = words or settings.regression & GENERALISED or settings.model == GLM
     if not is_general and (context.roles & _OF_ANY_FAMILY or is_function_of_rows(context)):
         words.add(EXPONENTIAL_FAMILY)
-    is_scaled = settings.model == "gaussian" or (settings.model == GLM and Role.SD in roles)
+    is_scaled = settings.model in NORMAL_MODELS or (settings.model == GLM and Role.SD in roles)
     if (is_scaled and (is_general or words)) or DISPERSION_FUNCTION in words:
         words.add(DISPERSION)
     below = {role for role, item in used if pieces(item.sub) not in ([], ["0"])}
@@ -68,6 +75,21 @@ def words_of_family(context: Context) -> list[str]:
 
 @dataclass(frozen=True)
 class GeneralisedRows(RegressionRows):
+    @property
+    def is_random(self) -> bool:
+        return self.sample.assumptions.iid
+
+    def true_mean(self, one: Observations) -> Statistic:
+        return self.function("mean", one, self.sample.target)
+
+    def covariate(self, one: Observations, letter: str, at: Estimate | None = None) -> Statistic:
+        if NONLINEAR in getattr(self.family, "words", ()):
+            raise NotationError(
+                r"A nonlinear mean has no design. Expected covariates only as in f(x_i; \beta), "
+                "and a Jacobian by its definition."
+            )
+        return super().covariate(one, letter, at)
+
     def inverse_gram(self, at: Estimate, letters: str, nuisance: bool = False) -> Statistic:
         """With the expected weights, as Fisher's scoring has them."""
         axes, ends = ("V00", "V01"), letters_of(letters)
@@ -78,12 +100,10 @@ class GeneralisedRows(RegressionRows):
 class GeneralisedVocabulary(RegressionVocabulary):
     def __init__(self, settings: Settings, rows: RegressionRows, theory: Identities) -> None:
         super().__init__(settings, rows, theory)
-        rules = dict(self.rules)
-        rules |= dict.fromkeys(generalised.FUNCTIONS, generalised.model_function)
-        rules |= dict.fromkeys(
-            [Role.PRIOR_WEIGHTS, Role.OFFSET, Role.TRIALS], generalised.row_constant
-        )
-        self.rules = rules | {
+        rules = self.rules
+        own: dict[Role, Rule] = {
+            **dict.fromkeys(generalised.FUNCTIONS, generalised.model_function),
+            **dict.fromkeys(generalised.CONSTANTS, generalised.row_constant),
             **dict.fromkeys([Role.DISPERSION, Role.SD], generalised.dispersion),
             **{x: generalised.with_own_roles(rules[x]) for x in (Role.FUNCTION, Role.CONSTANT)},
             **{
@@ -98,7 +118,20 @@ class GeneralisedVocabulary(RegressionVocabulary):
             Role.NATURAL: generalised.natural,
             Role.NORMALISER: generalised.normaliser,
             Role.PREDICTOR: generalised.predictor,
+            Role.BASE_MEASURE: generalised.normaliser,
+            Role.INTEGRAL: with_row_integrals(rules[Role.INTEGRAL]),
         }
+        self.rules = {
+            **rules,
+            **{x: with_iterates(y) if x in ITERATED else y for x, y in own.items()},
+        }
+        self.words += ("RSS", "SSE") * self._has_squares
+
+    @property
+    def _has_squares(self) -> bool:
+        return (
+            self.settings.model in NORMAL_MODELS and PRIOR_WEIGHTS not in self.settings.regression
+        )
 
     def entries(self, habits: Habits) -> Iterable[Entry]:
         yield from self._own_entries()
@@ -118,6 +151,14 @@ class GeneralisedVocabulary(RegressionVocabulary):
             yield from row("a", "the dispersion function")
             yield from row("c", "the normalising term")
             yield from row("w", "the weights; the prior weights")
+        if self._has_squares:
+            yield from (
+                Entry(Spelling(x), (Meaning(Role.SPECIAL, value=sum_of_squares),))
+                for x in ("RSS", "SSE")
+            )
+            yield entry("s", Role.SPECIAL, mean_square)
+        if NONLINEAR in words:
+            yield from row("f m", "the means")
         if model == "bernoulli":
             yield from row(r"F G \Lambda", "the inverse link")
         if PROBIT in words:
@@ -140,7 +181,13 @@ class GeneralisedVocabulary(RegressionVocabulary):
             or (x.name.isupper() and table.may_be(x, Role.DESIGN, Role.WEIGHTS) and x.marks)
             for x in context.items
         )
-        if not own or not has_rows or is_whole or any(x.sub or x.face.is_bold for x in own):
+        if (
+            not own
+            or not has_rows
+            or is_whole
+            or self.rows.is_random
+            or any(x.sub or x.face.is_bold for x in own)
+        ):
             return reader
         answers = "is one observation", "holds all observations"
         if context.choose("a symbol with no subscript", *answers, doubt=Doubt.EXISTENCE):

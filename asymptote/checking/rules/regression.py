@@ -26,6 +26,7 @@ from asymptote.checking.rules import regression_means as means
 from asymptote.checking.rules import regression_posteriors as posteriors
 from asymptote.checking.rules import regression_responses as responses
 from asymptote.checking.rules import regression_scalars as scalars
+from asymptote.checking.rules.iterates import ITERATED, with_iterates
 from asymptote.checking.rules.likelihood import LIKELIHOOD, MATHEMATICS
 from asymptote.checking.rules.regression_layouts import has_variance_block
 from asymptote.checking.rules.regression_points import block_of_coefficients, coordinate
@@ -142,6 +143,7 @@ class RegressionVocabulary(Vocabulary):
         if rows.family:
             rules = MATHEMATICS | LIKELIHOOD | _REGRESSION
             rules |= {x: with_row_arguments(rules[x]) for x in RANKS}
+            rules |= {x: with_iterates(rules[x]) for x in ITERATED if x in rules}
             blocks = {x: partial(_in_coefficients, rules[x]) for x in _OVER_THE_PARAMETER}
             self.rules = rules | blocks if rows.estimates_variance else rules
         else:

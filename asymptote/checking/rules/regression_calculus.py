@@ -40,6 +40,7 @@ _UNCONSTRAINED = re.compile(
     r"\(?((?P<first>\\[a-z]+?|[a-zA-Z])\d?(,[^=:<]*?)?)?\)?"
     r"(\\in(\\math[a-z]+\{R\}|R|\\Re)\^?[^:=<]*)?"
 )
+_OF_A_NUMBER = (Role.CUMULANT_FUNCTION, Role.LINK, Role.INVERSE_LINK, Role.VARIANCE_FUNCTION)
 _EACH_ROW, _MOVED = "i76", "V07"  # which no author has
 
 
@@ -117,6 +118,10 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if len(below) == 2 and reader.may_be(below[1], Role.DESIGN) and not above[0].sup:
         operand = list(above[1:]) or [rest.popleft() for _ in range(len(rest))]
         return reader.decorated(_by_covariate(reader, operand, below[1]), replace(symbol, sub=()))
+    is_open = above and reader.may_be(above[-1], *_OF_A_NUMBER) and not above[-1].sub
+    if is_open and rest and rest[0].is_bracket and rest[0].is_bare and lone_item(rest[0].parts[0]):
+        parts = (term_of([*above, rest.popleft()]),), symbol.parts[1]  # as in dF/dβ (z_i)
+        symbol = replace(symbol, parts=parts, whole=replace(symbol.whole, parts=parts))
     return fraction(reader, symbol, rest) or derivatives.operator(reader, symbol, rest)
 
 

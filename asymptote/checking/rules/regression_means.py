@@ -17,7 +17,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import ROW
-from asymptote.checking.rules.dispersion_families import WEIGHT, DispersionFamily
+from asymptote.checking.rules.dispersion_families import DispersionFamily
 from asymptote.checking.rules.given_arrays import given_weight
 from asymptote.checking.rules.likelihood import MATHEMATICS
 from asymptote.checking.rules.points import point
@@ -36,7 +36,7 @@ from asymptote.checking.rules.regression_scripts import (
     with_scripts,
 )
 from asymptote.checking.rules.row_functions import MOST_PRIMES
-from asymptote.checking.settings import DISPERSIONS, TRIALS
+from asymptote.checking.settings import TRIALS
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -205,11 +205,11 @@ def link_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None
 
 def _weight(reader: Reader, at: Estimate, one: Observations) -> Statistic:
     """Some authors keep the dispersion outside W, and write the information as X'WX/φ."""
-    rows, words = rows_of_model(reader), reader.context.settings.regression
+    rows = rows_of_model(reader)
     weight = rows.function("weight", one, at)
-    if not isinstance(rows.family, DispersionFamily) or DISPERSIONS in words:
+    if not isinstance(rows.family, DispersionFamily):
         return weight
-    scale = rows.family.dispersion.subs(WEIGHT, 1)
+    scale = rows.family.common_dispersion
     answers = "leave out the dispersion", "are divided by the dispersion"
     is_plain = scale != 1 and not reader.context.choose("the weights", *answers, usual=2)
     return weight * scale if is_plain else weight

@@ -36,7 +36,7 @@ from asymptote.checking.rules.regression_scripts import (
     with_scripts,
 )
 from asymptote.checking.rules.row_functions import applied
-from asymptote.checking.settings import SEPARATE_INTERCEPT
+from asymptote.checking.settings import LEAST_SQUARES, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.definitions import definitions_in
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
@@ -66,7 +66,7 @@ def standard_deviation(reader: Reader, symbol: Symbol, rest: Items) -> Reading |
             raise NotationError(NO_RESAMPLES)
         if labels.upper() not in ("", "ML", "MLE"):
             return None
-        square = _estimated_variance(reader, script, is_mle=bool(labels))
+        square = estimated_variance(reader, script, is_mle=bool(labels))
     elif labels not in ("", "0") or script.deleted or (stars and (labels or not family)):
         return None
     elif labels or not family:
@@ -78,16 +78,19 @@ def standard_deviation(reader: Reader, symbol: Symbol, rest: Items) -> Reading |
     return square.raised(reader.exponent(script.symbol) / 2)
 
 
-def _estimated_variance(reader: Reader, script: Script, is_mle: bool) -> Reading:
+def estimated_variance(reader: Reader, script: Script, is_mle: bool) -> Reading:
     """Authors divide by n or by n - d. With a likelihood, a hat is the MLE unless that fails."""
     rows, kept, subject = rows_of_model(reader), script.kept(reader), r"\hat\sigma^2"
     is_unbiased = not (
         is_mle or (rows.family and reader.context.has_known_notation)
     ) and reader.context.choose(
-        subject, *_DIVISORS, usual=1 if rows.family else 2, doubt=Doubt.SYMBOL
+        subject,
+        *_DIVISORS,
+        usual=2 if reader.context.settings.model == LEAST_SQUARES else 1,
+        doubt=Doubt.SYMBOL,
     )
     size = count_of(kept)
-    if rows.family:
+    if rows.family and rows.family.shared:
         mle = reader.context.sample.loss(kept.mle, "variance") / n
     else:
         mle = rows.sum_of_squares(kept) / size

@@ -19,6 +19,7 @@ from asymptote.calculus.nodes import Node
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item, items_within, term_of
 from asymptote.checking.reading import shapes
+from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.row_sums import without_renamings
@@ -123,7 +124,7 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
         for x in (as_statistic(y.plain("a function")) ** 1 for y in (operand, variable))
     )
     by = replace(by, node=linked(reader, by.node))
-    leaves = [x for x in nodes.walk(by.node) if isinstance(x, nodes.Derivative) and not is_data(x)]
+    leaves = _moving_parts(by.node)
     if not leaves and not variable.shape.rank:
         return Reading(_ratio(value, by, _by_dispersion(reader)), operand.shape)
     places = {(x.rows[0].selector, x.at) for x in leaves}
@@ -134,17 +135,43 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
         label = Label(-40 - reader.depth)
         by = replace(by, node=without_renamings(by.node, {ROW.label: label}))
     value = replace(value, node=linked(reader, value.node))
+    points = {x.at for x in _moving_parts(value.node)}
+    if points and at not in points:  # as in ∂μ̂_i/∂η_i, which is taken at the fit
+        if len(points) > 1:
+            raise NotationError("At which point is this taken? Expected one function of a point.")
+        at, named = points.pop(), at
+        by = replace(by, node=_moved(by.node, named, at))
     found = _ratio(value, by, partial(_by_predictor, reader, label, at))
     if not isinstance(rows_of_model(reader).family, DispersionFamily):
         found = replace(found, node=without_predictors(reader, found.node))
     found = replace(found, population=reader.sample.population)
     if not variable.shape.rank:
         return Reading(found, operand.shape)
+    answers = "is a matrix", "is taken entry by entry"
+    is_square = operand.shape.axes == (Axis.OBSERVATIONS,)
+    if is_square and reader.context.choose("a derivative by a vector", *answers, doubt=Doubt.SHAPE):
+        return Reading(
+            replace(found, node=without_renamings(found.node, {label: ROW.label})), operand.shape
+        )
     if operand.shape.rank == 2:
         raise ShapeError("Expected a scalar or a vector, for a derivative by a vector.")
     slot, axes = COLUMN if operand.shape.rank else ROW, (*operand.shape.axes, Axis.OBSERVATIONS)
     array = shapes.into_slot(found, Axis.OBSERVATIONS, label, slot)
     return Reading(array, Shape(axes, may_turn=len(axes) == 1))
+
+
+def _moving_parts(node: Node) -> list[nodes.Derivative]:
+    leaves = (x for x in nodes.walk(node) if isinstance(x, nodes.Derivative))
+    return [x for x in leaves if not (is_data(x) or _is_given(x))]
+
+
+def _moved(node: Node, start: Fit | None, end: Fit | None) -> Node:
+    """With the functions of a row taken at another point."""
+    if isinstance(node, nodes.Cumulant) and end and _moving_parts(node):
+        return _moved(node.parts[0], start, end)  # it only said that they are not random
+    if isinstance(node, nodes.Derivative) and node.at == start and not is_data(node):
+        return nodes.with_point(node, end)
+    return node.with_children(lambda child: _moved(child, start, end))
 
 
 def _ratio(value: Statistic, by: Statistic, slope: _Slope) -> Statistic:

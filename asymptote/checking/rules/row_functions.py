@@ -22,7 +22,7 @@ from asymptote.checking.rules.dispersion_families import (
 )
 from asymptote.errors import ModelError
 from asymptote.limits import remembered
-from asymptote.regression.families.links import derivatives_in, eta, mu
+from asymptote.regression.families.links import derivatives_in, mu
 from asymptote.regression.families.specification import Specification, y
 
 MOST_PRIMES = 4
@@ -36,6 +36,7 @@ _KNOWN = {
     LOGLIK,
     "chance",
     "linear",
+    "scatter",
     "natural",
     "normaliser",
     *map(str, _FIXED),
@@ -73,7 +74,11 @@ def _basic_functions(family: Specification) -> dict[str, sp.Expr]:
             for rank in range(1, MOST_PRIMES + 1)
             for stem, formula in zip(
                 _RANKED,
-                (derivative_of(link_of_mean, rank)(mean), family.cumulant(1).diff(eta, rank)),
+                (
+                    derivative_of(link_of_mean, rank)(mean),
+                    family.trials
+                    * derivative_of(family.inverse_link.forward, rank)(family.predictor),
+                ),
                 strict=True,
             )
         }

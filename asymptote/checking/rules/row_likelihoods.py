@@ -59,7 +59,9 @@ def _role_of(table: SymbolTable, part: Expression) -> Role | None:
     roles = (Role.RESPONSE, *POINTS, *_OF_ROWS, *_SCALES, *_KNOWN)
     own = (x for x in roles if table.may_be(first, x))
     inherited = (x for x in roles if table.may_also_be(first, x))
-    return next(own, None) or (next(inherited, None) if table.may_be(first, Role.DEFINED) else None)
+    return next(own, None) or (
+        next(inherited, None) if table.may_be(first, Role.DEFINED, Role.VALUE) else None
+    )
 
 
 def _arguments(table: SymbolTable, brackets: Item) -> _Arguments | None:
@@ -90,6 +92,9 @@ def with_row_arguments(rule: Rule) -> Rule:
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         is_general = isinstance(rows_of_model(reader).family, DispersionFamily)
         brackets = rest[0] if rest and rest[0].is_bracket else None
+        if is_general and brackets and symbol.role is Role.DENSITY and _is_of_rows(reader, symbol):
+            parts = (*reader.listed(symbol.sub), *brackets.parts)  # as in f_{θ,φ}(y)
+            brackets, symbol = replace(brackets, parts=parts), replace(symbol, sub=())
         given = brackets and _arguments(reader.table, brackets)
         if is_general and reader.one and symbol.meaning.extent is Extent.ALL:
             symbol = replace(symbol, meaning=replace(symbol.meaning, extent=Extent.ONE))
@@ -108,6 +113,12 @@ def with_row_arguments(rule: Rule) -> Rule:
         return reader.decorated(_at_arguments(reader, symbol, given), brackets)
 
     return read
+
+
+def _is_of_rows(reader: Reader, symbol: Symbol) -> bool:
+    return any(
+        reader.may_be(x[0].items[0], *_OF_ROWS) for x in symbol.sub and reader.listed(symbol.sub)
+    )
 
 
 def _with_parts(brackets: Item, place: Expression, response: Item) -> Item:

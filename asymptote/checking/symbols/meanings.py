@@ -91,6 +91,7 @@ class Role(StrEnum):
     DISPERSION = "the dispersion"
     DISPERSION_FUNCTION = "the dispersion function"
     NORMALISER = "the normalising term"
+    BASE_MEASURE = "the base measure"
     PRIOR_WEIGHTS = "the prior weights"
     OFFSET = "the offset"
     TRIALS = "the numbers of trials"
@@ -242,7 +243,7 @@ _OTHER_WORDS = {
     Role.VECTOR_FUNCTION: ["vector function"],
     Role.STEP: ["small vector"],
     Role.LINK: ["link function"],
-    Role.INVERSE_LINK: ["response function", "mean function", "distribution function"],
+    Role.INVERSE_LINK: ["response function", "distribution function"],
     Role.NATURAL: ["natural parameters", "canonical parameter", "canonical parameters"],
     Role.CUMULANT_FUNCTION: ["log-partition function", "cumulant generating function"],
     Role.DISPERSION: ["dispersions", "dispersion parameter", "scale parameter"],
@@ -250,7 +251,7 @@ _OTHER_WORDS = {
     Role.OFFSET: ["offsets"],
     Role.TRIALS: ["number of trials", "trials"],
     Role.CHANCES: ["probability", "success probabilities", "success probability"],
-    Role.MEANS: ["mean of the response"],
+    Role.MEANS: ["mean of the response", "mean function", "regression function"],
     Role.MATRIX: ["matrix", "fixed matrix"],
     Role.SYMMETRIC: ["constant symmetric matrix", "positive definite matrix"],
     Role.ERROR_COVARIANCE: ["variance of the errors", "covariance matrix of the errors"],

@@ -171,6 +171,11 @@ class RandomRegression:
         """Whether the responses have a family's moments, and are not the means plus errors."""
         return self.is_discrete or isinstance(self.model.family, DispersionFamily)
 
+    @cached_property
+    def bends(self) -> Any:
+        """The second design of a nonlinear mean."""
+        return self.drawn("bends", self.n, self.dimension)
+
     @property
     def has_offset(self) -> bool:
         return OFFSET in self.model.words

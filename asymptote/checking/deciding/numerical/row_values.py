@@ -24,7 +24,7 @@ from asymptote.checking.deciding.numerical.arrays import (
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
 from asymptote.checking.rules.curves import Curve
-from asymptote.checking.rules.dispersion_families import ROW_CONSTANTS, SHIFT
+from asymptote.checking.rules.dispersion_families import BEND, ROW_CONSTANTS, SHIFT
 from asymptote.checking.rules.given_arrays import (
     GIVEN,
     GIVEN_WEIGHTS,
@@ -73,7 +73,7 @@ class RowFunctions:
     def __init__(self, regression: RandomRegression, definition: Node) -> None:
         self._regression, family = regression, regression.model.family
         self._link = family.link if family else Link.of("identity")
-        self._variance = family.shared[0].symbol if family and family.shared else sp.Dummy()
+        self._variance = family.shared[0].symbol if family and family.shared else BEND
         self._formulas: dict[str | None, sp.Expr] = {"square": (y - mu) ** 2}
         if family:
             self._formulas.update(
@@ -102,7 +102,8 @@ class RowFunctions:
         """The value in each row of a formula that has no response in it."""
         regression, row = self._regression, Label(0)
         predictor = NamedArray.of(regression.design @ coefficients, row)
-        found = value_of(formula, self.at(predictor, predictor, lambda: scalar(1), row))
+        bend = NamedArray.of(regression.bends @ coefficients, row)
+        found = value_of(formula, self.at(predictor, predictor, lambda: bend, row))
         return np.broadcast_to(found.along([row]), regression.n)
 
     def at(

@@ -9,7 +9,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache, partial, reduce
 from math import prod
-from operator import add
+from operator import add, mul
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,7 +51,7 @@ from asymptote.checking.rules.given_arrays import (
     at_coordinate,
 )
 from asymptote.checking.rules.regression_rows import GivenInstruments
-from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, WEIGHTED
+from asymptote.checking.settings import CORRELATED, HETEROSKEDASTIC, NONLINEAR, WEIGHTED
 from asymptote.limits import budget
 from asymptote.regression.families.specification import y
 
@@ -256,9 +256,14 @@ class ValuesInRegression:
         covariates = partial(NamedArray.of, regression.design, label)
         along_variance = partial(NamedArray.of, np.eye(regression.dimension, dtype=int)[-1])
         response = NamedArray.of(self.responses(sample, sample in averaged), label)
+        if is_bent := NONLINEAR in self._model.words:  # the second direction is then the row's own
+            along_variance = partial(NamedArray.of, regression.bends, label)
+            variance = partial(mul, along_variance(_POINT), point)
         values = self.functions.at(covariates(_POINT) * point, response, variance, label)
         terms = []
-        for ways in itertools.product(range(1 + self._model.variance_axis), repeat=len(letters)):
+        for ways in itertools.product(
+            range(1 + (self._model.variance_axis or is_bent)), repeat=len(letters)
+        ):
             directions = (
                 (along_variance if way else covariates)(letter)
                 for way, letter in zip(ways, letters, strict=True)
