@@ -9,6 +9,10 @@ _WEIGHTS = r"""
 I be the information; \phi be the dispersion; W = \mathrm{diag}(w_i);
 w_i = \frac{1}{V(\mu_i) g'(\mu_i)^2}
 """
+_SCORING = r"""
+\beta^{(t+1)} = \beta^{(t)} - \{\nabla^2\ell(\beta^{(t)})\}^{-1} \nabla\ell(\beta^{(t)});
+z = \eta + W^{-1}(y - \mu)
+"""
 _DENSITY = r"F be the inverse link; f(t) = F'(t)"
 
 # The words, the lets, a true claim, and a replacement that makes it false.
@@ -47,6 +51,22 @@ _CLAIMS = [
     ("gaussian", "",
      r"\ell(\hat\beta, \sigma^2) = -\frac n2 \log(2\pi\sigma^2) - \frac{RSS}{2\sigma^2}",
      (r"\frac{RSS}{2\sigma^2}", r"\frac n2")),
+    ("gaussian", "",
+     r"\left.\frac{\partial^2\ell}{\partial(\sigma^2)^2}\right|_{\beta = \hat\beta, \sigma^2 ="
+     r"\hat\sigma^2} = -\frac{n}{2\hat\sigma^4}", (r"2\hat", "2")),
+    ("gaussian", "", r"\arg\max_{\sigma^2} \ell(\beta, \sigma^2) = RSS(\beta)/n", ("/n", "/(n-1)")),
+    ("glm", "",
+     r"\frac{\partial}{\partial\mu} \int_y^\mu \frac{y - t}{\phi V(t)} dt ="
+     r"\frac{y - \mu}{\phi V(\mu)}", (r"_y^\mu", r"^y_\mu")),
+    ("glm", "f be the density", r"\int y f(y; \theta, \phi) dy = b'(\theta)", (" y f", " y^2 f")),
+    ("logistic", _SCORING,
+     r"\beta^{(t+1)} = (X^T W^{(t)} X)^{-1} X^T W^{(t)} z^{(t)}", ("W^{(t)} z", "z")),
+    ("poisson, intercept", "", r"\ell(y; y) - \ell(\hat\mu; y) = \sum_i y_i \log(y_i/\hat\mu_i)",
+     (r"y_i \log", r"\hat\mu_i \log")),
+    ("glm, wrong variance", "", r"\mathrm{var}(y_i) = E\{(y_i - \mu_i)^2\}",
+     (r"\mathrm{var}(y_i)", r"V(\mu_i)")),
+    ("least squares, nonlinear", r"J = \partial f(\beta)/\partial\beta^T",
+     r"\hat J^T \{y - f(\hat\beta)\} = 0", (r"\hat J", "J")),
 ]  # fmt: skip
 
 
@@ -80,7 +100,9 @@ def test_a_limit_is_expanded_for_any_family():
         ("glm", "b be a smooth function", r"\mu_i = b'(\theta_i)", "the cumulant function"),
         ("glm", "", r"b'(\tilde\theta_i) = y_i", "saturated"),
         ("glm", "", r"\hat\phi = \phi", "Which estimate"),
-        ("glm, iid", "", r"\mu_i = b'(\theta_i)", "fixed design"),
+        ("glm, omitted covariates", "", r"\mu_i = b'(\theta_i)", "does not go with"),
+        ("glm", "", r"\beta^{(t+1)} = \beta^{(t)}", "the step that gives"),
+        ("gaussian, nonlinear", "", r"X^T(y - f(\hat\beta)) = 0", "no design"),
     ],
 )
 def test_a_refusal_names_its_cure(model, lets, claim, advice):

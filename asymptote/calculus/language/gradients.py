@@ -1,6 +1,6 @@
 """The derivative of a definition with respect to a point that it holds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from fractions import Fraction
 from itertools import count
@@ -33,9 +33,11 @@ def gradient(statistic: Statistic, letter: str, point: Fit = UNKNOWN) -> Statist
     return found if along == letter else product([found, delta(along + letter)]) ** 1
 
 
-def variation(node: Node, slope: Callable[[Node], Node | None]) -> Node | None:
+def variation(
+    node: Node, slope: Callable[[Node], Node | None], constants: Collection[Node] = ()
+) -> Node | None:
     """The derivative by a scalar, given the `slope` of each part that moves by itself."""
-    return _Variation(slope, _spare_letters(node)).of(node)
+    return _Variation(slope, constants, _spare_letters(node)).of(node)
 
 
 def _spare_letters(node: Node) -> Iterator[str]:
@@ -161,8 +163,16 @@ class _Differentiation:
 
 
 class _Variation(_Differentiation):
-    def __init__(self, slope: Callable[[Node], Node | None], spare: Iterator[str]) -> None:
-        self._slope, self._spare = slope, spare
+    def __init__(
+        self,
+        slope: Callable[[Node], Node | None],
+        constants: Collection[Node],
+        spare: Iterator[str],
+    ) -> None:
+        self._slope, self._constants, self._spare = slope, constants, spare
+
+    def of(self, node: Node) -> Node | None:
+        return None if node in self._constants else super().of(node)
 
     def _through_point(self, node: Node) -> Node | None:
         return self._slope(node)

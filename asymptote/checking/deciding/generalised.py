@@ -100,7 +100,9 @@ class _Generalised(RegressionTheory):
         self, statistic: Statistic, order: Fraction, observed: bool, max_terms: int
     ) -> Expansion:
         node = predictors_in_functions(without_renamings(statistic.node), self._rows, self.vanishes)
-        node = with_composites(node if observed else without_idle_fit(node, True))
+        node = with_composites(
+            node if observed else without_idle_fit(node, True, self._rows.is_random)
+        )
         return Theory.terms(
             self, replace(statistic, node=node), order, observed, max_terms
         ).expansion

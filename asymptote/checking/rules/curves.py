@@ -41,6 +41,7 @@ _CURVES: dict[str, tuple[Callable[[Any], Any], str]] = {
         "{2 expit(t) + expit(2t/5)}/3",
     ),
     "Φ": (lambda t: (-t / arb(2).sqrt()).erfc() / 2, "the normal distribution function"),
+    "softplus": (lambda t: (1 + t.exp()).log(), "log{1 + exp(t)}"),
     "c": (lambda t: t.atan() + t * t / 9, "atan(t) + t²/9"),
 }
 

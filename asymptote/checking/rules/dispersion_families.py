@@ -68,8 +68,8 @@ _CUMULANTS: dict[str, tuple[OfNumber, Invertible]] = {
     "gaussian": (lambda x: x**2 / 2, Invertible(sp.Id, sp.Id)),
     "poisson": (sp.exp, Invertible(sp.exp, sp.log)),
     "bernoulli": (
-        lambda x: sp.log(1 + sp.exp(x)),
-        Invertible(lambda x: 1 / (1 + sp.exp(-x)), lambda x: sp.log(x / (1 - x))),
+        curve("softplus", 0, False),  # SymPy would divide by 1 - y in that of a saturated model
+        Invertible(lambda x: 1 / (1 + sp.exp(-x)), lambda x: sp.log(x) - sp.log(1 - x)),
     ),
 }
 

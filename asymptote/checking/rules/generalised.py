@@ -12,7 +12,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces, text_in
-from asymptote.checking.latex.syntax import Item, items_within, lone_item
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader, Rule
@@ -54,6 +54,7 @@ OF_MEANS = (Role.MEANS, Role.FITTED, Role.CHANCES)
 CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
 # Where a function that shows no argument is taken.
 _ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), strict=True))
+_ALWAYS = ("F", r"\Phi", r"\phi", r"\varphi", r"\Lambda")  # as h_i and b_i are not
 _ORDINAL = re.compile(r"\(([1-6])\)")
 _USUAL = {
     "a": Role.DISPERSION_FUNCTION, "b": Role.CUMULANT_FUNCTION, "c": Role.NORMALISER,
@@ -104,17 +105,20 @@ def model_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     roles = [x for x in (*OF_MEANS, Role.RESPONSE, *POINTS) if _has(reader, inside, x)]
     is_own = symbol.source > Provenance.IMPLIED or symbol.meaning.has_rows
     is_variance = symbol.role is Role.VARIANCE_FUNCTION
-    if set(left.accents) - {HAT} or (is_variance and not is_own and _is_random(reader, rest)):
+    is_open = is_variance and not (is_own or symbol.sup or symbol.marks)
+    if set(left.accents) - {HAT} or (is_open and _is_random(reader, rest)):
         return None
     is_primed = left.marks != symbol.marks or left.accents != symbol.accents
     has_argument = bool(roles or inside) and not point(reader, rest[0].parts[0])
-    is_factor = has_argument and rest[0].parts[0][1:] and {Role.RESPONSE} < {*roles}
-    if has_argument and not (is_factor and (is_variance or is_primed)):
+    is_factor = has_argument and bool(rest[0].parts[0][1:]) and {Role.RESPONSE} < {*roles}
+    is_factor = is_factor and (is_variance or is_primed)
+    is_factor |= has_argument and bool(symbol.sub) and not _is_own_argument(reader, rest[0])
+    if has_argument and not is_factor:
         brackets = rest.popleft()
         argument = reader.sum(brackets.parts[0])
         value = _as_matrix(reader, symbol, of_each_row(reader, function, argument))
         return reader.decorated(reader.decorated(value, replace(left, sub=())), brackets)
-    if not (is_own or is_primed or is_variance):
+    if not (is_own or is_primed or is_variance or symbol.name in _ALWAYS):
         return None
     plain = replace(left, sup=(), marks="")
     after = deque(replace(x, sup=(), marks="") for x in list(rest)[:1])
@@ -126,6 +130,13 @@ def model_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     return reader.decorated(reader.decorated(value, left), brackets)
 
 
+def _is_own_argument(reader: Reader, brackets: Item) -> bool:
+    """After a symbol that names its row, as in F_i (1 - F_i), most brackets are a factor."""
+    (term, *others) = brackets.parts[0]
+    roles = (*OF_MEANS, Role.PREDICTOR, Role.NATURAL, Role.VALUE, Role.DESIGN, *POINTS)
+    return not others and all(reader.may_be(x, *roles) for x in term.items)
+
+
 def _has(reader: Reader, items: Iterable[Item], role: Role) -> bool:
     return any(reader.may_be(x, role) for x in items)
 
@@ -133,12 +144,9 @@ def _has(reader: Reader, items: Iterable[Item], role: Role) -> bool:
 def _is_random(reader: Reader, rest: Items) -> bool:
     """Whether an undeclared V is the variance of what follows."""
     inside = list(items_within(rest[0].parts[0])) if rest and rest[0].is_bracket else []
-    return bool(inside) and not all(
-        reader.may_be(x, *OF_MEANS, Role.PARAMETER, Role.INVERSE_LINK, Role.PREDICTOR, Role.VALUE)
-        or x.name in reader.values
-        or x.parts
-        for x in inside
-    )
+    means = (*OF_MEANS, Role.VALUE, Role.LINK, Role.INVERSE_LINK, Role.CUMULANT_FUNCTION)
+    is_mean = inside and (reader.may_be(inside[0], *means) or inside[0].name in reader.values)
+    return bool(inside) and (not is_mean or _has(reader, inside, Role.RESPONSE))
 
 
 def _as_matrix(reader: Reader, symbol: Symbol, value: Reading) -> Reading:
@@ -211,6 +219,7 @@ def with_inverse_link(rule: Rule) -> Rule:
         is_product = _has(reader, inside, Role.DESIGN) and _has(reader, inside, Role.PARAMETER)
         is_function = is_product or (len(inside) == 1 and _has(reader, inside, Role.PREDICTOR))
         is_function &= not _has(reader, inside, Role.RESPONSE) and family_of(reader).trials == 1
+        is_function = is_function and (not symbol.sub or _is_own_argument(reader, rest[0]))
         if len(inside) == 1 and _has(reader, inside, Role.NATURAL) and not symbol.accents:
             meaning = replace(symbol.meaning, role=Role.CUMULANT_FUNCTION, value=1)
         elif is_function and not symbol.accents:
@@ -282,6 +291,14 @@ def dispersion_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading 
     return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)
 
 
+def require_own_dispersion(reader: Reader, arguments: Iterable[Expression]) -> None:
+    """A function of the model is known only at the dispersion of the data."""
+    for item in (x for argument in arguments for x in items_within(argument)):
+        powers = ("", "2") if reader.may_be(item, Role.SD) else ("",)
+        if item.accents or text_in(item.sup) not in powers or reader.may_be(item, *POINTS):
+            raise NotationError("Expected the dispersion itself as an argument, and no estimate.")
+
+
 def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """c(y_i, φ) is the model's own term, however the row's dispersion is written in it. The base
     measure is its exponential."""
@@ -291,8 +308,7 @@ def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     )
     if not response or response.accents or symbol.accents or symbol.marks:
         return None
-    if any(x.accents or reader.may_be(x, *POINTS) for x in items_within(sum(parts, ()))):
-        raise NotationError("Expected the response and the true dispersion as its arguments.")
+    require_own_dispersion(reader, parts)
     rows, brackets = rows_of_model(reader), rest.popleft()
     script = Script.of(reader, replace(symbol, sub=response.sub))
     value = vector_of(reader, script, rest, lambda one: one.loss(rows.sample.mle, "normaliser"))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import text_in
-from asymptote.checking.latex.syntax import Item, term_of
+from asymptote.checking.latex.syntax import Item, items_within, term_of
 from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
@@ -66,7 +66,7 @@ def _iterate(reader: Reader, symbol: Symbol) -> Estimate | None:
     """None if it is the point itself, and its display says what it is."""
     steps = [step for x in reader.context.items if (step := _step_of(x)) is not None]
     if _step_of(symbol) == min(steps, default=_step_of(symbol)):
-        return reader.context.once("iterate", lambda: any_point(reader))
+        return reader.context.once("iterate", lambda: _first_iterate(reader))
     letter = parameter_item(reader)
     for accents in (), (HAT,):
         later = replace(letter, sup=symbol.sup, accents=accents)
@@ -76,6 +76,14 @@ def _iterate(reader: Reader, symbol: Symbol) -> Estimate | None:
             return _point_of(reader, later)
     name = written(symbol.whole.tokens) if symbol.role in POINTS else letter.letter + "^{(t+1)}"
     raise NotationError(f"Expected the step that gives this iterate, as in `let {name} = ...`.")
+
+
+def _first_iterate(reader: Reader) -> Estimate:
+    """If the claim has no other point, a W or a μ with no label is at this one too."""
+    items, table = reader.context.items, reader.context.table
+    below = [y for x in items if x.name == r"\partial" for y in items_within(sum(x.parts[1:], ()))]
+    others = (x for x in items if table.may_be(x, *POINTS) and _step_of(x) is None)
+    return any_point(reader) if any(x not in below for x in others) else reader.context.target
 
 
 def _point_of(reader: Reader, item: Item) -> Estimate:

@@ -28,6 +28,7 @@ from asymptote.checking.rules import regression_responses as responses
 from asymptote.checking.rules import regression_scalars as scalars
 from asymptote.checking.rules.iterates import ITERATED, with_iterates
 from asymptote.checking.rules.likelihood import LIKELIHOOD, MATHEMATICS
+from asymptote.checking.rules.normal_likelihoods import with_maximum_over_variance
 from asymptote.checking.rules.regression_layouts import has_variance_block
 from asymptote.checking.rules.regression_points import block_of_coefficients, coordinate
 from asymptote.checking.rules.regression_rows import GivenDesign, GivenInstruments, RegressionRows
@@ -106,7 +107,7 @@ _REGRESSION: dict[Role, Rule] = {
     Role.LINK: means.link_function,
     Role.MEANS: means.means,
     Role.ONES: designs.ones,
-    Role.OPTIMUM: calculus.optimum,
+    Role.OPTIMUM: with_maximum_over_variance(calculus.optimum),
     Role.PARTIAL: calculus.derivative,
     Role.PREDICTOR: means.predictor,
     Role.RESIDUALS: responses.residuals,

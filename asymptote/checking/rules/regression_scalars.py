@@ -19,6 +19,7 @@ from asymptote.checking.reading.readings import LimitLaw, Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError
 from asymptote.checking.rules import brackets, defined, given_arrays, moments, scalars
 from asymptote.checking.rules.calls import count_of
+from asymptote.checking.rules.normal_likelihoods import at_fitted_variance
 from asymptote.checking.rules.partitioned import written_array
 from asymptote.checking.rules.points import parameter_item, point
 from asymptote.checking.rules.regression_designs import block_named
@@ -328,6 +329,8 @@ def bracketed(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     rows, inside = rows_of_model(reader), text_in(tokens_of(symbol.parts[0]))
     if symbol.name != ANGLES and symbol.separators and (array := written_array(reader, symbol)):
         return reader.entry(reader.decorated(array, symbol), pieces(symbol.sub))
+    if found := at_fitted_variance(reader, symbol):
+        return found
     if symbol.name == BARS and inside == "m" and not rows.family:
         return reader.decorated(reader.context.dimension, symbol)
     is_inverse = text_in(symbol.sup) == "-1" and bool(symbol.sub)

@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
+import sympy as sp
+
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import UNKNOWN, Fit
@@ -25,11 +27,13 @@ from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
 from asymptote.checking.rules.dispersion_families import PHI, DispersionFamily
+from asymptote.checking.rules.given_arrays import RowMatrixFunction
 from asymptote.checking.rules.predictors import linked, without_predictors
 from asymptote.checking.rules.regression_scripts import rows_of_model
 from asymptote.checking.rules.row_functions import (
     BY_DISPERSION,
     BY_PREDICTOR,
+    LOGLIK,
     PREDICTOR,
     Composite,
     formula_of_loss,
@@ -40,6 +44,7 @@ from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.regression.families.specification import sigma_0
+from asymptote.regression.least_squares.linear_model import SIGMA
 
 # The derivative of a part that varies by itself, or None.
 _Slope: TypeAlias = Callable[[Node], Node | None]
@@ -119,14 +124,11 @@ def _is_square(reader: Reader, item: Item) -> bool:
 
 def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
     """By a function of one row or of the dispersion, or by the vector of those of all rows."""
-    value, by = (
-        replace(x, node=without_renamings(x.node))
-        for x in (as_statistic(y.plain("a function")) ** 1 for y in (operand, variable))
-    )
-    by = replace(by, node=linked(reader, by.node))
+    value, by = (as_statistic(x.plain("a function")) ** 1 for x in (operand, variable))
+    by = replace(by, node=linked(reader, without_renamings(by.node)))
     leaves = _moving_parts(by.node)
     if not leaves and not variable.shape.rank:
-        return Reading(_ratio(value, by, _by_dispersion(reader)), operand.shape)
+        return Reading(_ratio(reader, value, by, _by_dispersion(reader, value.node)), operand.shape)
     places = {(x.rows[0].selector, x.at) for x in leaves}
     label, at = places.pop() if len(places) == 1 else (None, None)
     if not isinstance(label, Label) or variable.shape.axes not in ((), (Axis.OBSERVATIONS,)):
@@ -134,14 +136,14 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
     if variable.shape.rank:  # its slot may be bound within the operand
         label = Label(-40 - reader.depth)
         by = replace(by, node=without_renamings(by.node, {ROW.label: label}))
-    value = replace(value, node=linked(reader, value.node))
+    value = replace(value, node=linked(reader, without_renamings(value.node)))
     points = {x.at for x in _moving_parts(value.node)}
     if points and at not in points:  # as in ∂μ̂_i/∂η_i, which is taken at the fit
         if len(points) > 1:
             raise NotationError("At which point is this taken? Expected one function of a point.")
         at, named = points.pop(), at
-        by = replace(by, node=_moved(by.node, named, at))
-    found = _ratio(value, by, partial(_by_predictor, reader, label, at))
+        by = replace(by, node=moved(by.node, named, at))
+    found = _ratio(reader, value, by, partial(_by_predictor, reader, label, at))
     if not isinstance(rows_of_model(reader).family, DispersionFamily):
         found = replace(found, node=without_predictors(reader, found.node))
     found = replace(found, population=reader.sample.population)
@@ -165,37 +167,45 @@ def _moving_parts(node: Node) -> list[nodes.Derivative]:
     return [x for x in leaves if not (is_data(x) or _is_given(x))]
 
 
-def _moved(node: Node, start: Fit | None, end: Fit | None) -> Node:
+def moved(node: Node, start: Fit | None, end: Fit | None) -> Node:
     """With the functions of a row taken at another point."""
     if isinstance(node, nodes.Cumulant) and end and _moving_parts(node):
-        return _moved(node.parts[0], start, end)  # it only said that they are not random
+        return moved(node.parts[0], start, end)  # it only said that they are not random
     if isinstance(node, nodes.Derivative) and node.at == start and not is_data(node):
         return nodes.with_point(node, end)
-    return node.with_children(lambda child: _moved(child, start, end))
+    return node.with_children(lambda child: moved(child, start, end))
 
 
-def _ratio(value: Statistic, by: Statistic, slope: _Slope) -> Statistic:
-    above, below = (variation(x.node, slope) for x in (value, by))
+def _ratio(reader: Reader, value: Statistic, by: Statistic, slope: _Slope) -> Statistic:
+    constants: list[Node] = []
+    for part in reversed(list(nodes.walk(value.node))):
+        if isinstance(part, RowMatrixFunction):
+            change = variation(part.body, slope, constants)
+            given = change and Statistic(change, value.population)
+            if given is not None and not reader.context.vocabulary.vanishes(given):
+                raise NotationError("Expected only a diagonal matrix to vary within an inverse.")
+            constants.append(part)
+    above, below = (variation(x.node, slope, constants) for x in (value, by))
     if below is None:
         raise NotationError("Expected a derivative by something that varies with the parameters.")
     top = value * 0 if above is None else replace(value, node=nodes.Sum((above,)))
     return (top / replace(by, node=nodes.Sum((below,)))) ** 1
 
 
-def _require_plain(node: Node, is_moved: Callable[[Fit | None], bool]) -> None:
-    """Whether the law of the data moves too is not said, so a mean is not differentiated."""
-    is_mean = isinstance(node, nodes.Cumulant | nodes.ModelCumulant) and not all(
-        _is_given(x) or is_fixed(formula_of_loss(x.function))
-        for x in nodes.walk(node)
-        if isinstance(x, nodes.Derivative)
+def require_no_mean(reader: Reader, node: Node) -> None:
+    """Whether the law of the data moves too is not said. Most means only mark what is fixed."""
+    leaves = (x for x in nodes.walk(node) if isinstance(x, nodes.Derivative))
+    is_mean = isinstance(node, nodes.Cumulant | nodes.ModelCumulant) and (
+        rows_of_model(reader).is_random
+        or not all(_is_given(x) or is_fixed(formula_of_loss(x.function)) for x in leaves)
     )
-    if is_mean or (isinstance(node, nodes.Inverse) and is_moved(node.at)):
+    if is_mean or (isinstance(node, nodes.Inverse) and not node.observed):
         raise NotationError("Expected a derivative within a mean, and not one of a mean.")
 
 
 def _by_predictor(reader: Reader, label: Label, at: Fit | None, node: Node) -> Node | None:
-    _require_plain(node, lambda x: x == at)
-    if isinstance(node, nodes.Coordinate) and node.at == at:
+    require_no_mean(reader, node)
+    if isinstance(node, nodes.Coordinate | nodes.Inverse) and node.at == at:
         raise NotationError("Expected the coefficients only in a predictor, for this derivative.")
     if not isinstance(node, nodes.Derivative) or is_data(node) or _is_given(node):
         return None
@@ -222,24 +232,61 @@ def _is_given(leaf: nodes.Derivative) -> bool:
     return formula_of_loss(leaf.function) is None
 
 
-def _by_dispersion(reader: Reader) -> _Slope:
-    family = rows_of_model(reader).family
+def _by_dispersion(reader: Reader, operand: Node) -> _Slope:
+    """A normal model's fit has a variance of its own, which moves if the operand has no other."""
+    family, parts = rows_of_model(reader).family, list(nodes.walk(operand))
     if family and family.omitted:
         raise NotationError("Expected a correct model, for a derivative by the variance.")
     is_variance = not isinstance(family, DispersionFamily)
+    points = {nodes.point_of(x) for x in parts if _is_of_loglik(x)}
+    is_alone = len(points) == 1 and not any(map(_scalar_slope, parts))
+    if is_variance and reader.point and reader.point.fit and reader.point.fit in points - {UNKNOWN}:
+        raise NotationError(r"Is \sigma^2 at that point too? Expected \ell(\hat\beta, \sigma^2).")
+    moving = points if is_alone else {None, UNKNOWN}
 
     def slope(node: Node) -> Node | None:
-        _require_plain(node, lambda x: x is None)
-        if isinstance(node, nodes.Scalar):
-            symbols = {x for x in node.value.free_symbols if x.name in ("sigma", sigma_0.name)}
-            found = sum(node.value.diff(x) / (2 * x) for x in symbols) if is_variance else 0
-            found = found or node.value.diff(PHI)
-            return nodes.Scalar(found) if found != 0 else None
+        if not family and _is_covariance_of_errors(node):
+            return nodes.Product((node, nodes.Scalar(SIGMA**-2)))
+        if (
+            family
+            or not isinstance(node, nodes.Cumulant)
+            or node.parts[1:]
+            or not _is_leaf(node.parts[0])
+        ):
+            require_no_mean(reader, node)
+        if isinstance(node, nodes.Inverse):
+            raise NotationError("Expected a formula for this inverse, to differentiate it.")
         if not isinstance(node, nodes.Derivative) or not family or _is_given(node):
-            return None
-        # The variance is part of a normal model's fit, which stays where it is.
-        if is_variance and (is_data(node) or node.at not in (None, UNKNOWN)):
+            found = _scalar_slope(node)
+            if found and is_variance and moving - {None, UNKNOWN} and found.value != 1:
+                raise NotationError(r"At a fit, expected a derivative by \sigma^2 itself.")
+            return found
+        if is_variance and (is_data(node) or node.at not in moving):
             return None
         return replace(node, function=Composite.of(BY_DISPERSION(formula_of_loss(node.function))))
 
     return slope
+
+
+def _is_of_loglik(node: Node) -> bool:
+    formula = formula_of_loss(node.function) if isinstance(node, nodes.Derivative) else None
+    return formula is not None and formula.has(sp.Symbol(LOGLIK))
+
+
+def _is_leaf(node: Node) -> bool:
+    return isinstance(nodes.without_brackets(node), nodes.Derivative)
+
+
+def _scalar_slope(node: Node) -> nodes.Scalar | None:
+    if not isinstance(node, nodes.Scalar):
+        return None
+    found = node.value.diff(PHI) + sum(node.value.diff(x) / (2 * x) for x in {SIGMA, sigma_0})
+    return nodes.Scalar(found) if found != 0 else None
+
+
+def _is_covariance_of_errors(node: Node) -> bool:
+    """That is σ² times a known number."""
+    parts = list(nodes.walk(node))
+    names = [x.function for x in parts if isinstance(x, nodes.Derivative)]
+    is_pair = type(node) is nodes.Cumulant and len(node.parts) == 2
+    return is_pair and names == ["response"] * 4 and all(x.is_polynomial for x in parts)

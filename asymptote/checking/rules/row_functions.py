@@ -201,7 +201,7 @@ def _logarithm(body: Node) -> Node | None:
     return nodes.Sum(tuple(parts)) if is_product and len(parts) == len(body.parts) else None
 
 
-def without_idle_fit(definition: Node, always: bool) -> Node:
+def without_idle_fit(definition: Node, always: bool, is_random: bool = False) -> Node:
     """Data are the same at any point. They are read at the fit, but need not bring one in.
 
     For a series about the target, they are `always` moved there.
@@ -211,7 +211,7 @@ def without_idle_fit(definition: Node, always: bool) -> Node:
         if is_data(node):
             plain = nodes.with_point(node, None)
             is_known = is_covariate(node) or (nodes.point_of(node) and is_fixed(_formula(node)))
-            return nodes.Cumulant((plain,), _DATA) if is_known else plain
+            return nodes.Cumulant((plain,), _DATA) if is_known and not is_random else plain
         return node.with_children(moved)
 
     plain = moved(definition)
@@ -232,7 +232,9 @@ def of_several(function: Callable[..., sp.Expr], bodies: Sequence[Node]) -> Node
         return None
     formula = function(*formulas)
     loss = replace(losses[0], function=Composite.of(formula))
-    return nodes.Cumulant((loss,), _DATA) if not loss.at and is_fixed(formula) else loss
+    # With a fixed design, a mean around it tells the engine that it is not random.
+    is_known = not any(map(nodes.randomness, bodies)) and not loss.at and is_fixed(formula)
+    return nodes.Cumulant((loss,), _DATA) if is_known else loss
 
 
 def formula_of_loss(name: str | None) -> sp.Expr | None:

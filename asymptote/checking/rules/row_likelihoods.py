@@ -12,18 +12,19 @@ import sympy as sp
 
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, logarithm
 from asymptote.checking.reading.shapes import ROW, Axis, Shape, ShapeError, contracted
 from asymptote.checking.rules.dispersion_families import WEIGHT, DispersionFamily
+from asymptote.checking.rules.generalised import require_own_dispersion
 from asymptote.checking.rules.indices import DOTS
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.predictors import of_each_row
 from asymptote.checking.rules.regression_rows import mean_of
-from asymptote.checking.rules.regression_scripts import one_row, rows_of_model
+from asymptote.checking.rules.regression_scripts import HAT, one_row, rows_of_model
 from asymptote.checking.rules.row_derivatives import by_quantity
 from asymptote.checking.settings import PRIOR_WEIGHTS
 from asymptote.checking.symbols.meanings import POINTS, Extent, Role
@@ -90,7 +91,8 @@ def is_function_of_rows(context: Context) -> bool:
 
 def with_row_arguments(rule: Rule) -> Rule:
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-        is_general = isinstance(rows_of_model(reader).family, DispersionFamily)
+        family = rows_of_model(reader).family
+        is_general = isinstance(family, DispersionFamily)
         brackets = rest[0] if rest and rest[0].is_bracket else None
         if is_general and brackets and symbol.role is Role.DENSITY and _is_of_rows(reader, symbol):
             parts = (*reader.listed(symbol.sub), *brackets.parts)  # as in f_{θ,φ}(y)
@@ -100,6 +102,8 @@ def with_row_arguments(rule: Rule) -> Rule:
             symbol = replace(symbol, meaning=replace(symbol.meaning, extent=Extent.ONE))
         if not brackets or not given or not given.place:
             return rule(reader, symbol, rest)
+        if given.scale and is_general and family and family.name != "gaussian":
+            require_own_dispersion(reader, [given.scale])
         if given.role in POINTS and not _is_written_out(reader, given):
             if is_general:  # its other arguments say only which row it is of
                 rest[0] = replace(brackets, parts=(given.place,), separators="")
@@ -132,7 +136,13 @@ def _is_written_out(reader: Reader, given: _Arguments) -> bool:
     assert family and given.place
     if not given.scale or family.name != "gaussian" or family.omitted:
         return False
-    if not scale or not reader.may_be(scale, Role.SD, Role.DISPERSION):
+    if (
+        not scale
+        or not reader.may_be(scale, Role.SD, Role.DISPERSION)
+        or scale.name in reader.values
+    ):
+        return True
+    if scale.accents not in ((), (HAT,)) or text_in(scale.sup) not in ("", "2"):
         return True
     at, is_general = point(reader, given.place), isinstance(family, DispersionFamily)
     if is_general or not family.estimated:
@@ -194,8 +204,7 @@ def _log_density(
         return (-constant / 2 - (response - mean) ** 2 / (2 * scale)) ** 1
     if not isinstance(family, DispersionFamily):
         raise NotationError("Expected the coefficients as the argument of a likelihood.")
-    if any(x.accents for x in items_within(given.scale or ())):
-        raise NotationError("Beside the means, expected the true dispersion.")
+    require_own_dispersion(reader, [given.scale or ()])
     trials = known(family.trials) if family.trials != 1 else as_statistic(1)
     if given.role is Role.PREDICTOR:
         place = of_each_row(reader, family.inverse_link.forward, place)

@@ -152,6 +152,16 @@ def rounded(number: Any) -> fmpq:
     return fmpq((as_number(number) * 2**_BITS).floor(), 2**_BITS)
 
 
+def shortened(entry: Any) -> Any:
+    """A long fraction, rounded so that sums with it stay quick."""
+    if isinstance(entry, fmpq) and entry.q.bit_length() > _BITS:
+        scale = fmpq(2) ** (_BITS + entry.q.bit_length() - entry.p.bit_length())
+        return (entry * scale).floor() / scale
+    if isinstance(entry, fmpq | int):
+        return entry
+    return entry.context().from_dict({powers: shortened(x) for powers, x in entry.terms()})
+
+
 def elementary(name: str, entry: Any) -> fmpq:
     """log, exp or lgamma."""
     number = as_number(entry)

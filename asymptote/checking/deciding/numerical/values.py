@@ -60,6 +60,7 @@ AveragedSamples: TypeAlias = frozenset[int]
 
 _SUMMED, _OTHER = Label(-501), Label(-502)
 _MATRIX = ROW.label, COLUMN.label
+_DIVIDING = nodes.Power, nodes.MatrixInverse, nodes.Derivative
 _POINT, _FIRST = "point", "first"
 _MOST_NEWTON_STEPS, _LONGEST_STEP = 25, 30
 _MOST_SAMPLES, _HIGHEST_DEGREE = 3, 8
@@ -101,7 +102,9 @@ class ValuesInRegression:
             return self._first.of(node, averaged)
         key = node, averaged and nodes.samples_among(nodes.sources(node)) & averaged
         if key not in self._known:
-            self._known[key] = self._value(*key)
+            value = self._value(*key)
+            is_long = self._regression.has_own_law and isinstance(node, _DIVIDING)
+            self._known[key] = value.mapped(arrays.shortened) if is_long else value
         return self._known[key]
 
     def shown(self, node: Node) -> NamedArray:
