@@ -19,6 +19,7 @@ from asymptote.checking.lets import Let, Lets
 from asymptote.checking.names import named_in
 from asymptote.checking.reading.complaints import pointing_at
 from asymptote.checking.reading.glossaries import Glossary
+from asymptote.checking.reading.moment_conditions import with_moments_as_blocks
 from asymptote.checking.retries import with_readable_links
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import declarations_in
@@ -155,10 +156,11 @@ class Contents:
             settings = settings.with_words(statement.words) if statement.provisos else settings
         try:
             lets.require_read(statement.sides)
-            chain = Chain(statement, lets.glossary(entry.named))
+            glossary = lets.glossary(entry.named)
+            glossary, settings = with_moments_as_blocks(statement, glossary, settings)
         except ReadingError as error:
             return unread(error, statement.label)
-        return with_readable_links(verdict_on_claim, chain, settings)
+        return with_readable_links(verdict_on_claim, Chain(statement, glossary), settings)
 
     def verdicts(self) -> Iterator[Verdict]:
         yield from self.unread_definitions()

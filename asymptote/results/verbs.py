@@ -1,6 +1,7 @@
 """What one does with a statistic: expand it, take its expectation, take cumulants."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from fractions import Fraction
 from sys import maxsize
 from typing import Any, TypeAlias, TypeVar, overload
@@ -282,7 +283,7 @@ def inverse(matrix: Operand, nuisance: bool = False) -> Statistic:
     i^{rs} + O_p(1/n^(3/2))
     """
     body, axes = _matrix(matrix, "inverse")
-    block = nuisance_flag(nuisance, body.assumptions)
+    block = nuisance_flag(nuisance, replace(body.assumptions, estimating_function=False))
     return enclosed(body, nodes.MatrixInverse(body.node, axes, axes, block))
 
 

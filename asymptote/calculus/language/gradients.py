@@ -91,9 +91,10 @@ class _Differentiation:
         assert at.adjustment
         row, column = at.adjustment.letter, next(self._spare)
         score = nodes.Derivative(at.rows, (row,), UNKNOWN, at.function)
-        jacobian = _Differentiation(UNKNOWN, column, self._spare).of(
-            Sum((score, at.adjustment.node))
-        )
+        whole: Node = Sum((score, at.adjustment.node))
+        if isinstance(equation := at.adjustment.node, nodes.Equation):
+            whole = Sum(equation.parts[::2])
+        jacobian = _Differentiation(UNKNOWN, column, self._spare).of(whole)
         assert jacobian
         inverse = nodes.MatrixInverse(jacobian, (row, column), (letter, row))
         return nodes.at_root(Product((_MINUS, inverse, motion)), at)

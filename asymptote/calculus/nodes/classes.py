@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import sympy as sp
 
@@ -193,6 +193,26 @@ class OwnLawMoment(Sum):
     def with_children(self, change: Callable[["Node"], "Node"]) -> Any:
         parts = tuple(map(change, self.parts))
         return self if parts == self.parts else Sum(parts)
+
+
+@dataclass(frozen=True)
+class Equation(Sum):
+    """The adjustment of a fit that is the root of any function, which is the first part.
+
+    The second takes the score away. A third holds at the target the parameters that are not solved
+    for. `inverse` inverts the function's derivative at the target, in those that are.
+    """
+
+    COMPONENT: ClassVar[str] = "R001"
+    COORDINATE: ClassVar[str] = "R002"
+    inverse: "Node"
+
+    @property
+    def left(self) -> "Node":
+        return self.parts[0]
+
+    def with_children(self, change: Callable[["Node"], "Node"]) -> Self:
+        return replace(self, parts=tuple(map(change, self.parts)), inverse=change(self.inverse))
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Expander:
         self._working = likelihood_algebra(assumptions, is_final=False)
         self._centring = likelihood_algebra(assumptions, centring(held))
         self._series: dict[Node, Series] = {}
-        self._fits = Fits(self._working, about, held, self.series)
+        self._fits = Fits(self._working, about, held, self.series, self.normal_series)
         self.posteriors = Posteriors(self)
         self.about_target = Expander(assumptions, None, held) if about else self
 

@@ -19,6 +19,7 @@ the equations of the nuisance parameters as they are.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import neg
 
 from asymptote.algebra.coefficients import ONE, Coefficient
@@ -54,6 +55,7 @@ from asymptote.calculus.series.parts import (
     Series,
     Shortcut,
 )
+from asymptote.calculus.series.roots import StepToRoot
 from asymptote.calculus.series.taylor import STEP_LETTER, StepPowers, TaylorSeries, TaylorTerm
 from asymptote.errors import ExpansionError
 
@@ -103,7 +105,9 @@ class Fits:
         about: Fit | None,
         held: Scheme | None,
         series: Callable[[nodes.Node], Series],
+        normal_series: Callable[[nodes.Node], Series],
     ) -> None:
+        self._normal_series = normal_series
         self._algebra, self._about, self._held, self._series = algebra, about, held, series
         self._steps: dict[Fit | None, StepPowers] = {}
         self._maxima: dict[Fit, Series] = {}
@@ -268,8 +272,18 @@ class Fits:
         inner = Mapped(step, lambda part: part.renamed({STEP_LETTER: "2"}))
         return Added([step, Multiplied(self._algebra, projection, inner)])
 
+    def _on_the_way(self, fit: Fit, step: Series, degree: int) -> Fit:
+        """A point of its own for the fit's step above that degree."""
+        at = Fit((), f"above {degree}", adjustment=Adjustment(nodes.Coordinate(fit, ("r",)), "r"))
+        self._steps[at] = StepPowers(step)
+        return at
+
     def _solution(self, fit: Fit, powers: StepPowers) -> Series:
         """The step, in terms of its own `powers`."""
+        if fit.adjustment and isinstance(equation := fit.adjustment.node, nodes.Equation):
+            if self._about:
+                raise ExpansionError("The root of an equation is expanded only about the target.")
+            return StepToRoot(self._algebra, equation, self._normal_series, partial(self._on_the_way, fit))
         curvature = self._curvature(fit.rows, fit.function, fit.restricted)
         step = self._small_series(curvature.taylor_terms("", 2), powers)
         if fit.restricted and (fit.held_at or self._about):

@@ -16,6 +16,7 @@ from asymptote.calculus.exact.normal_form import is_polynomial
 from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.samples import Sample
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.checking.deciding.equations import vanishes_at_the_roots
 from asymptote.checking.deciding.estimators import (
     at_the_target,
     vanishes_at_any_point,
@@ -87,7 +88,7 @@ class Theory:
     def vanishes(self, statistic: Statistic) -> bool:
         """Whether the statistic is zero with no series needed to see it."""
         statistic = with_fits_solved(at_the_target(statistic))
-        if not statistic.normal_form:
+        if not statistic.normal_form or vanishes_at_the_roots(statistic):
             return True
         return vanishes_at_any_point(statistic) or vanishes_for_any_estimator(statistic)
 

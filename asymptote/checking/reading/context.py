@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 import sympy as sp
@@ -126,6 +127,11 @@ class Context:
     @property
     def has_declarations(self) -> bool:
         return any(entry.source is Provenance.LET for entry in self.table)
+
+    @cached_property
+    def has_moment_function(self) -> bool:
+        """If so, d counts the moments, and the author's parameters are the nuisance block."""
+        return any(entry.meanings[0].value is Role.MOMENT_FUNCTION for entry in self.table)
 
     @property
     def dimension(self) -> sp.Expr:

@@ -27,7 +27,7 @@ from asymptote.checking.rules.data import (
     unpacked,
 )
 from asymptote.checking.rules.points import joined_point, point, point_in
-from asymptote.checking.rules.variations import with_value
+from asymptote.checking.rules.variations import OVER_ROWS, with_value
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
@@ -221,9 +221,13 @@ def evaluated(reader: Reader, item: Item) -> Reading | None:
     variable = (
         lone_item(reader.formula(left)) if left and "," not in texts and not item.sup else None
     )
+    if not left and Role.WEIGHTS in reader.context.roles and not reader.context.settings.model:
+        is_ones = reader.may_be(reader.formula(given)[0].items[0], Role.ONES)  # as at w = 1
+        weights = (x for x in reader.context.items if reader.may_be(x, Role.WEIGHTS))
+        variable = replace(next(weights), sub=()) if is_ones else None
     if variable and not reader.may_be(variable, *POINTS):
         value = reader.script(given)
-        if value.is_constant:  # as at ε = 0
+        if value.is_constant or value.shape == OVER_ROWS:  # as at ε = 0
             return reader.decorated(
                 with_value(reader, variable, value).sum(item.parts[0]).whole(), item
             )

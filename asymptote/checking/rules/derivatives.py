@@ -36,6 +36,7 @@ from asymptote.checking.rules.reparametrisations import (
     other_parameter_in,
 )
 from asymptote.checking.rules.values import argument_of_values
+from asymptote.checking.rules.weights import by_weights
 from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -124,11 +125,19 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         ):
             slope = differentiated(reader, [Differentiation(is_row=True)], rest)
             return (slope * reader.script(sign.sub)).whole()
+        if sign.role is Role.GRADIENT and rest and not sign.sup and _is_weight(reader, named):
+            return by_weights(reader, [named], deque(rest.popleft() for _ in range(len(rest))))
         is_variable = variations.is_variable(reader, named) and sign.role is Role.GRADIENT
         order = _order(reader, sign.sup) if is_variable else 0
         return variations.by_variable(reader, named, order, rest) if order and rest else None
     (mark, *above), below = (part[0].items for part in sign.parts)
     variables = below[1::2]
+    if variables and all(_is_weight(reader, x) for x in variables):
+        steps = [x for x in variables for _ in range(_order(reader, x.sup))]
+        if len(steps) != _order(reader, mark.sup) or not (above or rest):
+            raise NotationError("Expected a function, and an order that matches the variables.")
+        operand = deque(above or [rest.popleft() for _ in range(len(rest))])
+        return reader.decorated(by_weights(reader, steps, operand), sign)
     if len({x.name for x in variables}) != 1 or not variations.is_variable(reader, variables[0]):
         return None
     order = sum(_order(reader, x.sup) for x in variables)
@@ -136,6 +145,10 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         raise NotationError("Expected a function, and an order that matches the variables.")
     found = variations.by_variable(reader, variables[0], order, deque(above) or rest)
     return reader.decorated(found, sign)
+
+
+def _is_weight(reader: Reader, item: Item) -> bool:
+    return reader.may_be(item, Role.WEIGHTS) and not reader.context.settings.model
 
 
 def are_arguments(reader: Reader, brackets: Item) -> bool:

@@ -9,13 +9,14 @@ import sympy as sp
 from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.language.tensors import letters_of
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import Item
-from asymptote.checking.reading import shapes
+from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules import values
+from asymptote.checking.rules import roots, values
 from asymptote.checking.rules.regular import mean_error
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Spelling, Symbol
@@ -62,8 +63,12 @@ def assume_root_n(reader: Reader) -> None:
 
 
 def _estimate(reader: Reader, rest: Items) -> Reading:
+    return _with_error(reader, replace(reader.factor(rest), bounds=()).whole())
+
+
+def _with_error(reader: Reader, value: Reading) -> Reading:
     """The value, with a relative error of order n^{-1/2}. A symmetric matrix stays symmetric."""
-    value, context = replace(reader.factor(rest), bounds=()).whole(), reader.context
+    context = reader.context
     value = value.multiplied_out().sized(Axis.PARAMETERS)
     if set(value.shape.axes) - {Axis.PARAMETERS, *shapes.BLOCKS} or nodes.sources(
         value.statistic.node
@@ -95,6 +100,25 @@ def _constant_row(reader: Reader, name: str) -> Reading:
     return reader.array(reader.context.vector(name).__getitem__, 1).transposed()
 
 
+def _weighted_gmm(reader: Reader, rest: Items) -> Reading:
+    return _gmm(reader, reader.factor(rest).whole())
+
+
+def _efficient_gmm(reader: Reader, rest: Items) -> Reading:
+    """Its weight inverts any consistent estimator of the variance of the moments."""
+    variance = reader.array(lambda x: reader.sample.kappa(",".join(letters_of(x))) / n, 2)
+    estimate = _with_error(reader, variance.whole())
+    return _gmm(reader, matrices.power(estimate, sp.S.NegativeOne, reader.context.vocabulary))
+
+
+def _gmm(reader: Reader, weight: Reading) -> Reading:
+    if not reader.context.has_moment_function:
+        raise NotationError("Expected a line such as `% asymptote let g be the moment function`.")
+    moments = reader.array(partial(reader.sample.score, at=roots.at_the_unknown(reader).point), 1)
+    at = roots.stationary_point(reader, moments.transposed() * weight * moments, Axis.NUISANCE)
+    return roots.as_value(reader, at, Axis.NUISANCE)
+
+
 OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "populationmean": partial(values.population_moment, 1),
     "populationvariance": partial(values.population_moment, 2),
@@ -103,6 +127,9 @@ OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "limitof": _limit,
     "limitingvariance": _limiting_variance,
     "estimateof": _estimate,
+    "weightedgmm": _weighted_gmm,
+    "efficientgmm": _efficient_gmm,
+    "rootof": roots.root_of_formula,
 }
 
 

@@ -1,6 +1,7 @@
 """Rules for expectations, variances and cumulants."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -24,7 +25,7 @@ from asymptote.checking.reading import shapes
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import COLUMN, ROW, Shape, ShapeError
 from asymptote.checking.rules.arguments import evaluated
 from asymptote.checking.rules.conditioning import (
@@ -42,6 +43,7 @@ from asymptote.checking.rules.conditioning import (
 )
 from asymptote.checking.rules.covariates import without_covariates
 from asymptote.checking.rules.data import whole_sample
+from asymptote.checking.rules.mixtures import is_compound, mean_under, mixture_of
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.posteriors import posterior_below, posterior_mean
 from asymptote.checking.rules.priors import at_a_draw, data_of_posterior
@@ -49,7 +51,7 @@ from asymptote.checking.rules.probabilities import probability
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Symbol
-from asymptote.errors import NotationError
+from asymptote.errors import NotationError, ReadingError
 
 MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.JOINT_CUMULANT)
 
@@ -73,6 +75,8 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if "=" in pieces(brackets.sub):  # as in E[...]_{θ = θ̂}
         whole = in_brackets([symbol.whole, replace(brackets, sub=())])
         return evaluated(reader, replace(whole, sub=brackets.sub))
+    if mixed := _under_a_mixture(reader, symbol, brackets):
+        return reader.decorated(reader.decorated(mixed, brackets), symbol)
     if observed := data_of_posterior(reader, symbol):
         symbol = replace(symbol, sub=())
     elif posterior := posterior_below(reader, symbol):
@@ -112,6 +116,28 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         found = _under_truth(inner, _arguments(inner, symbol, parts), below, conditions, fixed)
     found = reader.decorated(reader.decorated(found, brackets), replace(symbol, marks=""))
     return reader.entry(found, pieces(brackets.sub))
+
+
+def _under_a_mixture(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | None:
+    """A mean or a variance of one observation, under a law such as F_ε or a definition's own F."""
+    if not symbol.sub or brackets.separators or reader.context.settings.model:
+        return None
+    mixture = None
+    with suppress(ReadingError):
+        law = reader.formula(symbol.sub)
+        is_mixed = any(is_compound(reader, x) for term in law for x in term.items)
+        mixture = mixture_of(reader, law) if is_mixed else None
+    if not mixture:
+        return None
+    mean = mean_under(reader, mixture, lambda x: x.sum(brackets.parts[0]))
+    if symbol.role is Role.MEAN:
+        return mean
+
+    def square(inner: Reader) -> Reading:
+        centred = total([inner.sum(brackets.parts[0]), -mean]).whole()
+        return centred * centred.transposed()
+
+    return mean_under(reader, mixture, square)
 
 
 def _is_under_empirical_law(reader: Reader, symbol: Symbol) -> bool:

@@ -13,7 +13,7 @@ from asymptote.calculus.language.samples import Sample
 from asymptote.calculus.language.statistic import Statistic, enclosed
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces, text_in
-from asymptote.checking.latex.syntax import Item, lone_item
+from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
@@ -21,6 +21,7 @@ from asymptote.checking.rules.conditioning import NamedLaw, law_named
 from asymptote.checking.rules.data import unpacked
 from asymptote.checking.rules.expectations import under_model
 from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
+from asymptote.checking.rules.mixtures import is_compound, mean_under, mixture_of
 from asymptote.checking.rules.posteriors import over_the_parameter
 from asymptote.checking.rules.variations import with_value
 from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
@@ -68,6 +69,11 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         rest.popleft()
     if variable and reader.may_be(variable, Role.PARAMETER, Role.POINT):
         return over_the_parameter(reader, variable, body)
+    is_mixed = measure and is_compound(reader, measure)
+    if measure and is_mixed and (mixture := mixture_of(reader, (term_of([measure]),))):
+        return mean_under(
+            reader, mixture, lambda x: _with_data(x, variable, x.observation).product(deque(body))
+        )
     law = law_named(reader, measure) if measure else None
     if measure and not law and measure.name not in _DOMINATING:
         raise NotationError(r"Expected a measure such as d\mu, dF, or that of a declared density.")

@@ -18,6 +18,7 @@ from asymptote.checking.rules import (
     distributions,
     expectations,
     exponential_families,
+    functionals,
     functions,
     integrals,
     laws,
@@ -30,6 +31,7 @@ from asymptote.checking.rules import (
     statistics,
     sums,
     values,
+    weights,
 )
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
@@ -42,7 +44,7 @@ from asymptote.checking.symbols.usual import (
     likelihood_symbols,
 )
 
-_SIZES = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS, Role.LEFT_OUT, Role.FOLDS)
+_SIZES = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS, Role.LEFT_OUT, Role.FOLDS, Role.MOMENT_COUNT)
 _DERIVATIVES = (Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.OBSERVED_INFORMATION, Role.ESTIMATING)
 
 # What means the same under every model.
@@ -85,6 +87,10 @@ LIKELIHOOD: dict[Role, Rule] = {
     Role.VECTOR_FUNCTION: constants.vector_function,
     **dict.fromkeys([Role.STATISTIC, Role.UNBIASED], statistics.statistic),
     Role.DESCRIPTION: descriptions.description,
+    Role.FUNCTIONAL: functionals.functional,
+    Role.INFLUENCE: functionals.influence,
+    Role.WEIGHTS: weights.case_weights,
+    Role.ONES: weights.ones,
     Role.PRIOR: priors.prior,
     Role.DENSITY: priors.density,
     Role.EXPECTED_LOGLIK: functions.expected_loglik,

@@ -129,6 +129,7 @@ def _linear_restriction(reader: Reader) -> Reading:
 def has_own_coordinates(latex: str, context: Context) -> bool:
     """Whether printed terms show how a restriction is held here, which its author cannot know."""
     is_restricted = bool(_RESTRICTIONS & {*context.roles}) and not context.settings.model
+    is_restricted |= context.has_moment_function
     return is_restricted and bool(re.search(r"curve|c_\{?R|nuisance", latex))
 
 

@@ -16,6 +16,7 @@ from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.rules import roots
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.points import any_point, held_at, point
@@ -46,8 +47,18 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             return reader.product(function)
         _is_under_the_null(reader, below)  # only a known range is read
         return replace(reader, point=any_point(reader), implied=False).product(function)
-    at = _where_largest(reader, function, 1 if name.endswith(("max", "sup")) else -1)
     part = reader.table.part_in(reader.listed(script)[0]) if reader.table.parts and script else None
+    at = _where_largest(reader, function, 1 if name.endswith(("max", "sup")) else -1)
+    if not at:
+        axis = Axis[part.name] if part and "," not in below else None
+        axis = Axis.NUISANCE if reader.context.has_moment_function else axis
+        if not axis and _is_under_the_null(reader, below):
+            raise NotationError("Under the null, expected the maximum of the likelihood.")
+        criterion = roots.at_the_unknown(reader).product(deque(function))
+        at = roots.stationary_point(reader, criterion, axis)
+        if name.startswith("arg"):
+            return roots.as_value(reader, at, axis)
+        return replace(roots.at_the_unknown(reader), point=at).product(function).whole()
     is_profile = part is Role.NUISANCE and "," not in below
     if is_profile or (not part and _is_under_the_null(reader, below)):
         if at != reader.sample.mle:
@@ -83,8 +94,10 @@ def _is_under_the_null(reader: Reader, below: list[str]) -> bool:
     return bool(_NULL.fullmatch(space))
 
 
-def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate:
+def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate | None:
     """The fit, if the function is the log-likelihood up to constants; if its mean, the target."""
+    if reader.context.has_moment_function:
+        return None
     inner, sample = replace(reader, point=reader.context.target, implied=True), reader.sample
     ratio, vanishes = reader.context.vocabulary.ratio, reader.context.vocabulary.vanishes
     value = inner.product(deque(function))
@@ -99,11 +112,10 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate:
         at, multiple = sample.target, ratio(curvature, reader.array(sample.nu, 2).statistic)
     if multiple is None and not reader.context.settings.model:
         at, multiple = _adjusted_fit(inner, function, slope)
+        if multiple is None:
+            return None
     if multiple is None or not (sign * multiple).is_positive:
-        raise NotationError(
-            "Expected the maximum of the likelihood or of its mean, in any form. Any other "
-            "criterion is declared as `the fitted loss`, `the empirical risk` or `the risk`."
-        )
+        raise NotationError(roots.NOT_AT_THE_TARGET)
     return at
 
 

@@ -40,6 +40,7 @@ from asymptote.checking.rules.data import (
     without_size,
 )
 from asymptote.checking.rules.regular import regular_estimate
+from asymptote.checking.rules.weights import fit_with_weights
 from asymptote.checking.settings import OMITTED
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import PARTS, POINTS, Role
@@ -69,8 +70,16 @@ def _named_point(
     if symbol.accents or (stars and symbol.role is not Role.MLE):
         return None
     if symbol.role in (Role.MLE, Role.RESTRICTED, Role.ADJUSTED):
+        if reader.context.has_moment_function and symbol.value is not Role.REGULAR:
+            raise NotationError(
+                "Expected `the efficient GMM estimator`, `the GMM estimator with weight W`, or an "
+                r"\arg\min. With as many moments as parameters, declare `the estimating function`."
+            )
         if not stars and (held := _interest_given(reader, symbol, rest)):
             return held_at(reader.fitted or reader.sample, held), []
+        is_plain = symbol.role is Role.MLE and not (stars or symbol.value is Role.REGULAR)
+        if is_plain and (weighted := fit_with_weights(reader, symbol, rest)):
+            return weighted
         selector, indices = leading_selector(reader, script, rank)
         rows = selected(reader, ["w"] * stars + selector, reader.fitted)
         has_argument = rest and rest[0].name == "(" and not rest[0].sup and not selector
@@ -336,7 +345,7 @@ def accented_point(reader: Reader, accent: str) -> Estimate:
 
 def _given_by(reader: Reader, formula: Expression) -> Estimate | None:
     """A formula or a defined symbol that tends to the target, such as 2 omega_hat - omega."""
-    roles = (*POINTS, Role.DEFINED, Role.VALUE)
+    roles = (*POINTS, Role.DEFINED, Role.VALUE, Role.FUNCTIONAL)
     if (pair := lone_item(formula)) and pair.is_bracket and pair.separators == ",":
         return joined_point(reader, pair.parts)
     items = [item for term in formula for item in term.items]

@@ -58,7 +58,10 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     known = {
         Role.SIZE: n,
         Role.LEFT_OUT: reader.size,
-        Role.DIMENSION: context.dimension,
+        Role.DIMENSION: context.size_of(
+            Axis.NUISANCE if context.has_moment_function else Axis.PARAMETERS
+        ),
+        Role.MOMENT_COUNT: context.dimension,
         Role.RESTRICTIONS: context.size_of(Axis.INTEREST),
         Role.FOLDS: sp.Integer(context.settings.folds or 0),
         Role.CONSTANT: sp.Symbol(str(symbol.value)),

@@ -6,26 +6,31 @@ is a point of our own less the target. After the derivative by that point, the s
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
-from asymptote.calculus.kinds import Fit
+from asymptote.calculus.kinds import UNKNOWN, Adjustment, Fit
 from asymptote.calculus.language.gradients import gradient
+from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, Vector
 from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import COLUMN, INNER, ROW, Axis, Shape, ShapeError
+from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import DATA, POINTS, SMALL, Role
-from asymptote.errors import NotationError
+from asymptote.errors import AsymptoteError, NotationError
+from asymptote.results.verbs import expand
 
 # No author can type this name.
 _STEP = "the step"
+OVER_ROWS = Shape((Axis.OBSERVATIONS,))
 
 
 def is_variable(reader: Reader, item: Item) -> bool:
@@ -129,13 +134,31 @@ def plain_point(fit: Fit, like: Estimate) -> Fit | None:
     given = Statistic(node, like.population, frozenset([letter]))
     if fit.restricted:
         return fit
+    if isinstance(node, nodes.Equation):
+        return _plain_root(fit, replace(given, node=node.left), like)
     if fit.rows:
-        return fit if given.normal_form else replace(fit, adjustment=None)
+        if not given.normal_form:
+            return replace(fit, adjustment=None)
+        # One fit must have one form. But a step must stay as it is, to be differentiated.
+        if not any(at and at.formula for at in map(nodes.point_of, nodes.every_node(node))):
+            with suppress(AsymptoteError):
+                return replace(fit, adjustment=Adjustment(expand(given).formula.node, letter))
+        return fit
     ends = (x.at for x in nodes.walk(node) if isinstance(x, nodes.Coordinate))
     return next((at for at in ends if given == replace(like, fit=at)[letter]), fit)
+
+
+def _plain_root(fit: Fit, function: Statistic, like: Estimate) -> Fit | None:
+    """The root of a multiple of the score is the MLE. The target may solve the equation too."""
+    if not replace(function, node=nodes.at_root(function.node, None)).normal_form:
+        return None
+    score = Observations(fit.rows, like.population).score(*function.free, replace(like, fit=UNKNOWN))
+    return replace(fit, adjustment=None) if Vocabulary().ratio(function, score) else fit
 
 
 def with_value(reader: Reader, variable: Item, value: Reading) -> Reader:
     if variable.sub or variable.accents or reader.may_be(variable, *POINTS, *DATA, Role.SIZE):
         raise NotationError(r"Expected a point, as in \theta = \hat\theta, or a plain variable.")
+    if reader.may_be(variable, Role.WEIGHTS):
+        value = Reading(value.statistic, OVER_ROWS)
     return replace(reader, values={**reader.values, variable.name: value})

@@ -25,6 +25,9 @@ _FORMULAS = {
     "(orthogonal)?projection(matrix)?|symmetric(and)?idempotentmatrix": r"\mathrm{anyprojection}",
     "numberofinstruments": r"\mathrm{instrumentcount}",
     "consistentestimat(or|e)(of|for)": r"\mathrm{estimateof}(A)",
+    "(efficient|optimal|two-step)+gmmestimator": r"\mathrm{efficientgmm}",
+    "gmmestimatorwith(the)?weight(ing)?(matrix)?": r"\mathrm{weightedgmm}(A)",
+    "(root|zero|solution)(of|to)": r"\mathrm{rootof}(A)",
 }
 
 
@@ -37,8 +40,19 @@ def described(symbol: Tokens, phrase: Tokens) -> Definition | None:
         for pattern, formula in _FORMULAS.items():
             is_whole = bool(operand) == ("A)" in formula)
             if is_whole and re.fullmatch(f"(the|an?|any)?({pattern})", words):
-                return by_template(symbol, formula, operand)
+                return by_template(symbol, f"({formula})", _as_difference(operand))
     return None
+
+
+def _as_difference(equation: Tokens) -> Tokens:
+    """A = B becomes A - (B). The = of Σ_{i=1} stands within braces."""
+    depth = 0
+    for place, token in enumerate(equation):
+        depth += (token.text == "{") - (token.text == "}")
+        if token.text == "=" and not depth:
+            minus, opening, closing = (token._replace(text=x) for x in "-()")
+            return (*equation[:place], minus, opening, *equation[place + 1 :], closing)
+    return equation
 
 
 def by_template(symbol: Tokens, formula: str, operand: Tokens) -> Definition:

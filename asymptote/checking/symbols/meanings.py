@@ -34,10 +34,12 @@ class Role(StrEnum):
     NEW_OBSERVATION = "a new observation"
     DENSITY = "the density"
     TRUE_DENSITY = "the true density"
+    OTHER_LAW = "another law"
     PRIOR = "the prior"
     SIZE = "the sample size"
     DIMENSION = "the dimension"
     RESTRICTIONS = "the number of restrictions"
+    MOMENT_COUNT = "the number of moments"
     LEFT_OUT = "the number left out"
     FOLDS = "the number of folds"
 
@@ -50,6 +52,7 @@ class Role(StrEnum):
     OBSERVED_INFORMATION = "the observed information"
     SCORE_VARIANCE = "the variance of the score"
     ESTIMATING = "the estimating function"
+    MOMENT_FUNCTION = "the moment function"
     MOMENT = "a moment"
     CUMULANT = "a cumulant"
     FLUCTUATION = "a centred derivative"
@@ -58,6 +61,8 @@ class Role(StrEnum):
     LOSS = "a loss"
     STATISTIC = "a statistic"
     UNBIASED = "an unbiased estimator"
+    FUNCTIONAL = "the functional of the fit"
+    INFLUENCE = "the influence function"
     PREDICTION = "the prediction function"
     CONSTANT = "a constant"
     VECTOR = "a constant vector"
@@ -159,7 +164,7 @@ DATA_OR_ROWS = DATA | {Role.RESPONSE, Role.DESIGN}
 ADDITIVE = frozenset(
     [Role.LIKELIHOOD, Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.INFORMATION,
      Role.OBSERVED_INFORMATION, Role.SCORE_VARIANCE, Role.ESTIMATING, Role.MOMENT, Role.CUMULANT,
-     Role.LOSS, Role.EXPECTED_LOGLIK]
+     Role.LOSS, Role.EXPECTED_LOGLIK, Role.MOMENT_FUNCTION]
 )  # fmt: skip
 # What takes a point as its argument.
 FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.PRIOR, Role.FUNCTION, Role.VECTOR_FUNCTION}
@@ -228,6 +233,11 @@ _OTHER_WORDS = {
     Role.NUISANCE: ["nuisance parameters"],
     Role.RESTRICTION: ["restrictions", "constraint"],
     Role.SAMPLE: ["data"],
+    Role.OTHER_LAW: ["another distribution", "any law", "any distribution"],
+    Role.FUNCTIONAL: ["functional", "statistical functional", "M-functional"],
+    Role.INFLUENCE: ["influence curve"],
+    Role.MOMENT_FUNCTION: ["moment functions", "moment conditions", "moment condition"],
+    Role.MOMENT_COUNT: ["number of moment conditions"],
     Role.TRUE_DENSITY: ["true law", "true distribution"],
     Role.INFORMATION: ["expected information", "Fisher information", "expected Fisher information"],
     Role.OBSERVED_INFORMATION: ["observed Fisher information"],
@@ -235,6 +245,7 @@ _OTHER_WORDS = {
     Role.DIMENSION: ["number of parameters"],
     Role.IDENTITY: ["identity matrix"],
     Role.DESIGN: ["design matrix", "covariates"],
+    Role.WEIGHTS: ["case weights"],
     Role.RESPONSE: ["responses"],
     Role.RESIDUALS: ["residual"],
     Role.ERRORS: ["error"],

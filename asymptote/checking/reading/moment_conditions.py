@@ -1,0 +1,58 @@
+"""A moment function, which may have more components than there are parameters.
+
+Any q moments of p parameters become square once q - p further parameters shift them. So they are
+held as an estimating function, whose nuisance parameters are the author's. Its interest parameters
+stay at their target, and are as many as the overidentifying restrictions.
+"""
+
+from dataclasses import replace
+
+from asymptote.checking.latex.statements import Statement
+from asymptote.checking.latex.syntax import Item, formula_of, term_of
+from asymptote.checking.latex.tokens import spelled, unreadable
+from asymptote.checking.reading.glossaries import Glossary
+from asymptote.checking.settings import Settings
+from asymptote.checking.symbols.declarations import Declaration
+from asymptote.checking.symbols.meanings import PARTS, POINTS, Meaning, Role
+
+
+def with_moments_as_blocks(
+    statement: Statement, glossary: Glossary, settings: Settings
+) -> tuple[Glossary, Settings]:
+    """They are unchanged, unless the claim or one of its definitions has a moment function."""
+    declared = glossary.declarations
+    functions = [x.symbol for x in declared if x.meaning.role is Role.MOMENT_FUNCTION]
+    if not functions or not _is_used(functions, statement, glossary):
+        return glossary, settings
+    if settings.dim or settings.model or any(x.meaning.role in PARTS for x in declared):
+        raise unreadable(
+            functions[0].tokens,
+            "A moment function goes with no `d =`, no `model =` and no nuisance parameter. If "
+            "there are as many moments as parameters, declare `the estimating function`.",
+        )
+    found = list(map(_as_block, declared))
+    if not any(x.meaning.role is Role.NUISANCE for x in found):
+        points = (x.symbol for x in declared if x.meaning.role in POINTS)
+        own = next(points, formula_of(r"\theta")[0].items[0])
+        letter = Item(own.name, own.tokens, face=own.face, letter=own.letter)
+        found.append(Declaration(letter, Meaning(Role.NUISANCE)))
+    return replace(glossary, declarations=found), settings.with_words("estimating function")
+
+
+def _is_used(functions: list[Item], statement: Statement, glossary: Glossary) -> bool:
+    typed = [tuple(side) for side in statement.sides if side]
+    reached = glossary.reached_from([(term_of([Item("", side)]),) for side in typed])
+    texts = [spelled(x) for x in (*typed, *(x.right for x in reached))]
+    names = {token.text for x in (*typed, *(x.right for x in reached)) for token in x}
+    is_named = any(x.letter in names or x.name in names for x in functions)
+    is_named |= any(spelled(x.tokens) in text for x in functions if x.name[1:] for text in texts)
+    return is_named or any("gmm" in text for text in texts)
+
+
+def _as_block(declaration: Declaration) -> Declaration:
+    meaning = declaration.meaning
+    if meaning.role is Role.MOMENT_FUNCTION:
+        meaning = replace(meaning, role=Role.ESTIMATING, value=Role.MOMENT_FUNCTION)
+    elif meaning.role in (Role.PARAMETER, Role.COEFFICIENTS):
+        meaning = Meaning(Role.NUISANCE)
+    return replace(declaration, meaning=meaning)

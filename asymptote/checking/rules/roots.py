@@ -1,0 +1,115 @@
+"""An estimator that solves the author's own equation, or optimises the author's own criterion."""
+
+from dataclasses import replace
+from math import inf
+
+from asymptote.algebra.coefficients import n
+from asymptote.algebra.dominance import PROPORTIONAL
+from asymptote.calculus import nodes
+from asymptote.calculus.kinds import UNKNOWN, Adjustment
+from asymptote.calculus.language.gradients import gradient
+from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.language.tensors import Estimate, delta
+from asymptote.checking.latex.syntax import Item, term_of
+from asymptote.checking.reading import blocks
+from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.readings import Reading, rates
+from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
+from asymptote.checking.rules.differentiation import Differentiation, one_derivative
+from asymptote.checking.rules.points import depends_on_unknown
+from asymptote.checking.rules.variations import plain_point
+from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.table import Entry, Provenance, Spelling, SymbolTable
+from asymptote.errors import NotationError
+from asymptote.results.verbs import inverse
+
+_COMPONENT, _COORDINATE = nodes.Equation.COMPONENT, nodes.Equation.COORDINATE
+NOT_AT_THE_TARGET = (
+    "Expected the maximum of the likelihood or of its mean, in any form; or a criterion or an "
+    "equation that the target solves in the limit. Any other is declared as `the fitted loss`, "
+    "`the empirical risk`, `the risk`, `the estimating function` or `the moment function`."
+)
+
+
+def at_the_unknown(reader: Reader) -> Reader:
+    unknown = Estimate(UNKNOWN, reader.sample.population)
+    return replace(reader, point=unknown, implied=False, varied=None)
+
+
+def as_value(reader: Reader, at: Estimate, part: Axis | None) -> Reading:
+    whole = reader.array(at.__getitem__, 1)
+    return replace(reader.block(whole, [part]) if part else whole, origin=at)
+
+
+def stationary_point(reader: Reader, criterion: Reading, part: Axis | None) -> Estimate:
+    """Where the gradient vanishes. Nothing tells a maximum from a minimum, as a weight is any."""
+    objective = Reading(as_statistic(criterion.scalar("a criterion").plain("a criterion")))
+    return root(reader, one_derivative(reader, objective.whole(), Differentiation(part=part)), part)
+
+
+def root_of_formula(reader: Reader, rest: Items) -> Reading:
+    """The unknown is the plain parameter, or the symbol that is being defined."""
+    inner, definition = at_the_unknown(reader), reader.active[-1]
+    assert isinstance(definition, Definition)
+    own = definition.symbol
+    plain = Item(own.name, own.tokens, face=own.face, letter=own.letter)
+    named = reader.table.part_in((term_of([own]),)) or reader.table.part_in((term_of([plain]),))
+    if not reader.may_be(own, Role.PARAMETER):
+        meaning = Meaning(Role.POINT, value=inner.point, part=named)
+        entry = Entry(Spelling.of(own), (meaning,), Provenance.ARGUMENT)
+        inner = replace(inner, table=SymbolTable([entry], inner.table))
+    part = Axis[named.name] if named else None
+    return as_value(reader, root(reader, inner.factor(rest), part), part)
+
+
+def root(reader: Reader, equation: Reading, part: Axis | None) -> Estimate:
+    """Of an equation in the unknown. With a `part`, the other parameters stay at the target."""
+    equation.plain("an equation")
+    is_scalar = reader.is_scalar or (
+        part is Axis.INTEREST and reader.context.settings.dim_interest == 1
+    )
+    if equation.shape.axes != (part or Axis.PARAMETERS,) * (not is_scalar):
+        raise ShapeError(
+            "Expected as many equations as parameters. More of them are combined, as in G'W g, or "
+            "by an arg min."
+        )
+    column = blocks.padded(equation.whole())
+    if not depends_on_unknown(column.statistic.node):
+        raise NotationError("Expected the parameter in this equation.")
+    found: Estimate = reader.context.once(
+        (column.statistic.node, part), lambda: _solved(reader, column.statistic, part)
+    )
+    return found
+
+
+def _size(statistic: Statistic) -> float:
+    return max((float(rate.at(PROPORTIONAL)) for rate in rates(statistic)), default=-inf)
+
+
+def _solved(reader: Reader, function: Statistic, part: Axis | None) -> Estimate:
+    sample = reader.context.sample
+    unknown = Estimate(UNKNOWN, sample.population)
+
+    def at_the_target(statistic: Statistic) -> Statistic:
+        return replace(statistic, node=nodes.at_root(statistic.node, None))
+
+    slope = at_the_target(gradient(function, COLUMN.letter))
+    # A weight that is being differentiated need not be small.
+    if not reader.values and _size(at_the_target(function)) >= _size(slope):
+        raise NotationError(NOT_AT_THE_TARGET)
+    parts = [function, -sample.score(ROW.letter, unknown)]
+    if part:
+        square = blocks.block(Reading(slope, Shape((Axis.PARAMETERS,) * 2)), [part, part])
+        inverted = blocks.inverse_of_block(square, reader.context.vocabulary).statistic
+        other = Axis.NUISANCE if part is Axis.INTEREST else Axis.INTEREST
+        step = Reading(unknown[ROW.letter] - sample.target[ROW.letter], Shape((Axis.PARAMETERS,)))
+        parts.append(n * blocks.block(step.whole(), [other]).statistic)
+    else:
+        inverted = inverse(slope)
+    named = (((x**1 * delta(ROW.letter + _COMPONENT)) ** 1).node for x in parts)
+    ends = delta(ROW.letter + _COORDINATE) * delta(COLUMN.letter + _COMPONENT)
+    equation = nodes.Equation(tuple(named), ((inverted**1 * ends) ** 1).node)
+    assert sample.mle.fit
+    fit = replace(sample.mle.fit, adjustment=Adjustment(equation, _COMPONENT))
+    return Estimate(plain_point(fit, unknown), sample.population)

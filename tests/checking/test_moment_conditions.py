@@ -1,0 +1,85 @@
+"""Estimators that solve the author's own equation: GMM, two steps, weights and functionals."""
+
+# A case reads best on one line.
+# ruff: noqa: E501
+
+import pytest
+
+from asymptote import AsymptoteError
+from tests.checking.test_authors_claims import judged
+
+MOMENTS = [
+    "Z be one observation", "g be the moment function of one observation", "q be the number of moments", "I be the identity",
+    r"\bar g(\theta) = \frac1n \sum_i g(Z_i, \theta)", r"G = E\{\partial g(Z, \theta_0) / \partial\theta^T\}",
+    r"S = E\{g(Z, \theta_0) g(Z, \theta_0)^T\}", "W be a symmetric matrix",
+]  # fmt: skip
+FIXED = [*MOMENTS, r"\hat\theta = \arg\min_\theta \bar g(\theta)^T W \bar g(\theta)"]
+ESTIMATED = [*MOMENTS, "W_n be a consistent estimator of W", r"\hat\theta be the GMM estimator with weight W_n"]
+EFFICIENT = [*MOMENTS, r"\hat\theta be the efficient GMM estimator", r"\hat S = \frac1n \sum_i g(Z_i, \hat\theta) g(Z_i, \hat\theta)^T"]
+TWO_STEP = [
+    *MOMENTS, r"\tilde\theta = \arg\min_\theta \bar g(\theta)^T \bar g(\theta)",
+    r"\tilde S = \frac1n \sum_i g(Z_i, \tilde\theta) g(Z_i, \tilde\theta)^T",
+    r"\hat\theta = \arg\min_\theta \bar g(\theta)^T \tilde S^{-1} \bar g(\theta)",
+]  # fmt: skip
+ROOT_N = r"\sqrt n (\hat\theta - \theta_0)"
+
+GMM = [
+    ("iid", FIXED, rf"{ROOT_N} = <-|> (G^T W G)^{{-1}} G^T W \sqrt n \bar g(\theta_0) + o_p(1)"),
+    ("iid", ESTIMATED, rf"{ROOT_N} \to N(0, <(G^T W G)^{{-1}} G^T W S W G (G^T W G)^{{-1}}|(G^T S^{{-1}} G)^{{-1}}>)"),
+    ("iid", EFFICIENT, rf"{ROOT_N} \to N(0, (G^T S<^{{-1}}|> G)^{{-1}})"),
+    ("iid", TWO_STEP, rf"{ROOT_N} \to N(0, (G^T S<^{{-1}}|> G)^{{-1}})"),
+    ("iid", EFFICIENT, r"n \bar g(\hat\theta)^T \hat S^{-1} \bar g(\hat\theta) \to \chi^2_{q <- p|>}"),
+    ("iid", FIXED, r"\left(\frac{\partial \bar g(\hat\theta)}{\partial\theta^T}\right)^T <W|> \bar g(\hat\theta) = 0"),
+    ("iid", FIXED, r"\sqrt n \bar g(\hat\theta) = \{I <-|+> G (G^T W G)^{-1} G^T W\} \sqrt n \bar g(\theta_0) + o_p(1)"),
+    ("iid", FIXED, r"\bar g(\hat\theta) = <O|o>_p(n^{-1/2})"),
+    ("iid", [*MOMENTS, "V = G^T S^{-1} G"], r"(G^T S^{-1} G)^{-1} G^T S^{-1} S S^{-1} G V^{-1} = V<^{-1}|>"),
+    ("iid", [*EFFICIENT, "h be a smooth function"], r"\sqrt n \{h(\hat\theta) - h(\theta_0)\} \to N(0, \nabla h(\theta_0)^T (G^T S<^{-1}|> G)^{-1} \nabla h(\theta_0))"),
+    ("iid", FIXED, r"\frac{\partial}{\partial\theta} \{\bar g(\theta)^T W \bar g(\theta)\} = <2|> \left(\frac{\partial \bar g(\theta)}{\partial\theta^T}\right)^T W \bar g(\theta)"),
+]  # fmt: skip
+PSI = ["Z be one observation", r"\psi be the estimating function of one observation", r"A = E\{\partial\psi(Z, \theta_0) / \partial\theta^T\}"]
+ROOTS = [
+    ("iid, estimating function", [*PSI, r"T_n be the solution of \sum_i \psi(Z_i, T_n) = 0"], r"T_n - \theta_0 = <-|> A^{-1} \frac1n \sum_i \psi(Z_i, \theta_0) + O_p(1/n)"),
+    ("iid, correct, d = 1", ["X be one observation", r"\mu(\theta) = E_\theta(X)", r"T be the root of \mu(\theta) = \bar X"], r"\sqrt n (T - \theta_0) \to N(0, \operatorname{var}(X) / \mu'(\theta_0)<^2|>)"),
+    ("iid", [r"T be the root of U(\theta_0) + \nabla^2\ell(\theta_0)(\theta - \theta_0)"], r"T = \hat\theta + O_p(n^{<-1|-3/2>})"),
+    ("iid", [r"T be the root of (1 + \ell(\theta_0)^2 / n^2) U(\theta)"], r"T = \hat\theta <|+ 1/n \cdot \theta_0> + O_p(n^{-2})"),
+]  # fmt: skip
+W = [
+    "w be the case weights", "L be the fitted loss of one observation", r"\mathbf{1} be the vector of ones", "f be a smooth function",
+    r"H(w) = \sum_j w_j \nabla^2 L_j(\hat\theta(w))", r"J = \sum_j \nabla^2 L_j(\hat\theta)",
+]  # fmt: skip
+OWN = r"\hat\theta(w) = \arg\min_\theta \sum_j w_j L_j(\theta)"
+WEIGHTS = [
+    ("", W, r"\sum_i <w_i|> \nabla L_i(\hat\theta(w)) = 0"),
+    ("", W, r"\frac{\partial\hat\theta(w)}{\partial w_i}\Big|_{w=1} = <-|> J^{-1} \nabla L_i(\hat\theta)"),
+    ("", W, r"\frac{\partial\hat\theta(w)}{\partial w_i} = -<H(w)|J>^{-1} \nabla L_i(\hat\theta(w))"),
+    ("", [*W, OWN], r"\frac{\partial\hat\theta(w)}{\partial w_i} = <-|> H(w)^{-1} \nabla L_i(\hat\theta(w))"),
+    ("", W, r"\frac{d\hat\theta(w)}{dw^T}\Big|_{\mathbf{1}} (w - \mathbf{1}) = <-|> J^{-1} \sum_i w_i \nabla L_i(\hat\theta)"),
+    ("", W, r"\hat\theta(w) \approx \hat\theta <-|+> J^{-1} \sum_i (w_i - 1) \nabla L_i(\hat\theta)"),
+    ("", W, r"f(\hat\theta(w)) = f(\hat\theta) - <|2> \sum_i (w_i - 1) \nabla f(\hat\theta)^T J^{-1} \nabla L_i(\hat\theta) + O(\|w - \mathbf{1}\|^2)"),
+    ("", W, r"\sum_i \left.\frac{\partial\hat\theta(w)}{\partial w_i}\right|_{w=\mathbf{1}} = <0|\hat\theta>"),
+    ("iid", W, r"\hat\theta_{(i)} = \hat\theta <-|+> \left.\frac{\partial\hat\theta(w)}{\partial w_i}\right|_{w=1} + O_p(n^{-2})"),
+    ("", W, r"\frac{\partial}{\partial w_i} \sum_j w_j L_j(\hat\theta(w)) = <|w_i> L_i(\hat\theta(w))"),
+]  # fmt: skip
+T = ["X be one observation", *PSI[1:2], r"A = \int \partial\psi(x, \theta_0) / \partial\theta^T dF(x)", r"\epsilon be a small constant", r"F_\epsilon = (1 - \epsilon) F + \epsilon \delta_x"]
+FIT, Z = [*T, "T be the functional of the fit"], "iid, estimating function"
+SPREAD = [*T, r"\mu(F) = \int y dF(y)", r"V(F) = E_F\{(X - \mu(F))^2\}"]
+IF = r"\mathrm{IF} be the influence function"
+FUNCTIONALS = [
+    (Z, FIT, r"\lim_{\epsilon \to 0} \frac{T(F_\epsilon) - T(F)}{\epsilon} = <-|> A^{-1} \psi(x, T(F))"),
+    (Z, FIT, r"\frac{d}{d\epsilon} T((1 - \epsilon) F + \epsilon \delta_x) \Big|_{\epsilon = 0} = <-|> A^{-1} \psi(x, \theta_0)"),
+    (Z, FIT, r"\int \psi(y, T(F_\epsilon)) d<F_\epsilon|F>(y) = 0"),
+    (Z, [*FIT, IF], r"T(F_n) = T(F) + \int \mathrm{IF}(x; T, F) d(F_n - F)(x) + O_p(n^{<-1|-3/2>})"),
+    (Z, [*FIT, IF, "G be another law"], r"\frac{d}{d\epsilon} T(F + \epsilon (G - F)) \Big|_{\epsilon = 0} = \int \mathrm{IF}(x) d<G|F>(x)"),
+    (Z, [*FIT, IF], r"\sqrt n (\hat\theta - \theta_0) \to N(0, <|2> E\{\mathrm{IF}(X) \mathrm{IF}(X)^T\})"),
+    (Z, [*FIT, IF], r"\sum_i \mathrm{IF}(X_i; T, <F_n|F>) = 0"),
+    (Z, FIT, r"T(F_{(i)}) = \hat\theta<_{(i)}|>"),
+    ("iid", SPREAD, r"\lim_{\epsilon \to 0} \frac{V(F_\epsilon) - V(F)}{\epsilon} = (x - \mu(F))^2 <- V(F)|>"),
+    ("iid", SPREAD, r"E\{V(F_n)\} = \frac{<n-1|n>}{n} V(F)"),
+    ("iid", ["X be one observation", "T_n be an asymptotically linear estimator", r"\theta be the target", r"\phi be the influence function"], r"\sqrt n (T_n - \theta) = n^{-1/2} \sum_i \phi(X_i) <+ o_p(1)|>"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("words", "lets", "latex"), [*GMM, *ROOTS, *WEIGHTS, *FUNCTIONALS])
+def test_it_holds_and_its_slip_is_found(words, lets, latex):
+    assert judged(words, lets, latex, 1).status == "holds"
+    assert judged(words, lets, latex, 2).status in ("false", "remainder")
