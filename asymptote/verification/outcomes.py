@@ -189,10 +189,12 @@ def _single_observations(
     if total_states > limit:
         raise TooManyStates
     size = max(BATCH_ENTRIES // len(batch.row), 1)
+    # Among counts in many digits, a plain 1 must not be divided in floats.
+    everyone = batch.case.number(batch.case.n) if batch.count.dtype == object else batch.case.n
     for start in range(0, len(patterns), size):
         origin, pattern = origins[start : start + size], patterns[start : start + size]
         rows = (pattern[:, None] == np.arange(len(batch.row))).astype(int)
-        yield origin, batch.count[origin, pattern] / batch.case.n, rows, total_states
+        yield origin, batch.count[origin, pattern] / everyone, rows, total_states
 
 
 def with_points(batch: StateBatch, sample: int, needed: Numbers, counts: Numbers) -> StateBatch:

@@ -9,13 +9,21 @@ from asymptote import AsymptoteError
 from tests.checking.test_authors_claims import judged
 
 MOMENTS = [
-    "Z be one observation", "g be the moment function of one observation", "q be the number of moments", "I be the identity",
+    "Z be one observation", "g be the moment function of one observation", "q be the number of moments",
     r"\bar g(\theta) = \frac1n \sum_i g(Z_i, \theta)", r"G = E\{\partial g(Z, \theta_0) / \partial\theta^T\}",
     r"S = E\{g(Z, \theta_0) g(Z, \theta_0)^T\}", "W be a symmetric matrix",
 ]  # fmt: skip
 FIXED = [*MOMENTS, r"\hat\theta = \arg\min_\theta \bar g(\theta)^T W \bar g(\theta)"]
-ESTIMATED = [*MOMENTS, "W_n be a consistent estimator of W", r"\hat\theta be the GMM estimator with weight W_n"]
-EFFICIENT = [*MOMENTS, r"\hat\theta be the efficient GMM estimator", r"\hat S = \frac1n \sum_i g(Z_i, \hat\theta) g(Z_i, \hat\theta)^T"]
+ESTIMATED = [
+    *MOMENTS,
+    "W_n be a consistent estimator of W",
+    r"\hat\theta be the GMM estimator with weight W_n",
+]
+EFFICIENT = [
+    *MOMENTS,
+    r"\hat\theta be the efficient GMM estimator",
+    r"\hat S = \frac1n \sum_i g(Z_i, \hat\theta) g(Z_i, \hat\theta)^T",
+]
 TWO_STEP = [
     *MOMENTS, r"\tilde\theta = \arg\min_\theta \bar g(\theta)^T \bar g(\theta)",
     r"\tilde S = \frac1n \sum_i g(Z_i, \tilde\theta) g(Z_i, \tilde\theta)^T",
@@ -31,17 +39,43 @@ GMM = [
     ("iid", EFFICIENT, r"n \bar g(\hat\theta)^T \hat S^{-1} \bar g(\hat\theta) \to \chi^2_{q <- p|>}"),
     ("iid", FIXED, r"\left(\frac{\partial \bar g(\hat\theta)}{\partial\theta^T}\right)^T <W|> \bar g(\hat\theta) = 0"),
     ("iid", FIXED, r"\sqrt n \bar g(\hat\theta) = \{I <-|+> G (G^T W G)^{-1} G^T W\} \sqrt n \bar g(\theta_0) + o_p(1)"),
+    ("iid", [*FIXED, r"G_\theta = E\{\dot g(Z, \theta_0)\}"], r"\nabla \bar g(\hat\theta) \to <|->G_\theta"),
     ("iid", FIXED, r"\bar g(\hat\theta) = <O|o>_p(n^{-1/2})"),
     ("iid", [*MOMENTS, "V = G^T S^{-1} G"], r"(G^T S^{-1} G)^{-1} G^T S^{-1} S S^{-1} G V^{-1} = V<^{-1}|>"),
     ("iid", [*EFFICIENT, "h be a smooth function"], r"\sqrt n \{h(\hat\theta) - h(\theta_0)\} \to N(0, \nabla h(\theta_0)^T (G^T S<^{-1}|> G)^{-1} \nabla h(\theta_0))"),
     ("iid", FIXED, r"\frac{\partial}{\partial\theta} \{\bar g(\theta)^T W \bar g(\theta)\} = <2|> \left(\frac{\partial \bar g(\theta)}{\partial\theta^T}\right)^T W \bar g(\theta)"),
 ]  # fmt: skip
-PSI = ["Z be one observation", r"\psi be the estimating function of one observation", r"A = E\{\partial\psi(Z, \theta_0) / \partial\theta^T\}"]
+PSI = [
+    "Z be one observation",
+    r"\psi be the estimating function of one observation",
+    r"A = E\{\partial\psi(Z, \theta_0) / \partial\theta^T\}",
+]
 ROOTS = [
     ("iid, estimating function", [*PSI, r"T_n be the solution of \sum_i \psi(Z_i, T_n) = 0"], r"T_n - \theta_0 = <-|> A^{-1} \frac1n \sum_i \psi(Z_i, \theta_0) + O_p(1/n)"),
     ("iid, correct, d = 1", ["X be one observation", r"\mu(\theta) = E_\theta(X)", r"T be the root of \mu(\theta) = \bar X"], r"\sqrt n (T - \theta_0) \to N(0, \operatorname{var}(X) / \mu'(\theta_0)<^2|>)"),
     ("iid", [r"T be the root of U(\theta_0) + \nabla^2\ell(\theta_0)(\theta - \theta_0)"], r"T = \hat\theta + O_p(n^{<-1|-3/2>})"),
     ("iid", [r"T be the root of (1 + \ell(\theta_0)^2 / n^2) U(\theta)"], r"T = \hat\theta <|+ 1/n \cdot \theta_0> + O_p(n^{-2})"),
+]  # fmt: skip
+STEPS = [
+    "Z be one observation", r"\theta be the interest parameter", r"\gamma be the nuisance parameter",
+    "g be the estimating function of the interest parameter", "m be the estimating function of the nuisance parameter",
+    r"\hat\theta be the root of \sum_i g(Z_i, \theta, \hat\gamma)", r"M = E\{\partial m(Z, \gamma_0) / \partial\gamma^T\}",
+    r"A = E\{\partial g(Z, \theta_0, \gamma_0) / \partial\theta^T\}", r"B = E\{\partial g(Z, \theta_0, \gamma_0) / \partial\gamma^T\}",
+]  # fmt: skip
+FIRST = r"\hat\gamma be the root of \sum_i m(Z_i, \gamma) = 0"
+LOCATION = [
+    "X be one observation",
+    r"\psi be the estimating function of one observation",
+    r"\rho be the fitted loss of one observation",
+]
+SPECIAL = [
+    ("iid, estimating function", [*STEPS, FIRST], r"\hat\gamma - \gamma_0 = <-|> M^{-1} \frac1n \sum_i m(Z_i, \gamma_0) + O_p(1/n)"),
+    ("iid, estimating function", [*STEPS, FIRST], rf"{ROOT_N} \to N(0, A^{{-1}} \operatorname{{var}}\{{g(Z, \theta_0, \gamma_0) <-|+> B M^{{-1}} m(Z, \gamma_0)\}} (A^{{-1}})^T)"),
+    ("iid, estimating function", [*STEPS, r"\hat\gamma be a regular estimator", r"\phi be the influence function"], rf"{ROOT_N} = -A^{{-1}} n^{{-1/2}} \sum_i \{{g(Z_i, \theta_0, \gamma_0) <+ B \phi(Z_i)|>\}} + o_p(1)"),
+    ("iid", LOCATION, rf"{ROOT_N} \to N(0, E\{{\psi^2(X - \theta_0)\}} / [E\{{\psi'(X - \theta_0)\}}]<^2|>)"),
+    ("", LOCATION, r"\rho_i(\theta)^2 = <|-> \rho_i(\theta) \rho_i(\theta)"),
+    ("iid", LOCATION, r"\hat\theta - \theta_0 = <|-> \frac{\sum_i \psi(X_i - \theta_0)}{\sum_i \psi'(X_i - \theta_0)} + O_p(1/n)"),
+    ("iid", LOCATION, rf"{ROOT_N} \to N(0, <|->E\{{\rho'(X - \theta_0)^2\}} / [E\{{\rho''(X - \theta_0)\}}]^2)"),
 ]  # fmt: skip
 W = [
     "w be the case weights", "L be the fitted loss of one observation", r"\mathbf{1} be the vector of ones", "f be a smooth function",
@@ -60,7 +94,13 @@ WEIGHTS = [
     ("iid", W, r"\hat\theta_{(i)} = \hat\theta <-|+> \left.\frac{\partial\hat\theta(w)}{\partial w_i}\right|_{w=1} + O_p(n^{-2})"),
     ("", W, r"\frac{\partial}{\partial w_i} \sum_j w_j L_j(\hat\theta(w)) = <|w_i> L_i(\hat\theta(w))"),
 ]  # fmt: skip
-T = ["X be one observation", *PSI[1:2], r"A = \int \partial\psi(x, \theta_0) / \partial\theta^T dF(x)", r"\epsilon be a small constant", r"F_\epsilon = (1 - \epsilon) F + \epsilon \delta_x"]
+T = [
+    "X be one observation",
+    *PSI[1:2],
+    r"A = \int \partial\psi(x, \theta_0) / \partial\theta^T dF(x)",
+    r"\epsilon be a small constant",
+    r"F_\epsilon = (1 - \epsilon) F + \epsilon \delta_x",
+]
 FIT, Z = [*T, "T be the functional of the fit"], "iid, estimating function"
 SPREAD = [*T, r"\mu(F) = \int y dF(y)", r"V(F) = E_F\{(X - \mu(F))^2\}"]
 IF = r"\mathrm{IF} be the influence function"
@@ -79,7 +119,30 @@ FUNCTIONALS = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize(("words", "lets", "latex"), [*GMM, *ROOTS, *WEIGHTS, *FUNCTIONALS])
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"), [*GMM, *ROOTS, *SPECIAL, *WEIGHTS, *FUNCTIONALS]
+)
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex", "message"),
+    [
+        ("iid", MOMENTS, r"\bar g(\hat\theta) = 0", "GMM estimator"),
+        ("iid", MOMENTS, r"G^{-1} G = I", "square"),
+        ("iid, d = 1", FIXED, r"\bar g(\hat\theta) = 0", "as many moments"),
+        (
+            "iid",
+            ["L be a loss", r"T be the root of \nabla L(\theta)"],
+            r"T \to \theta",
+            "target solves",
+        ),
+        ("iid", W, r"\hat\theta(w) = \hat\theta + O_p(1/n)", "near 1"),
+        (Z, FIT, r"T((1 - \epsilon) F + \epsilon G) = T(F)", "another law"),
+    ],
+)
+def test_what_would_narrow_a_claim_is_refused(words, lets, latex, message):
+    with pytest.raises(AsymptoteError, match=message):
+        judged(words, lets, latex, 1)

@@ -283,7 +283,9 @@ class Fits:
         if fit.adjustment and isinstance(equation := fit.adjustment.node, nodes.Equation):
             if self._about:
                 raise ExpansionError("The root of an equation is expanded only about the target.")
-            return StepToRoot(self._algebra, equation, self._normal_series, partial(self._on_the_way, fit))
+            return StepToRoot(
+                self._algebra, equation, self._normal_series, partial(self._on_the_way, fit)
+            )
         curvature = self._curvature(fit.rows, fit.function, fit.restricted)
         step = self._small_series(curvature.taylor_terms("", 2), powers)
         if fit.restricted and (fit.held_at or self._about):

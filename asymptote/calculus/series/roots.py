@@ -44,7 +44,9 @@ class StepToRoot(Series):
         self._correction = correction
 
     def compute(self, degree: int) -> Polynomial:
-        return -self._correction(degree).part(degree).renamed({nodes.Equation.COORDINATE: STEP_LETTER})
+        return (
+            -self._correction(degree).part(degree).renamed({nodes.Equation.COORDINATE: STEP_LETTER})
+        )
 
     def bound_of_part(self, degree: int, bound: PartBounds) -> Bound:
         return bound(self._correction(degree), degree)

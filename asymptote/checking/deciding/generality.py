@@ -63,6 +63,8 @@ def for_any_data(decision: Decision, claim: Claim) -> Decision:
     if decision.status not in ("false", "remainder") or not variables_in(claim.difference):
         return decision
     parts = list(nodes.every_node(claim.difference.node))
+    if any(isinstance(x, nodes.ModelCumulant) for x in parts):  # as μ(θ) = E_θ(X) has
+        return decision
     is_of_model = any(
         isinstance(x, nodes.Derivative | nodes.Inverse) and x.function in (None, ESTIMATING)
         for x in parts

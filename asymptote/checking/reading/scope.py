@@ -287,6 +287,8 @@ class ReadingScope:
     def _block_labels(self, script: Pieces) -> dict[str, Axis]:
         context, parts = self.context, self.context.table.parts
         numbered = {"1": Axis.INTEREST, "2": Axis.NUISANCE}
+        if context.has_moment_function:  # its author knows of no blocks
+            return {}
         if not parts:
             is_open = not (context.has_known_notation or context.settings.model or self.is_scalar)
             is_open &= len(script) == 2 and set(script) <= set(numbered)

@@ -50,6 +50,11 @@ def expectation_over(rows: Observations, value: Statistic) -> Statistic:
     return enclosed(value, nodes.Cumulant((value.node,), samples_of(rows.rows)))
 
 
+def require_no_moment_function(reader: Reader) -> None:
+    if reader.context.has_moment_function:
+        raise ShapeError("A moment function has no likelihood. Expected this symbol's definition.")
+
+
 class Call(NamedTuple):
     """A function as it stands on the page, with its accents, scripts and arguments worked out.
 
@@ -65,6 +70,12 @@ class Call(NamedTuple):
     brackets: Item | None
 
     def decorated(self, reader: Reader, value: Reading) -> Reading:
+        has_power = self.symbol.sup or (self.brackets and self.brackets.sup)
+        if has_power and self.symbol.meaning.is_negated:  # the reader turns the sign after this
+            meaning = replace(self.symbol.meaning, is_negated=False)
+            return -self._replace(symbol=replace(self.symbol, meaning=meaning)).decorated(
+                reader, -value
+            )
         if self.brackets and self.brackets.sup and self.symbol.sup:
             raise NotationError("Expected its point, its data and its power only once.")
         value = reader.decorated(value, self.symbol)

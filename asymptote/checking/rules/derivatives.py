@@ -323,6 +323,8 @@ def _by_own_argument(
     reader: Reader, steps: list[Differentiation], items: Items
 ) -> list[Differentiation]:
     """A prime or a bare ∇ on a function of ψ alone, such as a profile, is by ψ."""
+    if reader.context.has_moment_function:
+        return [x._replace(part=Axis.NUISANCE) for x in steps]
     brackets = items[1] if len(items) > 1 and items[1].is_bracket else None
     parts = set(map(reader.table.part_in, brackets.parts)) - {None} if brackets else set()
     if len(parts) != 1 or not (part := parts.pop()):

@@ -70,9 +70,8 @@ def _with_error(reader: Reader, value: Reading) -> Reading:
     """The value, with a relative error of order n^{-1/2}. A symmetric matrix stays symmetric."""
     context = reader.context
     value = value.multiplied_out().sized(Axis.PARAMETERS)
-    if set(value.shape.axes) - {Axis.PARAMETERS, *shapes.BLOCKS} or nodes.sources(
-        value.statistic.node
-    ):
+    is_random = nodes.randomness(value.statistic.node)
+    if set(value.shape.axes) - {Axis.PARAMETERS, *shapes.BLOCKS} or is_random:
         raise NotationError("Expected a constant over the parameters, as what is estimated.")
     name, rank = own_name(reader), value.shape.rank
 

@@ -19,6 +19,7 @@ from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
 from asymptote.checking.rules.points import held_at
+from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.table import Symbol
 
 
@@ -45,6 +46,8 @@ def with_point_put_back(statistic: Statistic, at: Estimate) -> Statistic:
             # Held at the MLE, it is the MLE: one point must have one form.
             rows, held = Observations(fit.rows, at.population), replace(at, fit=given.at)
             node = nodes.with_point(node, held_at(rows, held).fit)
+        elif fit and fit.formula and not any(map(nodes.point_of, nodes.walk(fit.formula.node))):
+            node = nodes.with_point(node, plain_point(fit, at))
         is_true = isinstance(node, nodes.ModelCumulant) and node.at is None
         return nodes.Cumulant(node.children(), node.bound_sources()) if is_true else node
 

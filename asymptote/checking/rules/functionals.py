@@ -11,7 +11,7 @@ from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import lone_item
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import ShapeError
+from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.rules import roots
 from asymptote.checking.rules.calls import count_of
 from asymptote.checking.rules.data import data, unpacked
@@ -30,7 +30,9 @@ def functional(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     mixture = mixture_of(replace(reader, varied=None), brackets.parts[0])
     if not mixture or reader.context.has_moment_function:
-        raise NotationError(r"Expected a law such as F, F_n or (1 - \epsilon) F + \epsilon \delta_x.")
+        raise NotationError(
+            r"Expected a law such as F, F_n or (1 - \epsilon) F + \epsilon \delta_x."
+        )
     inner = roots.at_the_unknown(reader)
     equation = mean_under(
         inner, mixture, lambda x: x.array(partial(x.observation.score, at=inner.point), 1)
@@ -66,8 +68,14 @@ def influence(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if count_of(one) != 1:
         raise ShapeError("Expected one observation as the argument of an influence function.")
     # In IF(x; θ̂, F), the fit only says whose it is.
-    build = partial(_influence, reader, one, is_at_the_fit if is_empirical is None else is_empirical)
-    return reader.decorated(reader.decorated(reader.array(build, 1), symbol), brackets)
+    build = partial(
+        _influence, reader, one, is_at_the_fit if is_empirical is None else is_empirical
+    )
+    value = reader.array(build, 1)
+    regular = (x.meanings[0] for x in reader.context.table if x.meanings[0].value is Role.REGULAR)
+    if part := next((x.part for x in regular), None):
+        value = reader.block(value, [Axis[part.name]])
+    return reader.decorated(reader.decorated(value, symbol), brackets)
 
 
 def _is_the_fit(reader: Reader, at: Estimate) -> bool:
@@ -78,7 +86,11 @@ def _is_the_fit(reader: Reader, at: Estimate) -> bool:
 
 def _influence(reader: Reader, one: Observations, is_empirical: bool, letter: str) -> Statistic:
     sample, table = reader.sample, reader.context.table
-    regular = {x.spelling for x in table if x.meanings[0].value is Role.REGULAR and x.source is Provenance.LET}
+    regular = {
+        x.spelling
+        for x in table
+        if x.meanings[0].value is Role.REGULAR and x.source is Provenance.LET
+    }
     if len(regular) > 1 or (regular and is_empirical) or reader.context.has_moment_function:
         raise NotationError("Of which estimator is this? Expected its formula.")
     if regular:

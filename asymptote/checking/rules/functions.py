@@ -18,7 +18,7 @@ from asymptote.checking.latex.syntax import Item
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import ShapeError
+from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.rules.arguments import advice_on_step
 from asymptote.checking.rules.calls import (
     Call,
@@ -26,6 +26,7 @@ from asymptote.checking.rules.calls import (
     count_of,
     expectation_over,
     observations_of,
+    require_no_moment_function,
 )
 from asymptote.checking.rules.coordinates import require_index
 from asymptote.checking.rules.derivatives import derivative_by_primes
@@ -76,6 +77,11 @@ def tensor_of(
     is_parameter = [reader.may_be(Item(x, ()), Role.PARAMETER) for x in indices]
     if indices and all(is_parameter):  # as in ℓ_θθ
         count, indices = count + len(indices) - rank * (not is_lone), []
+    if reader.context.has_moment_function and (count or len(indices) > rank):
+        if indices or rank + count > 2:
+            raise ShapeError("Beside a moment function, expected a derivative with no index.")
+        whole = reader.array(build, rank + count, may_turn=True)
+        return call.decorated(reader, reader.block(whole, [None] * rank + [Axis.NUISANCE] * count))
     if not indices:
         value = reader.array(build, rank + count, may_turn=bool(count) or rank == 1)
         return call.decorated(reader, value)
@@ -99,6 +105,8 @@ def tensor_of(
 def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """ℓ, the score, the Hessian, the observed information and an estimating function."""
     rank, upper = _RANKS[symbol.role], upper_indices(symbol)
+    if rank != 1:
+        require_no_moment_function(reader)
     if not rank and pieces(symbol.sub) == ["0"] and not reader.context.has_known_notation:
         raise NotationError("Is this at the target, or a null model's? Expected its definition.")
     if upper and rank == 2 and len(pieces(symbol.sub)) == 1:
@@ -136,6 +144,7 @@ def _is_a_loss(reader: Reader, symbol: Symbol) -> bool:
 def expected_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """A risk: the mean over new data, at a point that is held fixed."""
     call, new = call_of(reader, symbol, rest), reader.context.copy("Y", -1)
+    require_no_moment_function(reader)
     if call.rows:
         raise ShapeError("An expected log-likelihood takes a point, and no data.")
     at = reader.taken_at(call.at)

@@ -16,6 +16,7 @@ from asymptote.checking.rules import (
     derivatives,
     descriptions,
     distributions,
+    estimating_functions,
     expectations,
     exponential_families,
     functionals,
@@ -44,7 +45,14 @@ from asymptote.checking.symbols.usual import (
     likelihood_symbols,
 )
 
-_SIZES = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS, Role.LEFT_OUT, Role.FOLDS, Role.MOMENT_COUNT)
+_SIZES = (
+    Role.SIZE,
+    Role.DIMENSION,
+    Role.RESTRICTIONS,
+    Role.LEFT_OUT,
+    Role.FOLDS,
+    Role.MOMENT_COUNT,
+)
 _DERIVATIVES = (Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.OBSERVED_INFORMATION, Role.ESTIMATING)
 
 # What means the same under every model.
@@ -122,6 +130,11 @@ _RULES |= {x: reparametrisations.with_other_parameter(_RULES[x]) for x in repara
 _RULES |= {
     x: values.with_value_as_argument(_RULES[x]) for x in (Role.FUNCTION, Role.VECTOR_FUNCTION)
 }
+_RULES |= {
+    role: estimating_functions.with_residual_as_argument(_RULES[role])
+    for role in (Role.ESTIMATING, Role.LOGLIK, Role.LOSS)
+}
+_RULES[Role.ESTIMATING] = estimating_functions.with_own_part(_RULES[Role.ESTIMATING])
 
 
 class AnyLikelihood(Vocabulary):

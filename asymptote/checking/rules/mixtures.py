@@ -61,7 +61,9 @@ def _law(reader: Reader, item: Item) -> Mixture | None:
     if item.sup or item.marks or item.name in reader.values or reader.may_be(item, *SMALL):
         return None
     if item.parts:
-        return mixture_of(reader, item.parts[0]) if item.is_bracket and not item.separators else None
+        return (
+            mixture_of(reader, item.parts[0]) if item.is_bracket and not item.separators else None
+        )
     if symbol := reader.symbol(item, [Role.VALUE]):
         formula, caller = symbol.value
         return mixture_of(replace(caller, depth=reader.depth), formula)
@@ -74,7 +76,8 @@ def _law(reader: Reader, item: Item) -> Mixture | None:
     if (symbol := reader.symbol(item, [Role.OTHER_LAW])) and symbol.is_bare:
         return [Share(_WHOLE, other=symbol.value)]
     if item.name in (r"\delta", r"\Delta") and item.sub:
-        if (rows := data(reader, reader.formula(item.sub), surely=True)) and count_of(rows) != 1:
+        rows = data(replace(reader, one=None), reader.formula(item.sub), surely=True)
+        if rows and count_of(rows) != 1:
             raise ShapeError("Expected a point mass at one observation.")
         return [Share(_WHOLE, rows)] if rows else None
     is_left_out = pieces(item.sub)[:1] in (["("], ["-"])

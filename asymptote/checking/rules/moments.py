@@ -23,6 +23,7 @@ from asymptote.checking.rules.calls import (
     call_of,
     count_of,
     expectation_over,
+    require_no_moment_function,
     selector_and_indices,
 )
 from asymptote.checking.rules.data import leading_selector, selected
@@ -38,6 +39,7 @@ _TILDE_ON_INVERSE = "Expected a tilde only on the inverse of the nuisance inform
 
 
 def fluctuation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    require_no_moment_function(reader)
     notation = reader.context.settings.notation
     if not symbol.sub or symbol.marks or symbol.accents:
         if len(reader.table.matches(symbol.whole)[0][0].meanings) > 1:
@@ -91,8 +93,12 @@ def information(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """Minus the expected Hessian, or the score's variance. Upper indices invert it."""
     if len(pieces(symbol.sub)) == 1 and _is_sized_identity(reader, symbol.whole):
         return None
-    if _is_identity(reader, symbol, rest):
+    is_unit = reader.context.has_moment_function and not symbol.is_declared
+    is_unit &= reader.table.may_also_be(symbol.whole, Role.IDENTITY)
+    if is_unit or _is_identity(reader, symbol, rest):
         return identity(reader, symbol, rest)
+    if symbol.role is Role.INFORMATION:
+        require_no_moment_function(reader)
     if set(symbol.accents) & set(DOTS) or (reader.is_scalar and "'" in symbol.marks):
         return derivative_by_primes(reader, symbol, rest)
     upper = upper_indices(symbol)

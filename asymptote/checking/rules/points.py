@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import chain, combinations, pairwise
 
 import sympy as sp
 
@@ -75,7 +75,16 @@ def _named_point(
                 "Expected `the efficient GMM estimator`, `the GMM estimator with weight W`, or an "
                 r"\arg\min. With as many moments as parameters, declare `the estimating function`."
             )
-        if not stars and (held := _interest_given(reader, symbol, rest)):
+        if symbol.value is not Role.REGULAR and _has_two_steps(reader):
+            raise NotationError(
+                "Expected each step's equation, as in "
+                r"`let \hat\gamma be the root of \sum_i m_i(\gamma)`."
+            )
+        if (
+            not stars
+            and symbol.value is not Role.REGULAR
+            and (held := _interest_given(reader, symbol, rest))
+        ):
             return held_at(reader.fitted or reader.sample, held), []
         is_plain = symbol.role is Role.MLE and not (stars or symbol.value is Role.REGULAR)
         if is_plain and (weighted := fit_with_weights(reader, symbol, rest)):
@@ -111,6 +120,14 @@ def _named_point(
     return _point_with_role(
         reader, _starred(reader, symbol) if is_open else symbol.role, symbol
     ), script
+
+
+def _has_two_steps(reader: Reader) -> bool:
+    """Whether one part's estimating function is given that part alone. No joint fit has it so."""
+    own = (x for x in reader.table if x.may_be([Role.ESTIMATING]) and x.meanings[0].part)
+    names = {x.spelling.name for x in own} if reader.table.parts else set()
+    calls = (b for a, b in pairwise(reader.context.items) if a.name in names and b.is_bracket)
+    return any(len({*map(reader.table.part_in, x.parts)} - {None}) == 1 for x in calls)
 
 
 def _interest_given(reader: Reader, fit: Symbol, rest: Items) -> Estimate | None:

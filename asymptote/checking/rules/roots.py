@@ -9,13 +9,17 @@ from asymptote.calculus import nodes
 from asymptote.calculus.kinds import UNKNOWN, Adjustment
 from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.language.tensors import Estimate, delta
+from asymptote.calculus.language.tensors import Estimate, delta, tensor
 from asymptote.checking.latex.syntax import Item, term_of
 from asymptote.checking.reading import blocks
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, rates
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
-from asymptote.checking.rules.differentiation import Differentiation, one_derivative
+from asymptote.checking.rules.differentiation import (
+    Differentiation,
+    one_derivative,
+    with_point_put_back,
+)
 from asymptote.checking.rules.points import depends_on_unknown
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.definitions import Definition
@@ -50,8 +54,9 @@ def stationary_point(reader: Reader, criterion: Reading, part: Axis | None) -> E
 
 def root_of_formula(reader: Reader, rest: Items) -> Reading:
     """The unknown is the plain parameter, or the symbol that is being defined."""
-    inner, definition = at_the_unknown(reader), reader.active[-1]
-    assert isinstance(definition, Definition)
+    inner, definition = at_the_unknown(reader), reader.active[-1] if reader.active else None
+    if not isinstance(definition, Definition):
+        raise NotationError("Expected `let SYMBOL be the root of FORMULA`.")
     own = definition.symbol
     plain = Item(own.name, own.tokens, face=own.face, letter=own.letter)
     named = reader.table.part_in((term_of([own]),)) or reader.table.part_in((term_of([plain]),))
@@ -75,6 +80,10 @@ def root(reader: Reader, equation: Reading, part: Axis | None) -> Estimate:
             "by an arg min."
         )
     column = blocks.padded(equation.whole())
+    if reader.is_scalar:
+        column = equation.whole() * Reading(
+            tensor(nodes.Unit(0, (ROW.letter,)), (ROW.letter,), None)
+        )
     if not depends_on_unknown(column.statistic.node):
         raise NotationError("Expected the parameter in this equation.")
     found: Estimate = reader.context.once(
@@ -92,7 +101,7 @@ def _solved(reader: Reader, function: Statistic, part: Axis | None) -> Estimate:
     unknown = Estimate(UNKNOWN, sample.population)
 
     def at_the_target(statistic: Statistic) -> Statistic:
-        return replace(statistic, node=nodes.at_root(statistic.node, None))
+        return with_point_put_back(statistic, sample.target)
 
     slope = at_the_target(gradient(function, COLUMN.letter))
     # A weight that is being differentiated need not be small.

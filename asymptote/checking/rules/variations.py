@@ -120,6 +120,9 @@ def _without_step(statistic: Statistic, step: Estimate) -> Statistic:
         if fit and fit.adjustment:
             given = fit.adjustment._replace(node=at_zero(fit.adjustment.node))
             return nodes.with_point(node, plain_point(replace(fit, adjustment=given), step))
+        if type(node) is nodes.MatrixInverse:  # a weight's observation may have left it
+            matrix = Statistic(node.body, step.population, frozenset(node.axes))
+            return replace(node, body=_in_one_form(matrix))
         if isinstance(node, nodes.ModelCumulant) and not fit:
             return nodes.Cumulant(node.parts, node.bound_sources())
         return node
@@ -139,20 +142,26 @@ def plain_point(fit: Fit, like: Estimate) -> Fit | None:
     if fit.rows:
         if not given.normal_form:
             return replace(fit, adjustment=None)
-        # One fit must have one form. But a step must stay as it is, to be differentiated.
-        if not any(at and at.formula for at in map(nodes.point_of, nodes.every_node(node))):
-            with suppress(AsymptoteError):
-                return replace(fit, adjustment=Adjustment(expand(given).formula.node, letter))
-        return fit
+        return replace(fit, adjustment=Adjustment(_in_one_form(given), letter))
     ends = (x.at for x in nodes.walk(node) if isinstance(x, nodes.Coordinate))
     return next((at for at in ends if given == replace(like, fit=at)[letter]), fit)
+
+
+def _in_one_form(statistic: Statistic) -> nodes.Node:
+    """So that equal fits are seen to be equal. But a step must stay, to be differentiated."""
+    points = map(nodes.point_of, nodes.every_node(statistic.node))
+    if not any(at and at.formula for at in points):
+        with suppress(AsymptoteError):
+            return expand(statistic).formula.node
+    return statistic.node
 
 
 def _plain_root(fit: Fit, function: Statistic, like: Estimate) -> Fit | None:
     """The root of a multiple of the score is the MLE. The target may solve the equation too."""
     if not replace(function, node=nodes.at_root(function.node, None)).normal_form:
         return None
-    score = Observations(fit.rows, like.population).score(*function.free, replace(like, fit=UNKNOWN))
+    (letter,) = function.free
+    score = Observations(fit.rows, like.population).score(letter, replace(like, fit=UNKNOWN))
     return replace(fit, adjustment=None) if Vocabulary().ratio(function, score) else fit
 
 

@@ -8,7 +8,6 @@ from collections import deque
 from dataclasses import replace
 from itertools import pairwise
 
-
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import rows_of
 from asymptote.calculus.language.statistic import Statistic, as_statistic
@@ -62,9 +61,7 @@ def _mentions(reader: Reader, formula: Expression) -> bool:
     return any(reader.may_be(x, *roles) for x in items_within(formula))
 
 
-def fit_with_weights(
-    reader: Reader, symbol: Symbol, rest: Items
-) -> tuple[Estimate, Pieces] | None:
+def fit_with_weights(reader: Reader, symbol: Symbol, rest: Items) -> tuple[Estimate, Pieces] | None:
     """θ̂(w) or θ̂_w, and the indices in its subscript."""
     script, has_brackets = pieces(symbol.sub), rest and rest[0].name == "(" and rest[0].is_bare
     if not _has_weights(reader):

@@ -283,7 +283,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         )
         if role is Role.PARAMETER or (is_variable and role in POINTS):
             meaning = Meaning(Role.PARAMETER, value=role)
-        part = _part_of(spelling, parts) if role in POINTS else None
+        part = _part_of(spelling, parts) if role in POINTS else meaning.part
         meaning = replace(meaning, is_coefficient=is_coefficient, part=part)
         rarer = tuple(replace(meaning, role=x) for x in _NARROWER.get(role, ()))
         if role is Role.LOSS and not has_criterion:  # it may be the one that the fit minimises

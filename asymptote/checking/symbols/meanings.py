@@ -1,7 +1,7 @@
 """What a symbol can mean, in the words that follow `let SYMBOL be`."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -288,6 +288,10 @@ def meaning_of(phrase: str) -> Meaning | None:
     words = _plain(phrase)
     for pattern, usual in _RISKS.items():
         words = re.sub(pattern, usual, words)
+    if own := re.search("(of|for)(interest|nuisance)parameters?", words):
+        whole = meaning_of(words.replace(own[0], ""))
+        is_of_part = whole and whole.role is Role.ESTIMATING
+        return replace(whole, part=Role[own[2].upper()]) if whole and is_of_part else None
     if not (match := _PHRASE.fullmatch(words)):
         return None
     role = _NAMED[match["role"]]
