@@ -58,9 +58,9 @@ INVERSE_SIGN = NameBox("⁻¹", "^{-1}")
 _DATA = literal("Y")
 
 
-def observation_letter(position: int) -> str:
-    lap, place = divmod(position, len(OBSERVATION_LETTERS))
-    return OBSERVATION_LETTERS[place] + (str(lap) if lap else "")
+def observation_letter(position: int, letters: str = OBSERVATION_LETTERS) -> str:
+    lap, place = divmod(position, len(letters))
+    return letters[place] + (str(lap) if lap else "")
 
 
 def letter(name: str) -> Box:

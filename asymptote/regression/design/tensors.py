@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from asymptote.algebra.coefficients import ONE
 from asymptote.algebra.terms import DIRECT, JUNCTION, Index, Label, Term
 from asymptote.calculus.kinds import Direction, Point, index_name
 from asymptote.printing.indices import dummy_letters
+from asymptote.printing.symbols import observation_letter
 from asymptote.regression.design.kinds import DerivativeBlock, Gram, GramDifference, TensorBlock
 
-_LETTERS = "ijkl"
+# Beside a design, h and p are the leverages and the projection.
+row_letter = partial(observation_letter, letters="ijkl")
 
 
 class IndexedFactor(NamedTuple):
@@ -27,11 +30,6 @@ class IndexedFactor(NamedTuple):
     gram: Gram | None = None
     block: TensorBlock | None = None
     is_difference: bool = False
-
-
-def row_letter(position: int) -> str:
-    lap, place = divmod(position, len(_LETTERS))
-    return _LETTERS[place] + (str(lap) if lap else "")
 
 
 def row_letters(term: Term, named: Sequence[Label]) -> dict[int, str]:
