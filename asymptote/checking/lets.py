@@ -1,6 +1,6 @@
 """What the `let` and `read` marks before a claim come to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +15,7 @@ from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.symbols.constraints import CONSTRAINT, with_constraints
 from asymptote.checking.symbols.declarations import Declaration, Said, declarations_in
 from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.descriptions import PRIOR
 from asymptote.checking.symbols.meanings import PARTS, Role
 from asymptote.checking.symbols.table import Spelling
 from asymptote.errors import ReadingError
@@ -44,12 +45,12 @@ class Lets:
         """The latest first. A label is ignored in the other lets too, whichever comes first."""
         lets = [x for x in reversed(self.marks) if isinstance(x, Let)]
         said = [x for let in lets for x in let.said[::-1]]
-        if not (labels := [x for x in said if isinstance(x, Rewrite) and not x.formula]):
-            return with_constraints(said)
-        said = [*labels]
-        for let in (x for x in lets if x.said and x.said[0] not in labels):
-            said += declarations_in(let.mark, let.text, Rewriter(labels))[::-1]
-        return with_constraints(said)
+        if labels := [x for x in said if isinstance(x, Rewrite) and not x.formula]:
+            said = [*labels]
+            for let in (x for x in lets if x.said and x.said[0] not in labels):
+                said += declarations_in(let.mark, let.text, Rewriter(labels))[::-1]
+        points = Glossary([x for x in said if isinstance(x, Declaration)]).rewriter(()).points
+        return with_constraints([_as_law(x, points) for x in said])
 
     @cached_property
     def _plain(self) -> Glossary:
@@ -105,6 +106,14 @@ class Lets:
                 if (let := latest.get((atom.text, atom.accents))) and not let.said:
                     problem = f"Its `let`, on line {let.mark.place.line}, could not be read."
                     raise unreadable(side[atom.start : atom.end], problem)
+
+
+def _as_law(said: Said, points: Collection[str]) -> Said:
+    """`let Z ~ N(0, V)` gives a prior only to the parameter. Any other Z stands for that law."""
+    if not isinstance(said, Definition) or text_in(said.symbol.sub) != PRIOR:
+        return said
+    is_prior = said.symbol.name in (*points, r"\sigma") and not said.symbol.accents
+    return said if is_prior else Rewrite(said.piece[: -len(f"_{{{PRIOR}}}")], said.right)
 
 
 def _is_same_symbol(declaration: Declaration, definition: Definition) -> bool:

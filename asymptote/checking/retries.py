@@ -5,6 +5,7 @@ for a point, an operator or an integrand, its formula is put in its place. And t
 is judged without the sides that cannot be read.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -26,6 +27,7 @@ from asymptote.errors import ReadingError
 
 Judge: TypeAlias = Callable[[Chain, Settings], Verdict]
 
+_HAS_CURE = re.compile("% asymptote|`check`|limit of")
 _OF_REMAINDERS = {"O", "o", r"\lim", r"\dots"}
 
 
@@ -44,17 +46,16 @@ def with_definitions_in_place(judge: Judge, chain: Chain, settings: Settings) ->
         trials = (judge(x, settings) for x in _retyped(chain, settings, [scripted]))
         return next((x for x in trials if x), verdict)
     trials = (judge(x, settings) for x in _retyped(chain, settings, [names, own]))
-    found = next((x for x in trials if not x.error), verdict)
-    if (error := found.error) and "% asymptote" not in error.problem:
-        found = unread(_with_cure(error), found.label)
-    return found
+    return next((x for x in trials if not x.error), verdict)
 
 
-def _with_cure(error: ReadingError) -> ReadingError:
-    cure = " Any piece can be retyped, with `% asymptote let PIECE = FORMULA`."
-    place = error.file, error.line, error.column
-    is_plain = not isinstance(error, UnknownSymbolError) and "limit of" not in error.problem
-    return type(error)(*place, error.piece, error.problem + cure) if is_plain else error
+def _with_cure(verdict: Verdict) -> Verdict:
+    """A message that names no `let` names the one that always works."""
+    error = verdict.error
+    if not error or isinstance(error, UnknownSymbolError) or _HAS_CURE.search(error.problem):
+        return verdict
+    problem = f"{error.problem} Any piece can be retyped, with `% asymptote let PIECE = FORMULA`."
+    return unread(type(error)(*verdict.place, error.piece, problem), verdict.label)
 
 
 def _retyped(chain: Chain, settings: Settings, sets: list[list[Definition]]) -> Iterator[Chain]:
@@ -103,7 +104,7 @@ def _can_be_replaced(definition: Definition, glossary: Glossary) -> bool:
 
 def with_readable_links(judge: Judge, chain: Chain, settings: Settings) -> Verdict:
     """If a = b = c has a b that cannot be read, it is still false if a = c is."""
-    verdict = found = judge(chain, settings)
+    verdict = found = _with_cure(judge(chain, settings))
     problems: list[ReadingError] = []
     while found.error and (shorter := _without_side(chain, found.error)):
         problems.append(found.error)
@@ -111,7 +112,7 @@ def with_readable_links(judge: Judge, chain: Chain, settings: Settings) -> Verdi
     if not problems:
         return verdict
     problems += [found.error] if found.error else []
-    others = tuple(map(unread, problems))
+    others = tuple(map(unread, {(x.piece, x.problem): x for x in problems[::-1]}.values()))[::-1]
     links = () if found.error or found.readings else found.links or (found,)
     if found.status == "false" and all(usual(x.text) == EQUALS for x in chain.statement.signs):
         return replace(found, links=(*others, *links))

@@ -31,6 +31,8 @@ SYMBOLS = [
     ("iid", [r"\mathsf{S} = \frac1n \sum_i"], r"\mathsf{S} \nabla\ell_i(<\hat\theta|\theta_0>) = 0"),
     ("iid", [r"D = \frac{\partial}{\partial\theta}"], r"D \ell(<\hat\theta|\theta_0>) = 0"),
     (RIGHT, [UNIT, r"\mathcal{G} = N(0, I^{-1})"], r"<\sqrt n|2 \sqrt n> (\hat\theta - \theta) \to \mathcal{G}"),
+    (RIGHT, [UNIT, r"Z \sim N(0, I)"], r"\sqrt n (\hat\theta - \theta) \to <I^{-1}|> Z"),
+    (SCALAR, [], r"\left.n\left[-\ell''\right|_{\hat\theta}\right] = <|-> n j(\hat\theta)"),
     (LINEAR, [r"Z be the instruments", "Z = X"], r"\hat\beta = (Z'Z)<^{-1}|> Z'y"),
 ]  # fmt: skip
 LABELS = [

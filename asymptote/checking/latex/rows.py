@@ -7,15 +7,21 @@ from typing import NamedTuple
 
 from asymptote.checking.latex import asides
 from asymptote.checking.latex.provisos import is_proviso
-from asymptote.checking.latex.tokens import UNITS, Stream, Token, Tokens, spelled, written
+from asymptote.checking.latex.tokens import (
+    UNITS,
+    Stream,
+    Token,
+    Tokens,
+    spelled,
+    unreadable,
+    written,
+)
 from asymptote.checking.latex.typography import (
     INEQUALITIES,
     MATRIX,
     RELATIONS,
-    as_listed,
     in_bold,
     is_bold,
-    is_matrix,
     is_upright,
     usual,
     visible,
@@ -26,6 +32,7 @@ _CLOSING = ("}", ")", "]", r"\}", r"\rangle", MATRIX[1])
 SIGNS = (*RELATIONS, *INEQUALITIES, r"\propto")
 CONTINUING = (*SIGNS, "+", "-", r"\cdot", "/")
 _LABELLED = (r"\xrightarrow", r"\overset", r"\stackrel")
+_CELL_ENDS = {"&": ",", "\\\\": ";"}
 _APART = ("&", r"\quad", r"\qquad")
 # Any other tag is only a name.
 _CONDITIONAL_TAG = re.compile(r"(?i)(if|when|unless|under|provided|assuming) ")
@@ -77,8 +84,8 @@ def rows(formula: Tokens) -> Iterator[Row]:
                 stream.until(token.text.replace("begin", "end"), token)
                 row = row[: -2 if spelled(row[-2:-1]) == r"\left" else None]
                 row.append(token._replace(text=BY_CASES, dress=token.text))
-            elif is_matrix(token.text, row):
-                row += as_listed(token, stream)
+            elif _is_matrix(token.text, row):
+                row += _as_listed(token, stream)
             elif token.text in (r"\label", r"\tag"):
                 stream.skip("*")
                 name = stream.argument(token)
@@ -117,6 +124,29 @@ def begins_cases(token: Token, row: list[Token]) -> bool:
         is_braced and token.text in (r"\begin{array}", r"\begin{matrix}", r"\begin{aligned}")
     )
     return is_cases and "=" in outside_brackets(row)[-12:]
+
+
+def _is_matrix(opening: str, before: list[Token]) -> bool:
+    is_in_brackets = spelled(before[-1:]) in ("(", "[")
+    return bool(re.fullmatch(r"\\begin\{\w*matrix\}", opening)) or (
+        opening == r"\begin{array}" and is_in_brackets
+    )
+
+
+def _as_listed(opening: Token, stream: Stream) -> list[Token]:
+    """A matrix as (a, b; c, d), with a semicolon after each row but the last."""
+    if opening.text == r"\begin{array}":
+        stream.argument(opening)
+    if "vmatrix" in opening.text.lower():
+        raise unreadable([opening], r"Expected \det and a matrix in brackets.")
+    cells = stream.until(opening.text.replace("begin", "end"), opening)
+    while spelled(cells[-1:]) in ("\\\\", ",", ".") and spelled(cells[-2:]) not in (
+        "..",
+        r"\right.",
+    ):
+        cells = cells[:-1]
+    inside = [x._replace(text=_CELL_ENDS.get(x.text, x.text)) for x in cells]
+    return [opening._replace(text=MATRIX[0]), *inside, opening._replace(text=MATRIX[1])]
 
 
 def _without_remark(row: list[Token]) -> Tokens:

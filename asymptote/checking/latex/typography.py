@@ -67,7 +67,6 @@ _TAKES_LIMITS = re.compile(r"[^(\[]*(max|min|lim|sup|inf|sum|prod|int|[vV]ar|[cC
 _INNER = ("aligned", "split", "gathered", "multlined", "alignedat", "array")
 # The brackets of a matrix, which are never those of a function's arguments.
 MATRIX = r"\lgroup", r"\rgroup"
-_CELL_ENDS = {"&": ",", "\\\\": ";"}
 _SPELLINGS = {
     r"\hat": r"\widehat", r"\bar": r"\overline", r"\tilde": r"\widetilde",
     r"\sqrt": r"\surd",
@@ -137,7 +136,12 @@ def visible(tokens: Tokens) -> Tokens:
             is_bar = usual(stream.peek()) in ("|", r"\rvert")
             if stream.skip("."):
                 unseen = token if text == r"\left" else None, len(result)
-            elif is_bar and stream.peek(1) in ("_", "^", "'") and unseen[0]:
+            elif (
+                is_bar
+                and stream.peek(1) in ("_", "^", "'")
+                and unseen[0]
+                and not _opened(result[unseen[1] :])
+            ):
                 # \left. X \right|_ is read as brackets with a subscript.
                 result.insert(unseen[1], unseen[0]._replace(text="(", dress=r"\left."))
                 result.append(stream.take()._replace(text=")", dress=r"\right|"))
@@ -146,81 +150,8 @@ def visible(tokens: Tokens) -> Tokens:
                 stream.take()  # the brace before a system of equations
             elif stream.peek() in ("(", "[", r"\{", ")", "]", r"\}"):
                 stream.put_back([_dressed(stream.take(), token)])
-        elif text in _INVISIBLE_WITH_ARGUMENT:
-            stream.skip("*")
-            stream.option()
-            stream.argument(token)
-        elif text in (r"\addtocounter", r"\setcounter", r"\setlength"):
-            stream.argument(token)
-            stream.argument(token)
-        elif text == r"\sqrt" and (degree := stream.option()):
-            base = around("((", stream.argument(token) or (token,), ")")
-            stream.put_back(base + around("^{1/(", degree, ")})"))
-        elif text == r"\mathchoice":
-            styles = [visible(stream.argument(token)) for _ in range(4)]
-            if len({tuple((x.text, is_bold(x)) for x in style) for style in styles}) > 1:
-                raise not_followed(token, r"The four styles of \mathchoice differ.")
-            result += styles[0]
-        elif text == r"\xlongequal":
-            result.append(labelled_equality(token._replace(text="="), stream.argument(token)))
-        elif text == "=" and stream.peek() == "^":
-            stream.put_back(_labelled(token, stream.argument(stream.take()), (token,)))
-        elif text in _KERNS and (size := _DIMENSION.match("".join(map(stream.peek, range(9))))):
-            for _ in size[0]:
-                stream.take()
-        elif text in _WRAPPERS:
-            stream.skip("*")
-            if text in (r"\bbox", r"\smash"):
-                stream.option()
-            if stream.peek() == "<" and text in (r"\alert", r"\uncover", r"\visible"):
-                stream.until(">", token)  # the slides on which it shows
-            inside = stream.argument(token)
-            if text.endswith("cancel") and usual(spelled(inside)) in (*RELATIONS, *INEQUALITIES):
-                raise unreadable([token, *inside], "Expected a relation that is not struck out.")
-            if text.endswith("cancel") and spelled(inside).isdigit():
-                inside = tuple(around("{", inside, "}"))  # a factor, and no digit of its neighbour
-            stream.put_back(_braced(token, inside))
-        elif text in (r"\rm", r"\bf", r"\boldmath") and result and result[-1].text == "{":
-            result[-1] = result[-1]._replace(dress=UPRIGHT if text == r"\rm" else rf"{{{text} ")
-        elif text == r"\cal" and stream.peek().isupper():
-            stream.put_back([token._replace(text=r"\mathcal")])
-        elif text in _FENCED and "{" in (stream.peek(), stream.peek(stream.peek() == "*")):
-            stream.skip("*")
-            before, after = (token._replace(text=x) for x in _FENCED[text])
-            stream.put_back([before, *stream.argument(token), after])
-        elif text in _BRACES:
-            stream.option()
-            inside = stream.argument(token)
-            _script_of_sign(stream)
-            stream.put_back(inside)
-        elif text in (r"\overset", r"\stackrel", r"\underset"):
-            stream.put_back(_labelled(token, stream.argument(token), stream.argument(token)))
-        elif text in (r"\xrightarrow", r"\xRightarrow", r"\xlongrightarrow"):
-            arrow = _with_label(token._replace(text=r"\to"), stream.option() or ())
-            result.append(_with_label(arrow, stream.argument(token)))
-        elif usual(text) in (r"\to", r"\sim", r"\implies") and (label := _script_of_sign(stream)):
-            stream.put_back([_with_label(token, label)])
-        elif text == r"\dot" and spelled(visible(_next_argument(token, stream))) in ("=", r"\sim"):
-            stream.argument(token)
-            result.append(token._replace(text=r"\approx"))
-        elif _is_raised_point(result, token, stream):
-            for rest in r"\cdot", "}":
-                stream.skip(rest)
-            result.append(token._replace(text="."))
-        elif text in _ALPHABETS:
-            letter = spelled(stream.argument(token))
-            if (ending := _SPLIT_WORDS.get(letter)) and _skips_word(ending, stream):
-                letter += ending
-            same = letter in ("E", "O", "o", "1") or len(letter) > 1
-            typed = f"{text}{{{letter}}}"
-            result.append(token._replace(text=letter if same else typed, dress=typed))
-        elif text.startswith((r"\begin{", r"\end{")) and text[:-1].endswith(_INNER):
-            if text.startswith(r"\begin") and stream.peek(1) in tuple("tbc]"):
-                stream.option()
-            if text in (r"\begin{array}", r"\begin{alignedat}"):
-                stream.argument(token)
-        elif text in (r"\begin{cases}", r"\end{cases}"):
-            pass  # a system of equations
+        elif any(take(token, stream, result) for take in (_as_layout, _as_font, _as_sign)):
+            pass
         elif text == "}" and _closes_relation(result):
             del result[-2]
             depth -= 1
@@ -228,11 +159,117 @@ def visible(tokens: Tokens) -> Tokens:
         elif text in _GAPS and _parts_two_numbers(result, stream):
             result += Token("{", token.place), Token("}", token.place)
         elif text not in _INVISIBLE:
-            depth += (text in ("{", "(", "[", r"\{")) - (text in ("}", ")", "]", r"\}"))
+            depth += _opened([token])
             if depth > DEEPEST:
                 raise unreadable([token], f"Brackets are nested past the limit of {DEEPEST}.")
             result.append(token)
     return tuple(result)
+
+
+def _opened(tokens: list[Token]) -> int:
+    """How many brackets and braces, less those that are closed."""
+    return sum(
+        (x.text in ("{", "(", "[", r"\{")) - (x.text in ("}", ")", "]", r"\}")) for x in tokens
+    )
+
+
+def _as_layout(token: Token, stream: Stream, result: list[Token]) -> bool:
+    """Pass over a command that only sets out the page. False if the token is none."""
+    text = token.text
+    if text in _INVISIBLE_WITH_ARGUMENT:
+        stream.skip("*")
+        stream.option()
+        stream.argument(token)
+    elif text in (r"\addtocounter", r"\setcounter", r"\setlength"):
+        stream.argument(token)
+        stream.argument(token)
+    elif text in _KERNS and (size := _DIMENSION.match("".join(map(stream.peek, range(9))))):
+        for _ in size[0]:
+            stream.take()
+    elif text in _BRACES:
+        stream.option()
+        inside = stream.argument(token)
+        _script_of_sign(stream)
+        stream.put_back(inside)
+    elif text.startswith((r"\begin{", r"\end{")) and text[:-1].endswith(_INNER):
+        if text.startswith(r"\begin") and stream.peek(1) in tuple("tbc]"):
+            stream.option()
+        if text in (r"\begin{array}", r"\begin{alignedat}"):
+            stream.argument(token)
+    elif text in (r"\begin{cases}", r"\end{cases}"):
+        pass  # a system of equations
+    else:
+        return False
+    return True
+
+
+def _as_font(token: Token, stream: Stream, result: list[Token]) -> bool:
+    """Keep what a font or a box holds, in its dress. False if the token is none."""
+    text = token.text
+    if text == r"\mathchoice":
+        styles = [visible(stream.argument(token)) for _ in range(4)]
+        if len({tuple((x.text, is_bold(x)) for x in style) for style in styles}) > 1:
+            raise not_followed(token, r"The four styles of \mathchoice differ.")
+        result += styles[0]
+    elif text in _WRAPPERS:
+        stream.skip("*")
+        if text in (r"\bbox", r"\smash"):
+            stream.option()
+        if stream.peek() == "<" and text in (r"\alert", r"\uncover", r"\visible"):
+            stream.until(">", token)  # the slides on which it shows
+        inside = stream.argument(token)
+        if text.endswith("cancel") and usual(spelled(inside)) in (*RELATIONS, *INEQUALITIES):
+            raise unreadable([token, *inside], "Expected a relation that is not struck out.")
+        if text.endswith("cancel") and spelled(inside).isdigit():
+            inside = tuple(around("{", inside, "}"))  # a factor, and no digit of its neighbour
+        stream.put_back(_braced(token, inside))
+    elif text in (r"\rm", r"\bf", r"\boldmath") and result and result[-1].text == "{":
+        result[-1] = result[-1]._replace(dress=UPRIGHT if text == r"\rm" else rf"{{{text} ")
+    elif text == r"\cal" and stream.peek().isupper():
+        stream.put_back([token._replace(text=r"\mathcal")])
+    elif text in _ALPHABETS:
+        letter = spelled(stream.argument(token))
+        if (ending := _SPLIT_WORDS.get(letter)) and _skips_word(ending, stream):
+            letter += ending
+        same = letter in ("E", "O", "o", "1") or len(letter) > 1
+        typed = f"{text}{{{letter}}}"
+        result.append(token._replace(text=letter if same else typed, dress=typed))
+    else:
+        return False
+    return True
+
+
+def _as_sign(token: Token, stream: Stream, result: list[Token]) -> bool:
+    """Put the usual sign for one that is built of several tokens. False if it is none."""
+    text = token.text
+    if text == r"\sqrt" and (degree := stream.option()):
+        base = around("((", stream.argument(token) or (token,), ")")
+        stream.put_back(base + around("^{1/(", degree, ")})"))
+    elif text == r"\xlongequal":
+        result.append(labelled_equality(token._replace(text="="), stream.argument(token)))
+    elif text == "=" and stream.peek() == "^":
+        stream.put_back(_labelled(token, stream.argument(stream.take()), (token,)))
+    elif text in _FENCED and "{" in (stream.peek(), stream.peek(stream.peek() == "*")):
+        stream.skip("*")
+        before, after = (token._replace(text=x) for x in _FENCED[text])
+        stream.put_back([before, *stream.argument(token), after])
+    elif text in (r"\overset", r"\stackrel", r"\underset"):
+        stream.put_back(_labelled(token, stream.argument(token), stream.argument(token)))
+    elif text in (r"\xrightarrow", r"\xRightarrow", r"\xlongrightarrow"):
+        arrow = _with_label(token._replace(text=r"\to"), stream.option() or ())
+        result.append(_with_label(arrow, stream.argument(token)))
+    elif usual(text) in (r"\to", r"\sim", r"\implies") and (label := _script_of_sign(stream)):
+        stream.put_back([_with_label(token, label)])
+    elif text == r"\dot" and spelled(visible(_next_argument(token, stream))) in ("=", r"\sim"):
+        stream.argument(token)
+        result.append(token._replace(text=r"\approx"))
+    elif _is_raised_point(result, token, stream):
+        for rest in r"\cdot", "}":
+            stream.skip(rest)
+        result.append(token._replace(text="."))
+    else:
+        return False
+    return True
 
 
 def labelled_parts(formula: Tokens) -> Iterator[tuple[Tokens, Tokens]]:
@@ -241,29 +278,6 @@ def labelled_parts(formula: Tokens) -> Iterator[tuple[Tokens, Tokens]]:
         stream = Stream(formula[place + 1 :])
         stream.option()
         yield visible(stream.argument(formula[place])), visible(_script_of_sign(stream))
-
-
-def is_matrix(opening: str, before: list[Token]) -> bool:
-    is_in_brackets = spelled(before[-1:]) in ("(", "[")
-    return bool(re.fullmatch(r"\\begin\{\w*matrix\}", opening)) or (
-        opening == r"\begin{array}" and is_in_brackets
-    )
-
-
-def as_listed(opening: Token, stream: Stream) -> list[Token]:
-    """A matrix as (a, b; c, d), with a semicolon after each row but the last."""
-    if opening.text == r"\begin{array}":
-        stream.argument(opening)
-    if "vmatrix" in opening.text.lower():
-        raise unreadable([opening], r"Expected \det and a matrix in brackets.")
-    cells = stream.until(opening.text.replace("begin", "end"), opening)
-    while spelled(cells[-1:]) in ("\\\\", ",", ".") and spelled(cells[-2:]) not in (
-        "..",
-        r"\right.",
-    ):
-        cells = cells[:-1]
-    inside = [x._replace(text=_CELL_ENDS.get(x.text, x.text)) for x in cells]
-    return [opening._replace(text=MATRIX[0]), *inside, opening._replace(text=MATRIX[1])]
 
 
 def _skips_word(letters: str, stream: Stream) -> bool:

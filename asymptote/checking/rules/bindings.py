@@ -79,6 +79,11 @@ class Binding:
         if len(actuals) == len(formals) and not has_both_parts:
             if all(self._bind_one(*pair, rest[0]) for pair in zip(formals, actuals, strict=True)):
                 return rest.popleft()
+            if actuals[1:] and "|" not in rest[0].separators:  # a list is no factor
+                own = ", ".join(written(tokens_of(x)) for x in formals)
+                raise unreadable(
+                    rest[0].tokens, f"Expected points and data in the places of {own}."
+                )
             self.__init__(reader, self._definition)  # type: ignore[misc]
             return None
         if not (formals or self._definition.has_point_below or self._takes(actuals)):

@@ -191,10 +191,40 @@ def _body(
 
     `values` are those of the letters in the symbol's scripts.
     """
-    context, body = reader.context, body_of(reader, definition)
-    table = context.usual if definition.source is Provenance.NOTATION else context.table
-    scope = Binding(reader, definition)
-    brackets = scope.take(rest)
+    body, binding = body_of(reader, definition), Binding(reader, definition)
+    brackets = binding.take(rest)
+    inner = _within(
+        _at_its_point(reader, definition, binding, at), reader, definition, binding, values
+    )
+    inner = _with_shared_coordinate(inner, reader, body, values)
+    value = inner.sum(body)
+    if definition.source is not Provenance.NOTATION:
+        require_all_read(inner, definition.right, value)
+    value, context = value.whole(), reader.context
+    # In T = β̂_j, the j is one coordinate throughout the claim and its definitions.
+    free = () if value.is_constant or context.coordinate else value.statistic.free
+    names: dict[tuple[str, int], str] = context.once("indices", dict)
+    for (letter, depth), name in names.items():
+        if depth == len(inner.active) and name in free and letter in "jk" and not values:
+            context.is_coordinate_shared = True
+            raise RepeatedIndex(letter)
+    return value, brackets
+
+
+def _table_of(reader: Reader, definition: Definition) -> SymbolTable:
+    context = reader.context
+    return context.usual if definition.source is Provenance.NOTATION else context.table
+
+
+def _at_its_point(
+    reader: Reader, definition: Definition, scope: Binding, at: Estimate | None
+) -> Reader:
+    """With the point that the body's parameter stands for. An accent may put it `at` one."""
+    context, table, body = (
+        reader.context,
+        _table_of(reader, definition),
+        body_of(reader, definition),
+    )
     if at and scope.point:
         raise NotationError("Expected its point only once, and a power outside brackets.")
     formals = [x for formal in definition.arguments if (x := lone_item(formal))]
@@ -217,16 +247,26 @@ def _body(
         point_within: Estimate | None = reader.taken_at(given)
     else:
         point_within = reader.point if has_parameter or reader.implied else None
+    return replace(
+        reader,
+        point=point_within,
+        implied=not any(plain) or not has_parameter,
+        varied=None if has_parameter or scope.has_point else reader.varied,
+    )
+
+
+def _within(
+    inner: Reader, reader: Reader, definition: Definition, scope: Binding, values: dict[str, Pieces]
+) -> Reader:
+    """With the body's own symbols, letters and data. The `reader` is where it is used."""
+    table, body = _table_of(reader, definition), body_of(reader, definition)
     size = _size(reader, values.pop("m")) if "m" in values else reader.size
     # Of the enclosing sums, the body sees the subsets, and the observations that it leaves free.
     letters = Letters.of([body], table)
     seen = {x for x in reader.bound if x[0] == "q" or x in letters.observed & letters.free}
     inner = replace(
-        reader,
+        inner,
         table=SymbolTable(scope.entries, table) if scope.entries else table,
-        point=point_within,
-        implied=not any(plain) or not has_parameter,
-        varied=None if has_parameter or scope.has_point else reader.varied,
         size=size,
         bound={name: reader.bound[name] for name in seen - values.keys()} | scope.bound,
         active=(*reader.active, definition),
@@ -239,34 +279,24 @@ def _body(
     sources = {*plugged_in(inner), inner.sample.rows[0].sample}
     if any(isinstance(source, int) and source for source in sources):
         inner = replace(inner, scope=len(inner.active))
+    return inner
+
+
+def _with_shared_coordinate(
+    inner: Reader, reader: Reader, body: Expression, values: dict[str, Pieces]
+) -> Reader:
+    """In se = √(V_jj) too, j is the coordinate that the claim is about."""
+    context = reader.context
     if context.coordinate and context.is_coordinate_shared and context.coordinate not in values:
-        inner = replace(
-            inner,
-            letters={
-                context.coordinate: Actual(
-                    replace(reader, active=()).index(context.coordinate), reader
-                ),
-                **inner.letters,
-            },
-        )
-    # In se = √(V_jj) too, j is the coordinate that the claim is about.
+        own = Actual(replace(reader, active=()).index(context.coordinate), reader)
+        inner = replace(inner, letters={context.coordinate: own, **inner.letters})
+    letters = Letters.of([body], context.table)
     diagonals = {z[0] for y in items_within(body) if (z := pieces(y.sub)) and z[1:] == z[:1]}
     for letter in diagonals & {*"ijk"} & letters.free & context.letters.free - values.keys():
         if not (context.coordinate or context.has_known_notation or letter in reader.summed):
             context.is_coordinate_shared = True
             raise RepeatedIndex(letter)
-    value = inner.sum(body)
-    if definition.source is not Provenance.NOTATION:
-        require_all_read(inner, definition.right, value)
-    value = value.whole()
-    # In T = β̂_j, the j is one coordinate throughout the claim and its definitions.
-    free = () if value.is_constant or context.coordinate else value.statistic.free
-    names: dict[tuple[str, int], str] = context.once("indices", dict)
-    for (letter, depth), name in names.items():
-        if depth == len(inner.active) and name in free and letter in "jk" and not values:
-            context.is_coordinate_shared = True
-            raise RepeatedIndex(letter)
-    return value, brackets
+    return inner
 
 
 def _size(reader: Reader, given: Pieces) -> sp.Expr:

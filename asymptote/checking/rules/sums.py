@@ -59,46 +59,17 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
             else reader.context.sizes.get(match[1])
         )
         return _over_subsets(reader, [match[1]], rest, size=size)
-    is_over_rows = reader.is_size(item.sup)
-    if under[1:] == ["=", "0"] and limit[-2:] == "-1" and reader.is_size(item.sup[:-2]):
-        under, is_over_rows = [under[0], "=", "1"], True
-    if under in ([], ["1"]) and (is_over_rows or not limit):  # the letter is that of the terms
-        free = Letters.of([(Summand(False, tuple(rest)),)], reader.table)
-        letters = sorted((free.observed & free.free) - reader.bound.keys() - {"1"})
-        under = letters[:1] or ["i"] * is_over_rows
-        is_over_rows = bool(under)
+    under, is_over_rows = _with_letter(reader, item, rest)
     names = [x for x in under[: _relation_at(under)] if x != ","]
     is_word = len(names) > 1 and "".join(under[: _relation_at(under)]).isalpha()
     if is_word and any(_mentions((Summand(False, tuple(rest)),), x) is False for x in names):
         raise NotationError("Expected letters that the terms use, and no word, under the sum.")
-    is_of_density = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in rest)
-    is_value = len(names) == 1 and reader.may_be(Item(names[0], ()), *DATA)
-    is_of_density |= (
-        is_value
-        and any(reader.may_be(x, Role.DENSITY) for x in _within(rest))
-        and not any(reader.may_be(x, Role.ELEMENTARY) for x in rest)
-    )
-    is_open = (
-        (is_letter(limit) or limit == r"\infty")
-        and not is_over_rows
-        and not reader.table.matches(Item(limit, ()))
-    )
-    is_whole = under[1:] in ([], ["=", "0"], ["=", "1"]) or under[1:2] == [r"\in"]
-    if is_of_density and len(names) == 1 and is_whole and (is_value or is_open):
+    if _is_over_support(reader, under, limit, rest, is_over_rows):
         return over_the_support(reader, names[0], rest)
     condition = under[_relation_at(under) :]
-    if condition[:3] == ["=", "1", ","] and condition[3:5] == [*names, r"\ne"]:
-        condition = condition[4:]
     if condition == ["=", "0"] and limit and not is_over_rows:
         return _over_indices(reader, names, item.sup, rest, first=0)
-    if not all(map(is_letter, names)) or (
-        limit
-        and condition not in ([], ["=", "1"])
-        and not (condition[0] == r"\ne" and is_over_rows)
-    ):
-        raise NotationError(r"Expected a range such as q, i=1 to n, i \in q, or r=1 to d.")
-    if condition == ["=", "1"] and limit:
-        condition = []
+    condition = _plain_condition(names, condition, limit, is_over_rows)
     if len(names) == 1 and len(condition) == 2 and condition[0] == r"\ne":
         if names[0] in reader.bound and condition[1] not in reader.bound:
             names, condition = condition[1:], [r"\ne", *names]
@@ -116,6 +87,53 @@ def summation(reader: Reader, item: Item, rest: Items) -> Reading | None:
             raise NotationError("Expected the letter of the observations under the sum.")
         return _over_observations(reader, names, condition, rest)
     return _over_indices(reader, names, item.sup, rest)
+
+
+def _with_letter(reader: Reader, sign: Item, rest: Items) -> tuple[Pieces, bool]:
+    """What stands under the sum, or would if it had a letter; and whether it runs over all rows."""
+    under, limit, is_over_rows = pieces(sign.sub), text_in(sign.sup), reader.is_size(sign.sup)
+    if under[1:] == ["=", "0"] and limit[-2:] == "-1" and reader.is_size(sign.sup[:-2]):
+        under, is_over_rows = [under[0], "=", "1"], True
+    if under in ([], ["1"]) and (is_over_rows or not limit):  # the letter is that of the terms
+        free = Letters.of([(Summand(False, tuple(rest)),)], reader.table)
+        letters = sorted((free.observed & free.free) - reader.bound.keys() - {"1"})
+        under = letters[:1] or ["i"] * is_over_rows
+        is_over_rows = bool(under)
+    return under, is_over_rows
+
+
+def _is_over_support(
+    reader: Reader, under: Pieces, limit: str, rest: Items, is_over_rows: bool
+) -> bool:
+    """Whether it runs over the values of an observation, beside their density."""
+    names = [x for x in under[: _relation_at(under)] if x != ","]
+    is_of_density = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in rest)
+    is_value = len(names) == 1 and reader.may_be(Item(names[0], ()), *DATA)
+    is_of_density |= (
+        is_value
+        and any(reader.may_be(x, Role.DENSITY) for x in _within(rest))
+        and not any(reader.may_be(x, Role.ELEMENTARY) for x in rest)
+    )
+    is_open = (
+        (is_letter(limit) or limit == r"\infty")
+        and not is_over_rows
+        and not reader.table.matches(Item(limit, ()))
+    )
+    is_whole = under[1:] in ([], ["=", "0"], ["=", "1"]) or under[1:2] == [r"\in"]
+    return is_of_density and len(names) == 1 and is_whole and (is_value or is_open)
+
+
+def _plain_condition(names: Pieces, condition: Pieces, limit: str, is_over_rows: bool) -> Pieces:
+    """Without the i = 1 that only starts the range."""
+    if condition[:3] == ["=", "1", ","] and condition[3:5] == [*names, r"\ne"]:
+        condition = condition[4:]
+    if not all(map(is_letter, names)) or (
+        limit
+        and condition not in ([], ["=", "1"])
+        and not (condition[0] == r"\ne" and is_over_rows)
+    ):
+        raise NotationError(r"Expected a range such as q, i=1 to n, i \in q, or r=1 to d.")
+    return [] if condition == ["=", "1"] and limit else condition
 
 
 def _after_equals(reader: Reader, script: Tokens) -> sp.Expr:

@@ -3,7 +3,7 @@
 import re
 
 from asymptote.checking.latex.scripts import as_tokens
-from asymptote.checking.latex.tokens import Tokens, spelled
+from asymptote.checking.latex.tokens import Tokens, spelled, unreadable
 from asymptote.checking.latex.typography import usual, visible
 from asymptote.checking.symbols.definitions import Definition, definitions_in
 
@@ -73,5 +73,7 @@ def prior_declared(text: Tokens) -> Definition | None:
         return None
     sign = texts.index(r"\sim")
     symbol = text[: texts.index("|") if "|" in texts[1:sign] else sign]
+    if any(usual(x.text) in ("y", "Y", r"\varepsilon") for x in symbol):
+        raise unreadable(text, "Expected the law of the data in words after `check`, as `normal`.")
     label = as_tokens(["_", "{", *PRIOR, "}"], text[0])
     return Definition.of((*symbol, *label), text[sign + 1 :], is_declared=True)
