@@ -44,12 +44,28 @@ COVERAGE = [
     (SCALAR, WALD, r"P(T \le x) <\to|=> \Phi(x)"),
     ("iid", [r"\theta be any point", PARTS[3]], r"P(L(\theta_0) / L(\theta) > 1) \to <1|0>"),
 ]  # fmt: skip
+SMOOTH = ["h be a smooth function", "g be a smooth function", r"H = \nabla^2 h(\hat\theta)"]
+PEAK = ["x be the parameter", SMOOTH[0], r"x_0 = \arg\max_x h(x)"]
+LAPLACE = [
+    ("", SMOOTH, r"\int e^{-n h(\theta)} d\theta = e^{-n h(\hat\theta)} (2\pi)^{d/2} n^{-<d|1>/2} \det(H)^{-1/2} \{1 + O(1/n)\}"),
+    ("d = 1", SMOOTH, r"\int g(\theta) e^{-n h(\theta)} d\theta \approx g(\theta_0) e^{-n h(\theta_0)} \sqrt{\frac{2\pi}{<n|> h''(\theta_0)}}"),
+    ("d = 1", PEAK, r"\int_a^b e^{h(x)} dx \approx e^{h(x_0)} \sqrt{-<2|>\pi / h''(x_0)}"),
+    ("", RANK_ONE, r"\int \exp\{u^T (\theta - \theta_0) - (\theta - \theta_0)^T A (\theta - \theta_0) / 2\} d\theta = (2\pi)^{d/2} \det(A)^{-1/2} \exp\{u^T A^{-1} u </ 2|>\}"),
+]  # fmt: skip
 
 
-@pytest.mark.parametrize(("words", "lets", "latex"), [*EXACT, *INEQUALITIES, *COVERAGE])
+@pytest.mark.parametrize(("words", "lets", "latex"), [*EXACT, *INEQUALITIES, *COVERAGE, *LAPLACE])
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
+
+
+def test_a_multiplier_has_either_sign_until_the_author_says_which():
+    lets = ["R be the restriction matrix", r"\lambda be the Lagrange multiplier", *BIASED[1:3]]
+    verdict = judged("iid", lets, r"U(\tilde\theta) + R^T \lambda = 0", 1)
+    assert [(x.status, "is added" in x.lets[0]) for x in verdict.readings] == [("holds", True), ("false", False)]  # fmt: skip
+    wald = r"\lambda^T R I<^{-1}|> R^T \lambda \to \chi^2_{d_\psi}"
+    assert [judged(RIGHT, lets, wald, side).status for side in (1, 2)] == ["holds", "false"]
 
 
 @pytest.mark.parametrize("case", [EXACT[1], INEQUALITIES[2]])

@@ -35,7 +35,7 @@ from asymptote.checking.latex.tokens import Token, Tokens, unreadable, written
 from asymptote.checking.latex.typography import INEQUALITIES, usual
 from asymptote.checking.rates import DELTA, GAMMA, StatedRemainder
 from asymptote.checking.reading.choices import Choices, Picks
-from asymptote.checking.reading.complaints import RepeatedIndex, pointing_at
+from asymptote.checking.reading.complaints import CriterionFound, RepeatedIndex, pointing_at
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.glossaries import Glossary, reader_for
 from asymptote.checking.reading.leftovers import require_all_read
@@ -48,6 +48,7 @@ from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import NotationError
 
+_MOST_READINGS = 4
 _VANISHING = StatedRemainder(Rate(), strict=True)
 
 
@@ -108,12 +109,19 @@ class Chain:
                 first = theory.vocabulary.of_law(reader, found[0].reading, found[-1].reading)
             return [replace(found[0], reading=first), *found[1:]]
 
-        try:
-            sides = read()
-        except RepeatedIndex as repeated:
-            # No coordinate is special, so the first can stand for all.
-            context.coordinate = context.names["coordinate"] = str(repeated)
-            sides = read()
+        context.may_find_criterion = not settings.model
+        for _ in range(_MOST_READINGS):
+            try:
+                sides = read()
+                break
+            except RepeatedIndex as repeated:
+                # No coordinate is special, so the first can stand for all.
+                context.coordinate = context.names["coordinate"] = str(repeated)
+            except CriterionFound as found:
+                context.criterion = {found.name: found.multiple}
+        else:
+            raise unreadable(tokens[0], "Expected one function that is maximised, on one scale.")
+        context.assumed += [f"{x} as a multiple of the log-likelihood" for x in context.criterion]
         sources = (x for side in sides for x in nodes.sources(side.reading.statistic.node))
         if any(isinstance(source, Scheme) for source in sources):
             # The subset stands outside an expectation too, so the claim is about a given one.

@@ -3,20 +3,24 @@
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from asymptote.algebra.coefficients import m
+import sympy as sp
+
+from asymptote.algebra.coefficients import m, n
 from asymptote.algebra.orders import Rate
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.checking.deciding.densities import are_densities, log_of_density
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.latex.typography import INEQUALITIES
-from asymptote.checking.rates import StatedRemainder
+from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.context import Context
-from asymptote.checking.reading.readings import Reading, alike, logarithm
+from asymptote.checking.reading.readings import Reading, alike, power_of_n
 from asymptote.checking.reading.row_sums import scalar_factors
 from asymptote.checking.reading.shapes import Slot
 from asymptote.checking.rules.expectations import MOMENTS
+from asymptote.checking.rules.posteriors import with_exponentials_apart
 from asymptote.checking.symbols.table import Provenance
 from asymptote.printing.schools import Style
 
@@ -52,6 +56,8 @@ class Claim:
     # The cumulants of a limit are costly in normal form, and never cancel there.
     needs_series: bool = False
     is_in_law: bool = False
+    # Whether the sides are the logarithms of those on the page.
+    is_logged: bool = False
     # Where the entries of a square matrix are taken.
     square: tuple[str | Label, ...] = ()
 
@@ -68,12 +74,20 @@ class Claim:
         readings = [side.reading for side in (left, right)]
         if has_law := any(x.law for x in readings):
             readings = [replace(x, law=None, root=None) for x in readings]
+        if not (bounds or theory.settings.model) and all(
+            x.log_factor is not None for x in readings
+        ):
+            readings = [
+                with_exponentials_apart(x) if isinstance(x.value, Statistic) else x
+                for x in readings
+            ]
         # Between two densities a remainder is relative, as in L(θ) = L(θ̂) exp(q) {1 + O(x)}.
         is_relative = all(x.log_factor is not None for x in readings)
-        # A logarithm keeps the order, as in L(θ₀) / L(θ̂) ≤ 1.
-        is_ordered = relation in INEQUALITIES and any(x.log_factor is not None for x in readings)
-        if (is_relative or is_ordered) and all(map(_is_a_density, readings)):
-            readings = [logarithm(replace(x, bounds=())) for x in readings]
+        if is_logged := not has_law and are_densities(readings, relation in INEQUALITIES, context):
+            if bounds and readings[1].bounds:
+                size = rates_of(n ** -power_of_n(readings[1].value))[0]
+                bounds = tuple(replace(x, rate=x.rate.times(size)) for x in bounds)
+            readings = [log_of_density(x, context) for x in readings]
             left, right = (
                 replace(x, latex=rf"\log\left\{{{x.latex}\right\}}") for x in (left, right)
             )
@@ -96,6 +110,7 @@ class Claim:
         if not has_law:
             left, right = replace(left, reading=first), replace(right, reading=second)
         claim = cls(left, right, relation, bounds, difference, "".join(places), theory, context)
+        claim = replace(claim, is_logged=is_logged and not context.has_fixed_size)
         axes = readings[0].shape.axes
         return replace(claim, square=(*places.values(),)) if axes[:1] == axes[1:] else claim
 
@@ -111,6 +126,7 @@ class Claim:
         wholes = [x.value for x in sides if len(x.shown) > 1]
         if wholes and any(self.theory.vanishes(x.statistic) for x in sides):
             wholes = []
+        wholes += [sp.S.One] * self.is_logged  # any factor but 1 + o(1) is a fault in the terms
         return [as_statistic(x) for x in (*(x for side in sides for x in side.shown), *wholes)]
 
     @property
@@ -147,11 +163,6 @@ def _terms_of(total: Statistic) -> tuple[Statistic, ...]:
     if not isinstance(total.node, nodes.Sum):
         return (total,)
     return tuple(x for part in total.node.parts for x in _terms_of(replace(total, node=part)))
-
-
-def _is_a_density(side: Reading) -> bool:
-    """Whether it is a positive number times its exponential factor."""
-    return not isinstance(side.value, Statistic) and bool(side.value.is_positive) and not side.law
 
 
 def _square_of_norm(statistic: Statistic) -> Statistic | None:

@@ -20,6 +20,16 @@ class RepeatedIndex(Exception):
     """var(X_r) or X_r² is about each r in turn. The claim is read again for one coordinate."""
 
 
+class CriterionFound(Exception):
+    """A smooth function is maximised, or stands in an exponent that is integrated over.
+
+    The claim is read again, with that function as this multiple of the log-likelihood.
+    """
+
+    def __init__(self, name: str, multiple: Any) -> None:
+        self.name, self.multiple = name, multiple
+
+
 class UnknownSymbolError(ReadingError):
     item: Item
 

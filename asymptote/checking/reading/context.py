@@ -90,6 +90,9 @@ class Context:
     may_fix_size: bool = False
     has_fixed_size: bool = False
     has_quadrature: bool = False
+    # The smooth function that stands for a log-likelihood, and which multiple of it that is.
+    criterion: dict[str, sp.Expr] = field(default_factory=dict)
+    may_find_criterion: bool = False
     has_probability: bool = False
     vectors: dict[str, Vector] = field(default_factory=dict)
     # The symbols that stand for numbers such as Φ(x), and how those are written.

@@ -15,6 +15,7 @@ from typing import TypeAlias
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import (
     Expression,
@@ -286,14 +287,13 @@ class Reader(ReadingScope):
         return bool(free) and free <= set(map(self.index, self.summed))
 
     def _is_power_of_variance(self, base: Reading, item: Item) -> bool:
-        """As in the (2πσ²)^{-n/2} of a normal likelihood, or the (2π)^{d/2} of Laplace's method."""
-        if (
-            base.is_constant
-            and not base.bounds
-            and base.scale == 1
-            and base.constant("a base").has(sp.pi)
-        ):
-            return not self.script(item.sup).constant("an exponent").is_Rational
+        """As in the (2πσ²)^{-n/2} of a normal likelihood, or the n^{-d/2} of Laplace's method."""
+        if base.is_constant and not base.bounds and base.scale == 1:
+            number = base.constant("a base")
+            if number.has(sp.pi):
+                return not self.script(item.sup).constant("an exponent").is_Rational
+            if number.has(n) and not self.context.settings.model and text_in(item.sup) != "T":
+                return bool(self.script(item.sup).constant("an exponent").has(d, d_interest))
         has_size = any(self.may_be(Item(x, ()), Role.SIZE) for x in pieces(item.sup))
         return has_size and not base.shape.rank and Role.SD in self.context.roles
 

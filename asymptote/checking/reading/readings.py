@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import lru_cache, reduce
 from math import comb
 from operator import add
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from asymptote.algebra.coefficients import as_fraction, n
+from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.sizes import polynomial_orders
@@ -22,7 +24,7 @@ from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
-from asymptote.errors import ExpansionError, NotationError
+from asymptote.errors import AsymptoteError, ExpansionError, NotationError
 from asymptote.limits import budget
 from asymptote.results.verbs import exp, expand, log
 
@@ -294,6 +296,15 @@ def sizes(value: Value) -> list[StatedRemainder]:
     raise NotationError("Expected a remainder's factor whose order is known.")
 
 
+def power_of_n(value: Value) -> sp.Rational:
+    """The k of a size n^k; and 0 if the size is not known, or is of another form."""
+    with suppress(AsymptoteError):
+        match sizes(value):
+            case [StatedRemainder(rate, _, 0)] if not (rate.of_m or rate.of_rest):
+                return sp.Rational(rate.at(PROPORTIONAL))
+    return sp.S.Zero
+
+
 def _is_root(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Sum) and len(node.parts) == 1:
         return _is_root(node.parts[0])
@@ -357,12 +368,22 @@ def total(terms: Sequence[Reading]) -> Reading:
 
 def logarithm(argument: Reading, log_n: Statistic | None = None) -> Reading:
     """The engine has no log n, so a caller may say what stands for it."""
+    if (
+        argument.bounds and not argument.is_zero
+    ):  # log{a + O(x)} is log a + O(x/a), if that is small
+        largest = sorted(sizes(argument.value), key=lambda x: x.rate.at(PROPORTIONAL))[-1:]
+        error = _scaled(argument.bounds, [x.raised(Fraction(-1)) for x in largest])
+        if error and all(StatedRemainder(Rate(), True).covers(x, PROPORTIONAL) for x in error):
+            return replace(logarithm(replace(argument, bounds=()), log_n), bounds=error)
     value = replace(argument, log_factor=None).plain("the argument of log")
     known = [] if argument.log_factor is None else [Reading(argument.log_factor)]
     if isinstance(value, Statistic):
         node = unwrapped(value.node)
         if isinstance(node, nodes.Function) and node.name == "exp":
             return total([*known, Reading(replace(value, node=node.body))]).whole()
+        if log_n is not None and (power := power_of_n(value)):
+            known.append(Reading(power * log_n))
+            value = value**1 / n**power
         return total([*known, Reading(log(value))]).whole()
     if value.is_nonpositive:
         raise NotationError("Expected the logarithm of something positive.")

@@ -60,8 +60,8 @@ def _within(reader: Reader, member: Expression, region: Expression) -> Event:
     variable = _split(pieces[0], [r"\in"])[0][0]
     is_of_points = len(pieces) == 2 and reader.may_be(variable[0].items[0], Role.PARAMETER)
     at = point(reader, member) if is_of_points else None
-    if at and (event := event_of(replace(reader, point=at, implied=False), pieces[1])):
-        return event
+    if at and (condition := event_of(replace(reader, point=at, implied=False), pieces[1])):
+        return condition
     raise NotationError(_NO_SET)
 
 

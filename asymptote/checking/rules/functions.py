@@ -229,6 +229,9 @@ def named_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     catch_up(rest, ahead)
     if not (is_own or is_loss):
         _require_any_function(reader, symbol)
+    if not is_loss and (multiple := reader.context.criterion.get(symbol.value)):
+        where = reader.taken_at(call.at)
+        return tensor_of(reader, call, 0, lambda x: multiple * reader.sample.derivative(x, where))
     if not is_loss:
         build = partial(Smooth(symbol.value).derivative, at=reader.taken_at(call.at))
         return tensor_of(reader, call, 0, build)

@@ -45,7 +45,7 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     limits = re.sub(_FONTS, "", " ".join([*pieces(symbol.sub), "^", *pieces(symbol.sup)]))
     if limits == "0^1" and (found := _along_a_segment(reader, rest)):
         return found
-    if not _WHOLE_RANGE.fullmatch(limits):
+    if not (_WHOLE_RANGE.fullmatch(limits) or (limits == "a^b" and _holds_the_peak(reader, rest))):
         raise NotationError(r"Expected an integral over all values, as with \int_{\mathcal X}.")
     while rest and rest[0].name in (r"\int", r"\dots"):
         rest.popleft()
@@ -80,6 +80,14 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if law and law.is_empirical:
         return Reading(1 / n) * _over_rows(reader, [variable], deque(body))
     return _mean(reader, body, variable, law)
+
+
+def _holds_the_peak(reader: Reader, rest: Items) -> bool:
+    """In Laplace's ∫_a^b, ends that the claim says no more of lie on either side of the maximum."""
+    context = reader.context
+    is_named = any(x.name in ("a", "b") for x in context.items)
+    is_rough = context.is_approximate or Role.REMAINDER in context.roles
+    return is_rough and not is_named and bool(rest) and reader.may_be(rest[-1], Role.PARAMETER)
 
 
 def _over_rows(reader: Reader, variables: list[Item | None], body: Items) -> Reading:

@@ -117,6 +117,7 @@ LIKELIHOOD: dict[Role, Rule] = {
     Role.BRACKETS: arguments.with_arguments(brackets.brackets),
     Role.COMMAND: arguments.with_arguments(scalars.command),
     Role.RESTRICTION: nuisance.restriction,
+    Role.MULTIPLIER: nuisance.multiplier,
     **dict.fromkeys([Role.RESTRICTION_MATRIX, Role.CONTRASTS], nuisance.restriction_matrix),
 }
 _WITH_BLOCKS = (

@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -29,7 +30,7 @@ from asymptote.checking.rules.derivatives import (
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.indices import DOTS, upper_indices
 from asymptote.checking.rules.invariance import RestrictedCoordinate, to_restrictions
-from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.meanings import POINTS, Extent, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.verbs import inverse, logdet
@@ -124,6 +125,28 @@ def restriction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 def _linear_restriction(reader: Reader) -> Reading:
     """c [I 0]. `invariance.py` tells whether a claim that holds for it holds for any R."""
     return Reading(SCALE) * reader.block(to_restrictions(), [Axis.INTEREST, None])
+
+
+def multiplier(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """The λ with U(θ̃) = ±G(θ̃)'λ. Authors add λ'g to the log-likelihood, or take it away."""
+    if without_size(reader, symbol.sub) or symbol.accents:
+        return None
+    context, fit = reader.context, reader.sample.restricted_mle
+    score = reader.array(partial(reader.sample.score, at=fit), 1)
+    answers = "is subtracted in the Lagrangian", "is added in the Lagrangian"
+    factor = Reading(sp.Integer(1 - 2 * context.choose("the multiplier's term", *answers, usual=2)))
+    if symbol.meaning.extent is not Extent.ALL:
+        factor *= Reading(1 / n)
+    declared = {x for x in _RESTRICTIONS for entry in context.table if entry.may_be([x])}
+    if not declared:  # the null is then ψ = ψ₀
+        return reader.decorated(factor * reader.block(score, [Axis.INTEREST]), symbol)
+    if Role.RESTRICTION in declared:
+        factor *= Reading(1 / (1 + CURVE(fit) - CURVE(context.target)))
+    # Any inverse would do, as the score is a combination of the rows.
+    rows, vocabulary = _linear_restriction(reader), context.vocabulary
+    weighted = (rows * reader.array(reader.sample.inverse_information, 2)).whole()
+    gram = matrices.power(weighted * rows.transposed(), sp.S.NegativeOne, vocabulary)
+    return reader.decorated((factor * gram * (weighted * score)).whole(), symbol)
 
 
 def has_own_coordinates(latex: str, context: Context) -> bool:

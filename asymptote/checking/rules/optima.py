@@ -4,15 +4,17 @@ import re
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import to_sympy
+from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.language.tensors import Estimate
+from asymptote.calculus.language.tensors import Estimate, Smooth
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, term_of
+from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
@@ -20,7 +22,7 @@ from asymptote.checking.rules import roots
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.points import any_point, held_at, point
-from asymptote.checking.rules.posteriors import likelihood_and_prior
+from asymptote.checking.rules.posteriors import likelihood_and_prior, smooth_functions
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
@@ -87,7 +89,8 @@ def _interest_in(reader: Reader, function: Items) -> Estimate:
 
 def _is_under_the_null(reader: Reader, below: list[str]) -> bool:
     """Θ₀ or H₀ is the null, and Θ or nothing the whole space. Any other range is not read."""
-    if below and reader.may_be(Item(below[0], ()), Role.PARAMETER):
+    letters = {x.spelling.name for x in reader.table if x.may_be([Role.PARAMETER])}
+    if below and (below[0] in letters or reader.may_be(Item(below[0], ()), Role.PARAMETER)):
         below = below[1 + (below[1:2] == [r"\in"]) :]
     if not _NULL.fullmatch(space := "".join(below)) and not _WHOLE_SPACE.fullmatch(space):
         raise NotationError(r"Expected a range such as \theta, \theta \in \Theta or \Theta_0.")
@@ -104,6 +107,11 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate | Non
     if value.log_factor is not None and not isinstance(value.value, Statistic) and value.value == 1:
         function = deque([Item(r"\log", function[0].tokens), in_brackets(function)])
     slope = differentiated(inner, [Differentiation()], deque(function), whole=True).statistic
+    for name in smooth_functions(reader, slope):
+        if weight := ratio(
+            slope, reader.array(partial(Smooth(name).derivative, at=sample.target), 1).statistic
+        ):
+            raise CriterionFound(name, sign * sp.sign(weight.subs(n, 1)) / n)
     at, multiple = sample.mle, ratio(slope, reader.array(sample.score, 1).statistic)
     if vanishes(slope):
         curvature = differentiated(

@@ -116,6 +116,8 @@ def _named_point(
         raise NotationError(
             r"Is this the target or a resample's fit? Expected \theta_0 or \hat\theta^*."
         )
+    if symbol.role is Role.TARGET and reader.context.criterion:  # its maximum, as it has no data
+        return reader.sample.mle, script
     is_open = symbol.spelling.marks == "*" and symbol.source < Provenance.DEFINITION
     return _point_with_role(
         reader, _starred(reader, symbol) if is_open else symbol.role, symbol

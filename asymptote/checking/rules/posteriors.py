@@ -2,26 +2,34 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
-from asymptote.calculus.kinds import Rows, combined
+from asymptote.calculus.kinds import UNKNOWN, Rows, combined
+from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.language.tensors import Estimate, Smooth
+from asymptote.calculus.language.tensors import Estimate, Smooth, delta
 from asymptote.checking.latex.syntax import Expression, Item, lone_item
+from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.readings import Reading, logarithm, power_of_n
 from asymptote.checking.rules.data import data
+from asymptote.checking.rules.points import depends_on_unknown
 from asymptote.checking.symbols.definitions import text_of
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import ADDITIVE, DATA, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
-from asymptote.errors import NotationError
+from asymptote.errors import ExpansionError, NotationError
+from asymptote.results.verbs import E, expand, inverse, logdet
 
 ANY_PRIOR = Smooth("logprior")
+_OF_A_MODEL = {*ADDITIVE, *DATA, Role.DENSITY, Role.MEAN, Role.VARIANCE}
 
 
 def drawn(
@@ -69,18 +77,24 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
     """The integrand is exp(s) v: so this is a marginal likelihood, times the mean of v."""
 
     def integrand(at: Estimate) -> Reading:
-        return _with_exponentials_apart(_at_draw(reader, variable, at).product(deque(body)))
+        return with_exponentials_apart(_at_draw(reader, variable, at).product(deque(body)))
 
     def split(at: Estimate) -> tuple[Rows, Statistic]:
-        if (logarithm := integrand(at).log_factor) is None:
-            raise NotationError("Expected the likelihood as a factor of the integrand.")
-        return likelihood_and_prior(logarithm, at, reader.sample)
+        if (exponent := integrand(at).log_factor) is None:
+            raise NotationError(
+                "Expected the likelihood, or an exponential, as a factor of the integrand. Any "
+                "function with one peak can be declared as `the likelihood`."
+            )
+        return likelihood_and_prior(exponent, at, reader.sample)
 
     def log_prior(at: Estimate) -> Statistic:
         return split(at)[1]
 
     # A first reading finds out whose likelihood it is.
     found, rest = split(trial := reader.sample.posterior())
+    if gaussian := _gaussian_integral(reader, integrand):
+        return gaussian
+    _require_criterion(reader, integrand(trial).log_factor, trial)
     rows = Observations(found, reader.sample.population)
     is_declared = rest.node == (as_statistic(0) + sp.S.One * ANY_PRIOR(trial)).node
     prior = ANY_PRIOR if is_declared else log_prior
@@ -90,18 +104,75 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
     return replace(mean, log_factor=rows.log_marginal(prior))
 
 
-def _with_exponentials_apart(integrand: Reading) -> Reading:
+def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading]) -> Reading | None:
+    """If the exponent is a quadratic with a maximum, its square is completed."""
+    unknown = integrand(Estimate(UNKNOWN, reader.sample.population))
+    if (exponent := unknown.log_factor) is None or depends_on_unknown(unknown.statistic.node):
+        return None
+    varying = (x for x in nodes.walk(exponent.node) if depends_on_unknown(x) and not x.children())
+    if not all(isinstance(x, nodes.Coordinate) and x.at == UNKNOWN for x in varying):
+        return None
+    slope = partial(gradient, exponent)
+    precision = -gradient(slope("r81"), "r82")
+    if gradient(precision, "r83").normal_form:
+        return None
+
+    def at_target(value: Statistic) -> Statistic:
+        return replace(value, node=nodes.at_root(value.node, None)) ** 1
+
+    precision = at_target(precision)
+    with suppress(ExpansionError):  # its two halves are then seen to be the same matrix
+        precision = expand(precision).formula
+    trace = (precision * delta("r81r82")) ** 1
+    limit = expand(trace / n ** power_of_n(trace), order=0).formula
+    if not reader.context.vocabulary.is_positive(expand(E(limit)).formula):
+        raise NotationError("Expected an exponent that has a maximum.")
+    rise = at_target(slope("r81")) * inverse(precision) * at_target(slope("r82"))
+    volume = reader.context.dimension * logarithm(Reading(2 * sp.pi)).statistic - logdet(precision)
+    return replace(unknown, log_factor=at_target(exponent) + (rise**1 + volume) / 2)
+
+
+def smooth_functions(reader: Reader, statistic: Statistic) -> list[str]:
+    """Those in it that may stand for a log-likelihood, since the claim has none of its own."""
+    context = reader.context
+    if context.roles & _OF_A_MODEL or context.criterion or not context.may_find_criterion:
+        return []
+    parts = nodes.walk(statistic.node)
+    return sorted({x.name for x in parts if isinstance(x, nodes.SmoothDerivative)})
+
+
+def _require_criterion(reader: Reader, exponent: Statistic | None, at: Estimate) -> None:
+    """In Laplace's ∫ exp{n h(θ)} dθ, the log-likelihood n h is as good as any smooth function."""
+    assert exponent is not None
+    names, found = smooth_functions(reader, exponent), {}
+    for weight, node in _summands(exponent.node, sp.S.One):
+        if isinstance(node, nodes.SmoothDerivative) and node.name in names and node.at == at.fit:
+            found[node.name] = weight
+        elif node == reader.sample.loglik(at).node and (weight * n).is_number:
+            # It was taken for a mean where it was maximised, but no n stands before it.
+            for name, multiple in reader.context.criterion.items():
+                raise CriterionFound(name, multiple * n)
+    for name, weight in found.items():
+        if weight.has(n) or len(found) == 1:
+            raise CriterionFound(name, 1 / weight)
+
+
+def with_exponentials_apart(integrand: Reading) -> Reading:
     """With each factor exp(x) as a part of the density."""
     value = integrand.statistic
     factors = list(value.node.parts if isinstance(value.node, nodes.Product) else [value.node])
-    logarithm = integrand.log_factor
+    whole = integrand.log_factor
     for factor in list(factors):
         if isinstance(factor, nodes.Function) and factor.name == "exp":
             exponent = Statistic(factor.body, value.population)
-            logarithm = exponent if logarithm is None else logarithm + exponent
+            whole = exponent if whole is None else whole + exponent
             factors.remove(factor)
-    rest = replace(value, node=nodes.Product(tuple(factors))) if factors else sp.S.One
-    return replace(integrand, value=rest, log_factor=logarithm, summands=None)
+    if whole is integrand.log_factor:
+        return integrand
+    rest = replace(value, node=nodes.Product(tuple(factors)))
+    if all(isinstance(x, nodes.Scalar) for x in factors):
+        rest = nodes.scalar_factor(tuple(factors))
+    return replace(integrand, value=rest, log_factor=whole, summands=None)
 
 
 def _summands(node: nodes.Node, weight: sp.Expr) -> Iterator[tuple[sp.Expr, nodes.Node]]:
@@ -115,14 +186,14 @@ def _summands(node: nodes.Node, weight: sp.Expr) -> Iterator[tuple[sp.Expr, node
 
 
 def likelihood_and_prior(
-    logarithm: Statistic, at: Estimate, sample: Observations
+    exponent: Statistic, at: Estimate, sample: Observations
 ) -> tuple[Rows, Statistic]:
     """The rows of the log-likelihoods among its terms, or else the sample's; and the rest."""
     pieces, prior = [], as_statistic(0)
-    for weight, node in _summands(logarithm.node, sp.S.One):
+    for weight, node in _summands(exponent.node, sp.S.One):
         if isinstance(node, nodes.Derivative) and node == nodes.Derivative(node.rows, (), at.fit):
             pieces += [piece._replace(weight=piece.weight * weight) for piece in node.rows]
         else:
-            prior += weight * Statistic(node, logarithm.population)
+            prior += weight * Statistic(node, exponent.population)
     rows = combined(pieces)
-    return (rows, prior) if rows else (sample.rows, logarithm - sample.loglik(at))
+    return (rows, prior) if rows else (sample.rows, exponent - sample.loglik(at))

@@ -1,6 +1,5 @@
 """Rules for numbers, fractions, binomial coefficients, functions, remainders and limits."""
 
-from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -19,13 +18,20 @@ from asymptote.checking.latex.typography import usual
 from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import HIGHEST_DEGREE, Reading, logarithm, sizes, total
+from asymptote.checking.reading.readings import (
+    HIGHEST_DEGREE,
+    Reading,
+    logarithm,
+    power_of_n,
+    sizes,
+    total,
+)
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.symbols.meanings import POINTS, SMALL, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.checking.symbols.usual import SPECIAL_FUNCTIONS
-from asymptote.errors import AsymptoteError, NotationError
+from asymptote.errors import NotationError
 from asymptote.results import verbs
 
 _LONGEST_NUMBER = 40
@@ -168,10 +174,8 @@ def require_whole_argument(rest: Items) -> None:
 
 def _is_unbounded(argument: Reading) -> bool:
     """Whether a statistic grows or shrinks as a power of n."""
-    if isinstance(argument.value, Statistic) and argument.log_factor is None:
-        with suppress(AsymptoteError):
-            return any(x.rate.at(PROPORTIONAL) for x in sizes(argument.plain("an argument")))
-    return False
+    is_plain = isinstance(argument.value, Statistic) and argument.log_factor is None
+    return is_plain and not argument.bounds and bool(power_of_n(argument.value))
 
 
 def _dimension(reader: Reader, rest: Items) -> sp.Expr:

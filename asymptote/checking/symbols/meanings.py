@@ -27,6 +27,7 @@ class Role(StrEnum):
     RESTRICTION = "the restriction"
     RESTRICTION_MATRIX = "the restriction matrix"
     CONTRASTS = "the contrast matrix"
+    MULTIPLIER = "the Lagrange multiplier"
 
     SAMPLE = "the sample"
     OBSERVATION = "one observation"
@@ -164,7 +165,7 @@ DATA_OR_ROWS = DATA | {Role.RESPONSE, Role.DESIGN}
 ADDITIVE = frozenset(
     [Role.LIKELIHOOD, Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.INFORMATION,
      Role.OBSERVED_INFORMATION, Role.SCORE_VARIANCE, Role.ESTIMATING, Role.MOMENT, Role.CUMULANT,
-     Role.LOSS, Role.EXPECTED_LOGLIK, Role.MOMENT_FUNCTION]
+     Role.LOSS, Role.EXPECTED_LOGLIK, Role.MOMENT_FUNCTION, Role.MULTIPLIER]
 )  # fmt: skip
 # What takes a point as its argument.
 FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.PRIOR, Role.FUNCTION, Role.VECTOR_FUNCTION}
@@ -232,6 +233,7 @@ _OTHER_WORDS = {
     Role.INTEREST: ["parameter of interest", "parameters of interest", "interest parameters"],
     Role.NUISANCE: ["nuisance parameters"],
     Role.RESTRICTION: ["restrictions", "constraint"],
+    Role.MULTIPLIER: ["Lagrange multipliers", "multiplier"],
     Role.SAMPLE: ["data"],
     Role.OTHER_LAW: ["another distribution", "any law", "any distribution"],
     Role.FUNCTIONAL: ["functional", "statistical functional", "M-functional"],
