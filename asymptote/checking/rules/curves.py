@@ -81,7 +81,9 @@ class Curve(sp.Function):
 @cache
 def curve(stem: str, order: int, is_inverse: bool) -> Any:
     name = stem + "'" * order + "⁻¹" * is_inverse
-    return type(Curve)(name, (Curve,), {"stem": stem, "order": order, "is_inverse": is_inverse})
+    return sp.FunctionClass(
+        name, (Curve,), {"stem": stem, "order": order, "is_inverse": is_inverse}
+    )
 
 
 def _derivatives(stem: str, order: int, argument: arb) -> tuple[arb, arb]:

@@ -55,6 +55,7 @@ CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
 # Where a function that shows no argument is taken.
 _ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), strict=True))
 _ALWAYS = ("F", r"\Phi", r"\phi", r"\varphi", r"\Lambda")  # as h_i and b_i are not
+_RANDOM = (Role.RESPONSE, Role.ERRORS, Role.RESIDUALS, Role.LOGLIK, Role.SCORE, Role.HESSIAN)
 _ORDINAL = re.compile(r"\(([1-6])\)")
 _USUAL = {
     "a": Role.DISPERSION_FUNCTION, "b": Role.CUMULANT_FUNCTION, "c": Role.NORMALISER,
@@ -122,12 +123,12 @@ def model_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
         return None
     plain = replace(left, sup=(), marks="")
     after = deque(replace(x, sup=(), marks="") for x in list(rest)[:1])
-    argument = row_function(reader, plain, after, _ARGUMENTS[symbol.role])
-    assert argument
-    brackets = rest.popleft() if rest and not after else None
-    value = of_each_row(reader, function, argument)
+    own = row_function(reader, plain, after, _ARGUMENTS[symbol.role])
+    assert own
+    taken = rest.popleft() if rest and not after else None
+    value = of_each_row(reader, function, own)
     value = matrices.diagonal_matrix(value) if value.shape.rank and is_variance else value
-    return reader.decorated(reader.decorated(value, left), brackets)
+    return reader.decorated(reader.decorated(value, left), taken)
 
 
 def _is_own_argument(reader: Reader, brackets: Item) -> bool:
@@ -338,7 +339,16 @@ def with_moments_of_response(rule: Rule) -> Rule:
 
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         first, *given = rest[0].parts if rest and rest[0].is_bracket else [()]
-        response = lone_item(first) if first else None
+        response, roles = lone_item(first) if first else None, reader.context.roles
+        if (
+            Role.DESIGN in roles
+            and reader.one
+            and not rows_of_model(reader).is_random
+            and not roles & {*POINTS, *_RANDOM}
+        ):
+            raise NotationError(
+                f"Which is the response? Expected `{let_line('y', Role.RESPONSE)}`."
+            )
         is_plain = response and not (response.sup or response.marks or response.accents)
         is_given = all(
             reader.may_be(x, Role.DESIGN, Role.PARAMETER, Role.NATURAL) or x.name == "="

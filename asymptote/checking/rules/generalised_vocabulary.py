@@ -8,6 +8,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, letters_of, tensor
 from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.syntax import items_within
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader, Rule
@@ -21,15 +22,18 @@ from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.rules.regression_scalars import mean_square, sum_of_squares
 from asymptote.checking.rules.row_likelihoods import is_function_of_rows
 from asymptote.checking.settings import (
+    DISCRETE,
     DISPERSION,
     DISPERSION_FUNCTION,
     DISPERSIONS,
     EXPONENTIAL_FAMILY,
+    GENERAL_LINK,
     GENERALISED,
     GLM,
     NONLINEAR,
     NORMAL_MODELS,
     OFFSET,
+    OMITTED,
     PRIOR_WEIGHTS,
     PROBIT,
     TRIALS,
@@ -61,7 +65,7 @@ def words_of_family(context: Context) -> list[str]:
     roles = {x.role for x in declared} | {role for role, _ in used}
     words = {word for role, word in _WORDS.items() if role in roles}
     is_general = words or settings.regression & GENERALISED or settings.model == GLM
-    if not is_general and (context.roles & _OF_ANY_FAMILY or is_function_of_rows(context)):
+    if not is_general and _is_beyond_closed_forms(context):
         words.add(EXPONENTIAL_FAMILY)
     is_scaled = settings.model in NORMAL_MODELS or (settings.model == GLM and Role.SD in roles)
     if (is_scaled and (is_general or words)) or DISPERSION_FUNCTION in words:
@@ -71,6 +75,18 @@ def words_of_family(context: Context) -> list[str]:
     words |= {DISPERSIONS} if Role.DISPERSION in below else set()
     words |= {PRIOR_WEIGHTS} if Role.DISPERSION_FUNCTION in below else set()
     return sorted(words - settings.regression)
+
+
+def _is_beyond_closed_forms(context: Context) -> bool:
+    if context.roles & _OF_ANY_FAMILY or is_function_of_rows(context):
+        return True
+    settings, fractions = context.settings, (x for x in context.items if x.name == r"\partial")
+    below = (y for x in fractions for y in items_within(sum(x.parts[1:], ())))
+    is_by_row = any(context.table.may_be(x, *_OF_A_ROW, Role.SPECIAL) for x in below)
+    is_hard = Role.VARIANCE in context.roles or GENERAL_LINK in settings.regression
+    return (
+        is_by_row and is_hard and settings.model in DISCRETE and OMITTED not in settings.regression
+    )
 
 
 @dataclass(frozen=True)

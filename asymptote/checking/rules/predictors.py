@@ -10,7 +10,7 @@ import sympy as sp
 
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
-from asymptote.calculus.kinds import Fit
+from asymptote.calculus.kinds import Fit, rows_of
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate
@@ -68,7 +68,11 @@ def _factors(product: nodes.Product) -> Iterator[Node]:
 
 
 def _has_indices(node: Node) -> bool:
-    return bool(node.free_letters()) or any(map(is_covariate, nodes.walk(node)))
+    """Under a general link, x_i is the slope of the link times the gradient of the mean."""
+    parts = (x for x in nodes.walk(node) if isinstance(x, nodes.Derivative))
+    return bool(node.free_letters()) or any(
+        is_covariate(x) or (x.function == "slope1" and x.at == Fit(rows_of(0))) for x in parts
+    )
 
 
 def _as_predictor(node: Node, rows: RegressionRows, vanishes: Vanishes) -> Node | None:

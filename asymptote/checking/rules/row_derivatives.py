@@ -181,8 +181,9 @@ def _ratio(reader: Reader, value: Statistic, by: Statistic, slope: _Slope) -> St
     for part in reversed(list(nodes.walk(value.node))):
         if isinstance(part, RowMatrixFunction):
             change = variation(part.body, slope, constants)
-            given = change and Statistic(change, value.population)
-            if given is not None and not reader.context.vocabulary.vanishes(given):
+            if change and not reader.context.vocabulary.vanishes(
+                Statistic(change, value.population)
+            ):
                 raise NotationError("Expected only a diagonal matrix to vary within an inverse.")
             constants.append(part)
     above, below = (variation(x.node, slope, constants) for x in (value, by))

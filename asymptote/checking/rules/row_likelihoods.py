@@ -120,9 +120,8 @@ def with_row_arguments(rule: Rule) -> Rule:
 
 
 def _is_of_rows(reader: Reader, symbol: Symbol) -> bool:
-    return any(
-        reader.may_be(x[0].items[0], *_OF_ROWS) for x in symbol.sub and reader.listed(symbol.sub)
-    )
+    parts = reader.listed(symbol.sub) if symbol.sub else ()
+    return any(reader.may_be(x[0].items[0], *_OF_ROWS) for x in parts)
 
 
 def _with_parts(brackets: Item, place: Expression, response: Item) -> Item:
