@@ -105,7 +105,7 @@ class Specification:
         """The parts of the parameter vector, in order."""
         return [COEFFICIENTS, *(str(parameter.symbol) for parameter in self.estimated)]
 
-    @property
+    @cached_property
     def is_binary(self) -> bool:
         return bool(self.support == sp.FiniteSet(0, 1))
 
