@@ -188,7 +188,7 @@ class Reading:
             summands = tuple(shapes.multiplied(a, left, b, right) for a, b in pairs)
         value = shapes.multiplied(self.value, left, other.value, right)
         logs = [x for x in (self.log_factor, other.log_factor) if x is not None]
-        log_factor = _unless_zero(logs[0] + logs[1]) if logs[1:] else next(iter(logs), None)
+        log_factor = unless_zero(logs[0] + logs[1]) if logs[1:] else next(iter(logs), None)
         return Reading(value, shape, scale, log_factor, bounds, summands, degree)
 
     def raised(self, exponent: sp.Expr) -> Reading:
@@ -235,7 +235,7 @@ def _scaled(
     return tuple(x.times(y) for x in bounds for y in by)
 
 
-def _unless_zero(statistic: Statistic) -> Statistic | None:
+def unless_zero(statistic: Statistic) -> Statistic | None:
     with suppress(ExpansionError):  # some arrays of a regression have values, but no terms
         return statistic if statistic.normal_form else None
     return statistic
@@ -342,7 +342,7 @@ def alike(terms: Sequence[Reading]) -> list[Reading]:
 def _relative_to(log_factor: Statistic | None, term: Reading) -> Reading:
     """A ratio of densities has a series, though neither has one alone."""
     if log_factor is not None and term.log_factor is not None:
-        term = replace(term, log_factor=_unless_zero(term.log_factor - log_factor))
+        term = replace(term, log_factor=unless_zero(term.log_factor - log_factor))
     return term if term.is_zero else term.multiplied_out()
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import sympy as sp
 
 from asymptote.checking.latex.scripts import text_in
-from asymptote.checking.latex.syntax import lone_item
+from asymptote.checking.latex.syntax import items_within
 from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import LimitLaw, Reading, total
+from asymptote.checking.reading.readings import LimitLaw, Reading, power_of_n, total
 from asymptote.checking.rules.distributions import (
     degrees_of_freedom,
     is_level,
@@ -36,10 +36,12 @@ def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     if not rest[0].is_bare or text_in(symbol.sub) == "+":
         raise NotationError(r"Expected no power or part of a law. N(0, 1)^2 is \chi^2_1.")
-    spread = lone_item(rest[0].parts[1])
+    is_root = any(x.name == r"\sqrt" for x in items_within(rest[0].parts[1]))
     mean, variance = map(reader.sum, rest.popleft().parts)
     answers = "is the variance", "is the standard deviation"
-    if spread and spread.name == r"\sqrt" and reader.context.choose("the root in N", *answers):
+    # As in N(θ, se), where se is defined as a root.
+    is_root = not variance.shape.rank and (is_root or power_of_n(variance.value).q == 2)
+    if is_root and reader.context.choose("the root in N", *answers):
         variance = variance * variance
     mean.plain("a mean")
     return replace(

@@ -109,7 +109,7 @@ def restriction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         if not is_turned:
             return derivative_by_primes(reader, symbol, rest)
     call = call_of(reader, symbol, rest)
-    if call.rows or call.is_mean:
+    if (call.rows and call.rows is not reader.sample) or call.is_mean:
         raise NotationError("Expected a point alone as the argument of a restriction.")
     at, target = reader.taken_at(call.at), reader.context.target
 

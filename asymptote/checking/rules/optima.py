@@ -104,7 +104,9 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate | Non
     inner, sample = replace(reader, point=reader.context.target, implied=True), reader.sample
     ratio, vanishes = reader.context.vocabulary.ratio, reader.context.vocabulary.vanishes
     value = inner.product(deque(function))
-    if value.log_factor is not None and not isinstance(value.value, Statistic) and value.value == 1:
+    if value.log_factor is not None and (
+        isinstance(value.value, Statistic) or value.value.is_positive
+    ):
         function = deque([Item(r"\log", function[0].tokens), in_brackets(function)])
     slope = differentiated(inner, [Differentiation()], deque(function), whole=True).statistic
     for name in smooth_functions(reader, slope):

@@ -19,7 +19,7 @@ from asymptote.calculus.language.tensors import Estimate, Smooth, delta
 from asymptote.checking.latex.syntax import Expression, Item, lone_item
 from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, logarithm, power_of_n
+from asymptote.checking.reading.readings import Reading, logarithm, power_of_n, unless_zero
 from asymptote.checking.rules.data import data
 from asymptote.checking.rules.points import depends_on_unknown
 from asymptote.checking.symbols.definitions import text_of
@@ -88,7 +88,7 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
         return likelihood_and_prior(exponent, at, reader.sample)
 
     def log_prior(at: Estimate) -> Statistic:
-        return split(at)[1]
+        return _moving_and_fixed(split(at)[1], at)[0]
 
     # A first reading finds out whose likelihood it is.
     found, rest = split(trial := reader.sample.posterior())
@@ -96,12 +96,22 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
         return gaussian
     _require_criterion(reader, integrand(trial).log_factor, trial)
     rows = Observations(found, reader.sample.population)
+    rest, fixed = _moving_and_fixed(rest, trial)
     is_declared = rest.node == (as_statistic(0) + sp.S.One * ANY_PRIOR(trial)).node
     prior = ANY_PRIOR if is_declared else log_prior
     draw = drawn(reader, rows, prior)
     mean = replace(integrand(draw), log_factor=None)
     mean = mean.mapped(draw.average) if nodes.sources(mean.statistic.node) else mean
-    return replace(mean, log_factor=rows.log_marginal(prior))
+    return replace(mean, log_factor=unless_zero(rows.log_marginal(prior) + fixed))
+
+
+def _moving_and_fixed(exponent: Statistic, draw: Estimate) -> tuple[Statistic, Statistic]:
+    """The terms that vary with the draw, and those that can stand before the integral."""
+    parts, own = [as_statistic(0)] * 2, nodes.sources_of_point(draw.fit)
+    for weight, node in _summands(exponent.node, sp.S.One):
+        if node != nodes.Scalar(sp.S.Zero):
+            parts[not nodes.sources(node) & own] += weight * Statistic(node, exponent.population)
+    return parts[0], parts[1]
 
 
 def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading]) -> Reading | None:

@@ -272,7 +272,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             spelling = spelling._replace(below=())  # p_θ is declared for any point, and z_α any α
         is_of_one = meaning.extent is Extent.ONE or role is Role.OBSERVATION
         is_row = is_of_one and spelling.below == ("n",) and "n" not in sizes
-        is_label = role in POINTS or role in _COUNTS  # as the j of model j's dimension d_j is
+        # As the j of model j's dimension d_j is, or the t of the true f_t.
+        is_label = role in POINTS or role in (*_COUNTS, Role.TRUE_DENSITY)
         if is_row or (not is_label and _PLACEHOLDER.fullmatch("".join(spelling.below))):
             yield from _row_forms(spelling._replace(below=()), meaning)
             continue
