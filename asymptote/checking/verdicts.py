@@ -31,7 +31,7 @@ from asymptote.checking.deciding.wordings import remainder_for
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.latex.tokens import Place
-from asymptote.checking.latex.typography import INEQUALITIES
+from asymptote.checking.latex.typography import DIFFERS, INEQUALITIES
 from asymptote.checking.rates import range_in_words, remainder_latex
 from asymptote.checking.reading.choices import Choices
 from asymptote.checking.reading.complaints import pointing_at
@@ -44,6 +44,10 @@ STATUSES = ("holds", "remainder", "undecided", "false", "unreadable")
 _ADVICE_ON_TERMS = "Ask for a lower order, assume more (iid, dim=1), or raise max_terms."
 _ADVICE_ON_PENALTIES = "Make it part of the model's log-density instead."
 _ADVICE_ON_CLAIMS = "A larger remainder, or stronger assumptions such as iid, would need fewer."
+_DENIALS = {
+    "holds": Decision("false", reason="The sides are equal."),
+    **dict.fromkeys(["false", "remainder"], Decision("holds", reason="They differ in general.")),
+}
 T = TypeVar("T")
 
 
@@ -210,7 +214,8 @@ class Verdict:
         if self._link is None:
             return self._typed
         claim = self._link.claim
-        return f"{claim.left.typed} {claim.relation} {claim.right.typed}"
+        relation = DIFFERS if claim.is_denied else claim.relation
+        return f"{claim.left.typed} {relation} {claim.right.typed}"
 
     @property
     def remainder(self) -> str | None:
@@ -220,7 +225,8 @@ class Verdict:
     @property
     def difference(self) -> str | None:
         """The left side minus the right in LaTeX, without terms within the stated remainder."""
-        return "0" if self else self._link.difference if self._link else None
+        is_denied = self._link and self._link.claim.is_denied
+        return "0" if self and not is_denied else self._link.difference if self._link else None
 
     @property
     def corrected(self) -> str | None:
@@ -319,6 +325,9 @@ def _reason(error: AsymptoteError) -> str:
 
 
 def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
+    if claim.is_denied:
+        equality = _judged(chain, number, replace(claim, is_denied=False)).decision
+        return _Link(chain, number, claim, _DENIALS.get(equality.status, equality))
     claim, floor = with_intermediate_points(chain, number, claim)
     if claim.relation in INEQUALITIES:
         return _Link(chain, number, claim, for_any_restriction(decided_order, claim))

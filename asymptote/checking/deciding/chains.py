@@ -32,7 +32,7 @@ from asymptote.checking.latex.syntax import (
     tokens_of,
 )
 from asymptote.checking.latex.tokens import Token, Tokens, unreadable, written
-from asymptote.checking.latex.typography import INEQUALITIES, usual
+from asymptote.checking.latex.typography import DIFFERS, INEQUALITIES, usual
 from asymptote.checking.rates import DELTA, GAMMA, StatedRemainder
 from asymptote.checking.reading.choices import Choices, Picks
 from asymptote.checking.reading.complaints import CriterionFound, RepeatedIndex, pointing_at
@@ -65,6 +65,8 @@ class Chain:
     def claims(self, settings: Settings, choices: Choices | None = None) -> list[Claim]:
         """One for each sign. The `choices` gather the questions that were met on the way."""
         theory, signs = theory_of(settings), self.statement.signs
+        denied = [usual(x.text) == DIFFERS for x in signs]
+        signs = [x._replace(text=EQUALS) if usual(x.text) == DIFFERS else x for x in signs]
         tokens, given = self.statement.checked_sides(), Tokens()
         if usual(signs[0].text) in (APPROXIMATES, TENDS, IS_DISTRIBUTED):
             tokens[0], given = _split_at_bar(tokens[0])
@@ -127,10 +129,11 @@ class Chain:
             # The subset stands outside an expectation too, so the claim is about a given one.
             context.expectations_cover_subsets = context.averages_free_subset = False
             sides = read()
-        return [
+        claims = (
             _claim(sign, sides[0], sides[k], sides[k + 1], tokens[k : k + 2], theory, context)
             for k, sign in enumerate(signs)
-        ]
+        )
+        return [replace(x, is_denied=y) for x, y in zip(claims, denied, strict=True)]
 
     def _ranges(self, reader: Reader) -> dict[str, str]:
         """The asides' last values, with a p that is defined as d - 1 written so."""

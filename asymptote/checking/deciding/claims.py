@@ -58,6 +58,8 @@ class Claim:
     is_in_law: bool = False
     # Whether the sides are the logarithms of those on the page.
     is_logged: bool = False
+    # With ≠, it is that the equality is not always true.
+    is_denied: bool = False
     # Where the entries of a square matrix are taken.
     square: tuple[str | Label, ...] = ()
 
@@ -132,7 +134,7 @@ class Claim:
     @property
     def is_algebraic(self) -> bool:
         """Whether it has no mean, limit, law or remainder, so that no law bears on it."""
-        is_exact = not (self.bounds or self.context.is_approximate)
+        is_exact = not (self.bounds or self.context.is_approximate or self.is_denied)
         has_moments = bool(self.context.roles & set(MOMENTS))
         return self.relation in (EQUALS, *INEQUALITIES) and is_exact and not has_moments
 

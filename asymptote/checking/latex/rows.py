@@ -17,6 +17,7 @@ from asymptote.checking.latex.tokens import (
     written,
 )
 from asymptote.checking.latex.typography import (
+    DIFFERS,
     INEQUALITIES,
     MATRIX,
     RELATIONS,
@@ -29,7 +30,7 @@ from asymptote.checking.latex.typography import (
 
 _OPENING = ("{", "(", "[", r"\{", r"\langle", MATRIX[0])
 _CLOSING = ("}", ")", "]", r"\}", r"\rangle", MATRIX[1])
-SIGNS = (*RELATIONS, *INEQUALITIES, r"\propto")
+SIGNS = (*RELATIONS, *INEQUALITIES, DIFFERS, r"\propto")
 CONTINUING = (*SIGNS, "+", "-", r"\cdot", "/")
 _LABELLED = (r"\xrightarrow", r"\overset", r"\stackrel")
 _CELL_ENDS = {"&": ",", "\\\\": ";"}

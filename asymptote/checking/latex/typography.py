@@ -90,6 +90,7 @@ _USUAL = {other: usual for usual, others in _SPELLINGS.items() for other in othe
 
 RELATIONS = ("=", r"\approx", r"\sim", r"\to")
 INEQUALITIES = ("<", r"\le", ">", r"\ge")
+DIFFERS = r"\ne"
 _SHAPE = re.compile(r"\(?[\w()+-]+\\times[\w()+-]+")
 _LABEL_OF_A_LIMIT = re.compile(r"n\\(to|rightarrow)\+?\\infty|[dDLpP]|a\.?s\.?|\\math\w+[DLP]")
 

@@ -67,6 +67,8 @@ GIVEN = "given"
 GIVEN_WEIGHTS = GIVEN + "weights"
 # What the name has in it if the array's indices run over the instruments.
 OF_INSTRUMENTS = "Wide"
+# What it begins with if it is a function of the covariates, which may be endogenous.
+OF_COVARIATES = GIVEN + "Own"
 INSTRUMENT_COUNT = sp.Symbol("instruments", positive=True)
 COVARIANCES = (Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE)
 RESTRICTIONS = (Role.RESTRICTION_MATRIX, Role.CONTRASTS)

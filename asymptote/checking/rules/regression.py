@@ -118,6 +118,15 @@ _REGRESSION: dict[Role, Rule] = {
     Role.TRUE_MEANS: means.true_means,
     Role.WEIGHTS: means.weights,
 }
+_OF_LEAST_SQUARES: dict[Role, Rule] = {
+    **{x: LIKELIHOOD[x] for x in (Role.VECTOR_FUNCTION, Role.RESTRICTION)},
+    **{
+        x: partial(descriptions.or_of_sample, (MATHEMATICS | _REGRESSION)[x])
+        for x in (Role.VARIANCE, Role.COVARIANCE)
+    },
+    Role.FUNCTION: partial(descriptions.function_of_row, LIKELIHOOD[Role.FUNCTION]),
+    Role.LEFT_OUT: scalars.model_name,
+}
 
 
 class Identities(Protocol):
@@ -148,7 +157,7 @@ class RegressionVocabulary(Vocabulary):
             blocks = {x: partial(_in_coefficients, rules[x]) for x in _OVER_THE_PARAMETER}
             self.rules = rules | blocks if rows.estimates_variance else rules
         else:
-            self.rules = MATHEMATICS | _REGRESSION | {Role.LEFT_OUT: scalars.model_name}
+            self.rules = MATHEMATICS | _REGRESSION | _OF_LEAST_SQUARES
             self.axis, self.words = Axis.OBSERVATIONS, (*self.words, "FCV", "CV", "MSEP", "Corr")
 
     def entries(self, habits: Habits) -> Iterable[Entry]:

@@ -2,21 +2,37 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
+from asymptote.checking.latex.scripts import pieces
+from asymptote.checking.latex.syntax import lone_item
 from asymptote.checking.reading import matrices
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.letters import Letters
+from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, total
-from asymptote.checking.reading.shapes import ROW, Axis
+from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.rules import descriptions
 from asymptote.checking.rules import given_arrays as given
-from asymptote.checking.rules.regression_rows import mean_of
-from asymptote.checking.rules.regression_scripts import VECTOR, rows_of_model
+from asymptote.checking.rules.regression_rows import label_of, mean_of
+from asymptote.checking.rules.regression_scripts import (
+    HAT,
+    VECTOR,
+    Script,
+    rows_of_model,
+    vector_of,
+)
+from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
+_VARIABLES = (
+    Role.DESIGN, Role.INSTRUMENTS, Role.RESPONSE, Role.FITTED, Role.RESIDUALS, Role.ERRORS
+)  # fmt: skip
 _SIZES = {Axis.PARAMETERS: "d", Axis.INTEREST: "q", Axis.INDEXED_INSTRUMENTS: "l"}
 
 
@@ -59,9 +75,74 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
     return total([value, scale * Reading((noise - mean_of(noise)) ** 1) * direction])
 
 
+def _of_sample(is_centred: bool, reader: Reader, rest: Items) -> Reading:
+    """The sample mean, variance or covariance of what is in brackets: vectors, or their entries."""
+    if not (rest and rest[0].is_bracket) or rest[0].separators not in ("", "," * is_centred):
+        raise NotationError("Expected the variables in brackets.")
+    brackets, one = rest.popleft(), reader.context.observation(reader.binders)
+    letters = Letters.of(brackets.parts, reader.table)
+    inner = reader.binding(
+        dict.fromkeys(letters.observed & letters.free - reader.bound.keys(), one)
+    )
+    inner = replace(inner, one=one)
+    values = [inner.sum(x).whole() for x in brackets.parts]
+    if not all(label_of(one) in nodes.sources(x.statistic.node) for x in values):
+        raise ShapeError("Expected variables that have a value for each observation.")
+    means = [(Reading(1 / n) * x.mapped(one.sum, n)).whole() for x in values]
+    if not is_centred:
+        return reader.decorated(means[0], brackets)
+    centred = [total([x, -mean]).whole() for x, mean in zip(values, means, strict=True)]
+    answers = "has the divisor n - 1", "has the divisor n"
+    divisor = n - 1 + reader.context.choose("the sample variance", *answers)
+    squares = (centred[0] * centred[-1].transposed()).mapped(one.sum, n)
+    return reader.decorated((Reading(1 / divisor) * squares).whole(), brackets)
+
+
+def or_of_sample(rule: Rule, reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """With a hat, the covariance of two variables is the sample's. Without, it may be."""
+    parts = rest[0].parts if rest and rest[0].is_bracket and "|" not in rest[0].separators else ()
+    items = [*map(lone_item, parts)]
+    is_open = items and all(x and reader.may_be(x, *_VARIABLES) for x in items) and not symbol.sub
+    if is_open and symbol.accents == (HAT,) and not symbol.is_declared:
+        return _of_sample(True, reader, rest)
+    if is_open and symbol.is_bare and not symbol.is_declared and _has_spread_of_x(reader):
+        answers = "is that of the population", "is that of the sample"
+        if reader.context.choose("a covariance of the data", *answers):
+            return _of_sample(True, reader, rest)
+    return rule(reader, symbol, rest)
+
+
+def _has_spread_of_x(reader: Reader) -> bool:
+    pairs = pairwise(reader.context.items)
+    inside = (y.parts for x, y in pairs if reader.may_be(x, Role.VARIANCE, Role.COVARIANCE))
+    return any(
+        (item := lone_item(x[0])) and reader.may_be(item, Role.DESIGN, Role.INSTRUMENTS)
+        for x in inside
+        if x
+    )
+
+
+def function_of_row(rule: Rule, reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """h(x_i) or h(z_i) is any function of a row's covariates or instruments, and h(X) of each."""
+    item = lone_item(rest[0].parts[0]) if rest and rest[0].is_bracket else None
+    is_known = item and reader.may_be(item, Role.DESIGN, Role.INSTRUMENTS) and not item.accents
+    if not (item and is_known and symbol.is_bare) or rest[0].separators:
+        return rule(reader, symbol, rest)
+    if pieces(item.sub)[1:] or any(x.isdigit() for x in pieces(item.sub)) or item.marks or item.sup:
+        raise NotationError("Expected a function of all the covariates of a row, as in h(x_i).")
+    name = (given.OF_COVARIATES if reader.may_be(item, Role.DESIGN) else given.GIVEN) + symbol.value
+    entry = partial(rows_of_model(reader).function, name, at=reader.context.target)
+    argument = reader.symbol(item, [Role.DESIGN, Role.INSTRUMENTS])
+    assert argument
+    value = vector_of(reader, Script.of(reader, argument), Items(), entry)
+    return reader.decorated(value, rest.popleft())
+
+
 _OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     **{name: descriptions.OPERATORS[name] for name in ("limitof", "limitingvariance")},
     "estimateof": _estimate,
+    "samplemean": partial(_of_sample, False),
+    "samplevariance": partial(_of_sample, True),
     "linearunbiased": _linear_unbiased,
     "anyprojection": _projection,
     "instrumentcount": lambda reader, _: Reading(given.number_of_instruments(reader)),

@@ -11,16 +11,20 @@ from dataclasses import replace
 import sympy as sp
 
 from asymptote.calculus import nodes
+from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.latex.syntax import Expression, items_within
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, total
+from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
 from asymptote.checking.rules.bindings import body_of
 from asymptote.checking.rules.decompositions import function_of
 from asymptote.checking.rules.given_arrays import covariance_of_errors
 from asymptote.checking.rules.regression_designs import design_matrix
 from asymptote.checking.rules.regression_layouts import holds_responses, prior_in
+from asymptote.checking.rules.regression_rows import label_of
 from asymptote.checking.rules.regression_scripts import VECTOR, rows_of_model
 from asymptote.checking.settings import FLAT_PRIOR
 from asymptote.checking.symbols.meanings import Role
@@ -30,6 +34,7 @@ _NOT_RANDOM = (
     Role.DESIGN, Role.INSTRUMENTS, Role.PARAMETER, Role.TARGET, Role.SD, Role.CONSTANT, Role.VECTOR,
     Role.MATRIX, Role.SYMMETRIC, Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE, Role.WEIGHTS,
 )  # fmt: skip
+_MEANS = ("response", "mean", "predictor")
 
 
 def variable_of_law(reader: Reader, variable: Reading, law: Reading) -> Reading:
@@ -139,7 +144,9 @@ def _draw(reader: Reader) -> Reading:
 
 
 def _at_a_draw(reader: Reader, node: nodes.Node) -> nodes.Node:
-    draw = _draw(reader).statistic
+    rows, draw = rows_of_model(reader), _draw(reader).statistic
+    new = label_of(reader.context.any_observation(0))
+    coefficients = nodes.Coordinate(None, (ROW.letter,))
 
     def moved(part: nodes.Node) -> nodes.Node:
         if isinstance(part, nodes.Coordinate) and not part.at:
@@ -148,7 +155,16 @@ def _at_a_draw(reader: Reader, node: nodes.Node) -> nodes.Node:
                 return nodes.Sum((nodes.Product(((draw**1).node, nodes.Unit(0, (letter,)))),))
             own = draw if letter == ROW.letter else shapes.moved(draw, Axis.PARAMETERS, ROW, letter)
             return nodes.Sum((Reading(own).statistic.node,))
-        return part if isinstance(part, nodes.Cumulant) else part.with_children(moved)
+        if not isinstance(part, nodes.Cumulant):
+            return part.with_children(moved)
+        # The mean of a row moves too, and with it the error; but a new error is drawn afresh.
+        own, *others = map(unwrapped, part.parts)
+        if others or not isinstance(own, nodes.Derivative) or own.function not in _MEANS:
+            return part
+        if own.letters or new in nodes.sources(part):
+            return part
+        covariates = rows.covariate(Observations(own.rows, draw.population), ROW.letter)
+        return ((covariates * Statistic(moved(coefficients), None, covariates.free)) ** 1).node
 
     if (found := moved(node)) == node:
         raise NotationError("Given the responses, expected a function of the coefficients.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache, partial, reduce
+from itertools import permutations
 from operator import add
 from typing import Any, TypeAlias
 
@@ -28,6 +29,7 @@ from asymptote.checking.rules.dispersion_families import BEND, ROW_CONSTANTS, SH
 from asymptote.checking.rules.given_arrays import (
     GIVEN,
     GIVEN_WEIGHTS,
+    OF_COVARIATES,
     OF_INSTRUMENTS,
     RowMatrixEntry,
 )
@@ -161,7 +163,8 @@ def given_array(
     shape = [regression.n if axis.is_of_rows else regression.dimension for axis in axes]
     found = regression.drawn(name, *shape, positive=name == GIVEN_WEIGHTS)
     found = (found @ found.T + np.eye(len(found), dtype=int)) / 16 if is_symmetric else found
-    if regression.model.is_paired and axes[0] is Axis.OBSERVATIONS not in axes[1:]:
+    is_exogenous = regression.model.is_paired and not name.startswith(OF_COVARIATES)
+    if is_exogenous and axes[0] is Axis.OBSERVATIONS not in axes[1:]:
         found = found[np.arange(regression.n) // 2]
     if OF_INSTRUMENTS not in name:
         regression.within_parameters(found, (k for k, x in enumerate(axes) if not x.is_of_rows))
@@ -179,6 +182,13 @@ def given_in(regression: RandomRegression, node: Node) -> tuple[str, Any] | None
             return name, given_array(regression, name, axes, is_symmetric)
         case nodes.SmoothDerivative(name, (_, _), None) if name.startswith(GIVEN):
             return name, given_array(regression, name, (Axis.PARAMETERS,) * 2, True)
+        case nodes.SmoothDerivative(name, letters, None) if not regression.model.family:
+            entries = regression.drawn(
+                f"{name} {len(letters)}", *[regression.dimension] * len(letters)
+            )
+            entries = sum(map(entries.transpose, permutations(range(len(letters)))), 0 * entries)
+            entries = regression.within_parameters(np.array(entries, object), range(len(letters)))
+            return name + "'" * len(letters), entries
         case nodes.Derivative(_, letters, _, str(name)) if name.startswith(GIVEN):
             axes = (Axis.OBSERVATIONS, *[Axis.PARAMETERS] * len(letters))
             return name, given_array(regression, name, axes)
