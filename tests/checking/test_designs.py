@@ -148,6 +148,18 @@ DESCRIPTIONS = [
     ("", f"{_Z} | l be the number of instruments", r"\mathrm{tr}(P) = l", "l", "d"),
     ("", _Z, r"\beta = E(z_i'x_i)^{-1} E(z_i'y_i)", "E(z_i'y_i)", "2E(z_i'y_i)"),
 ]
+_RIDGE = r"\lambda be a constant | b = (X'X + \lambda I)^{-1} X'y"
+VARIABLES = [
+    ("correct", _RIDGE, r"E(b) \ne \beta", "E(b)", r"E(\hat\beta)"),
+    ("", "", r"\hat\beta_1 = \widehat{\mathrm{Cov}}(x, y) / \widehat{\mathrm{Var}}(x)", "(x)", "(y)"),
+    ("simple regression", "r be the sample correlation of x and y | s_x be the sample standard deviation of x | s_y be the sample standard deviation of y", r"\hat\beta_1 s_x = r s_y", "r s_y", "r s_x"),
+    ("endogenous", f"{_Z} | h be a function", r"E\{h(z_i) \varepsilon_i\} = 0", "z_i", "x_i"),
+    ("iid", "g be a smooth function", r"\sqrt n \{g(\hat\beta) - g(\beta)\} \to N(0, \sigma^2 \nabla g(\beta)' E(x_i x_i')^{-1} \nabla g(\beta))", "^{-1}", ""),
+    ("flat prior", "", r"\mathrm{Var}(\varepsilon_i \mid y) = \sigma^2 h_i", "h_i", "(1 - h_i)"),
+    ("", "M = I - P_1", r"[(X'X)^{-1}]_{22} = (X_2'MX_2)^{-1}", "MX_2", "X_2"),
+    ("", "R be a constant matrix | r be a constant vector", r"\min_{R\beta = r} \|y - X\beta\|^2 = RSS + (R\hat\beta - r)' \{R (X'X)^{-1} R'\}^{-1} (R\hat\beta - r)", "+", "-"),
+    ("", r"p be the dimension | \lambda_j be the eigenvalues of X'X | v_j be the eigenvectors of X'X", r"(X'X)^{-1} = \sum_{j=1}^p v_j v_j' / \lambda_j", r"/ \lambda_j", r"\lambda_j"),
+]
 INEQUALITIES = [
     ("intercept", "", r"h_i \ge 1/n", "1/n", "2/n"),
     ("", "", r"H \succeq 0", r"\succeq", r"\succ"),
@@ -218,6 +230,7 @@ def verdict(claim, words="", lets=""):
         *GIVEN_THE_DATA,
         *CONSTRAINTS,
         *DESCRIPTIONS,
+        *VARIABLES,
         *INEQUALITIES,
         *WEIGHTED_LIMITS,
         *DIAGONALS,
@@ -264,6 +277,11 @@ def test_a_slip_in_a_transpose_comes_with_the_let_that_mends_it(claim):
     )
 
 
+def test_an_index_over_the_observations_is_not_taken_for_a_coordinate():
+    with pytest.raises(ReadingError, match="counts observations"):
+        verdict(r"\mathrm{tr}(X'X) = \sum_{j=1}^n D_{jj}^2", lets="U D V' be the SVD of X")
+
+
 def test_a_verdict_says_what_it_inferred_and_that_it_rests_on_numbers():
     found = verdict(r"\hat\beta_0 = \bar y - \hat\beta_1 \bar x")
     assert "simple regression" in found.assumptions
@@ -297,6 +315,7 @@ def test_a_counterexample_in_numbers_can_be_redone_by_hand():
         (r"E(\hat\beta_1) = \beta_1 + (X_1'X_1)^{-1} X_1' X_2 \beta_2", ""),
         (r"\hat\beta = (X'WX)^{-1} X'Wy", "W be the weights"),
         (r"\mathrm{Var}(X'y) = X'VX", "V be a constant matrix"),
+        (r"\hat\beta_0 = \bar y - \bar x \mathrm{Cov}(x, y) / \mathrm{Var}(x)", ""),
     ],
 )
 def test_what_is_true_under_another_reading_is_not_called_false(claim, lets):

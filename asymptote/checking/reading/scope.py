@@ -164,7 +164,7 @@ class ReadingScope:
             if not self.is_scalar:
                 raise ShapeError("The parameter is an index only with `d = 1`.")
             return "1"
-        if letter == self.context.coordinate and not self.active:
+        if letter == self.context.coordinate and not (self.active or letter in self.bound):
             # An intercept is the only coordinate that is special.
             return str(1 + ("intercept" in self.context.settings.regression and not self.is_scalar))
         if letter == r"\psi":
@@ -255,7 +255,9 @@ class ReadingScope:
         letters = [piece for piece in script if piece != ","]
         if not letters or (self.is_scalar and not array.shape.rank):
             return array
-        if parts := self.parts_named(letters):
+        is_square = array.shape.axes == (Axis.PARAMETERS,) * len(letters)
+        numbered = self.context.vocabulary.blocks_named(self, letters) if is_square else []
+        if parts := self.parts_named(letters) or numbered:
             return self.block(array, parts)
         is_rows = any(self.selects(x) or x in self.context.letters.observed for x in letters)
         array = array.sized(Axis.OBSERVATIONS if is_rows else self.context.vocabulary.axis)

@@ -95,6 +95,10 @@ class Vocabulary:
         """The part of the parameter for which a point's symbol stands, unless that is all of it."""
         return Axis[point.meaning.part.name] if point.meaning.part else None
 
+    def blocks_named(self, reader: Any, script: Sequence[str]) -> list[Axis]:
+        """Those of a model's own partition, for which the digits of a script stand."""
+        return []
+
     def of_coefficients(self, vector: Statistic, letter: str) -> Statistic:
         """The vector, with zero where the index stands for no regression coefficient."""
         return vector

@@ -179,7 +179,8 @@ class Binding:
     def _bind_as_given(self, name: Item, actual: Expression, is_same: bool) -> None:
         """A letter with no role of its own is whatever it is given."""
         reader = self._reader
-        is_array = any(reader.may_be(x, Role.RESPONSE, Role.DESIGN) for x in items_within(actual))
+        arrays = Role.RESPONSE, Role.DESIGN, Role.INSTRUMENTS, Role.ERRORS
+        is_array = any(reader.may_be(x, *arrays) for x in items_within(actual))
         if at := point(reader, actual):
             self.bind_point(name, at)
         elif not is_array and (rows := data(reader, actual)):

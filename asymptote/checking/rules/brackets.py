@@ -125,7 +125,7 @@ def _with_indices(reader: Reader, inside: Reading, symbol: Symbol) -> Reading:
         return reader.entry(reader.decorated(array_of(reader, inside, pair), symbol), pair)
     if not below:
         return reader.decorated(inside, symbol)
-    is_numbered = all(is_letter(x) or x.isdigit() for x in below)
+    is_numbered = all(is_letter(x) or x.isdigit() or x == r"\cdot" for x in below)
     if not is_numbered or (not inside.shape.rank and set(below) & set("023456789")):
         raise NotationError("Expected only indices below a bracket.")
     if symbol.name == "[" and not inside.shape.rank and len(below) < 3:

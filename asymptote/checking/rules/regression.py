@@ -257,6 +257,10 @@ class RegressionVocabulary(Vocabulary):
     def block_of(self, reader: Reader, point: Symbol) -> Axis | None:
         return block_of_coefficients(reader, point)
 
+    def blocks_named(self, reader: Reader, script: Sequence[str]) -> list[Axis]:
+        found = [designs.block_named(reader, [x]) for x in script]
+        return [x for x in found if x] if all(found) else []
+
     def of_coefficients(self, vector: Statistic, letter: str) -> Statistic:
         return self.rows.of_coefficients(vector, letter)
 

@@ -14,6 +14,8 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, delta
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, lone_item, term_of
+from asymptote.checking.latex.tokens import Tokens, around
+from asymptote.checking.latex.typography import usual
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
@@ -65,7 +67,8 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
     rows, inner = rows_of_model(reader), replace(reader, point=reader.context.target, implied=True)
     if not items or not rows.is_linear:
         return None
-    if not (match := _UNCONSTRAINED.fullmatch(text_in(sign.sub))):
+    variable, constraint = _apart_from_constraint(sign.sub)
+    if not (match := _UNCONSTRAINED.fullmatch(text_in(variable))):
         return None
     if match["first"] and not reader.may_be(Item(match["first"], ()), Role.PARAMETER):
         meaning = Meaning(Role.PARAMETER, is_coefficient=True)
@@ -90,10 +93,10 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
         (reader.sample.mle, score.statistic),
         (reader.context.target, mean_of(score.statistic)),
     )
-    for usual, wanted in candidates:
+    for known, wanted in () if constraint else candidates:
         multiple = reader.context.vocabulary.ratio(slope.statistic, wanted)
         if multiple is not None and multiple.is_negative:
-            return replace(inner, point=usual)
+            return replace(inner, point=known)
     # Any other convex quadratic, such as a penalised or weighted one, is least after a Newton step.
     vocabulary, target = reader.context.vocabulary, reader.context.target
     start, curvature = derivative_at(target, 1), derivative_at(target, 2)
@@ -107,9 +110,52 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
         square.raised(sp.Integer(2)).raised(sp.S.Half).statistic - square.statistic
     ):
         return None
-    newton = matrices.power(curvature, sp.S.NegativeOne, vocabulary) * start
-    best = total([reader.array(target.__getitem__, 1), -newton]).statistic
-    return replace(inner, point=reader.sample.point(best**1))
+    inverse = matrices.power(curvature, sp.S.NegativeOne, vocabulary)
+    best = total([reader.array(target.__getitem__, 1), -inverse * start]).whole()
+    if constraint:
+        best = _within(
+            replace(inner, point=reader.sample.point(best.statistic)), inverse, constraint
+        )
+    return replace(inner, point=reader.sample.point(best.statistic))
+
+
+def _apart_from_constraint(script: Tokens) -> tuple[Tokens, Tokens]:
+    """The variable, and the difference of the sides of any equation, in b: Rb = r or Rβ = r."""
+    texts = [usual(x.text) for x in script]
+    if texts.count("=") != 1 or texts[-1] == "=":
+        return script, ()
+    sign = texts.index("=")
+    start = max(
+        (k + 1 for k, x in enumerate(texts[:sign]) if x in (":", "|", r"\colon")), default=0
+    )
+    if start == sign:
+        return script, ()
+    return script[: max(start - 1, 0)], (
+        *script[start:sign],
+        *around("-(", script[sign + 1 :], ")"),
+    )
+
+
+def _within(reader: Reader, inverse: Reading, constraint: Tokens) -> Reading:
+    """The least value of a quadratic under a linear constraint, by Lagrange's multiplier. The
+    reader is at the free minimum, and `inverse` is that of the curvature."""
+    vocabulary, formula = reader.context.vocabulary, reader.formula(constraint)
+    items = [Item("(", constraint, (formula,))]
+
+    def slope_at(at: Estimate | None) -> Reading:
+        steps = [Differentiation(is_row=True, is_coefficient=True)]
+        moved = replace(reader, point=at)
+        found = by_parameter(moved, steps, deque(items), whole=True, is_leibniz=False).whole()
+        return replace(found, shape=found.shape._replace(may_turn=False))
+
+    slope = slope_at(reader.context.target)
+    if not vocabulary.vanishes(slope.statistic - slope_at(reader.point).statistic):
+        raise NotationError("Expected a linear constraint.")
+    direction = (inverse * slope.transposed()).whole()
+    multiplier = matrices.power((slope * direction).whole(), sp.S.NegativeOne, vocabulary)
+    assert reader.point
+    free = reader.array(reader.point.__getitem__, 1)
+    return total([free, -direction * (multiplier * reader.sum(formula).whole())]).whole()
 
 
 def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

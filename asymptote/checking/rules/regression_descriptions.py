@@ -98,6 +98,16 @@ def _of_sample(is_centred: bool, reader: Reader, rest: Items) -> Reading:
     return reader.decorated((Reading(1 / divisor) * squares).whole(), brackets)
 
 
+def _correlation(reader: Reader, rest: Items) -> Reading:
+    if not (rest and rest[0].separators == ","):
+        raise NotationError("Expected two variables.")
+    alone = (replace(rest[0], parts=(x,), separators="", sup=()) for x in rest[0].parts)
+    first, second = (_of_sample(True, reader, Items([x])) for x in alone)
+    both = replace(brackets := rest.popleft(), sup=())
+    value = _of_sample(True, reader, Items([both])) * (first * second).raised(-sp.S.Half)
+    return reader.decorated(value.whole(), brackets)
+
+
 def or_of_sample(rule: Rule, reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """With a hat, the covariance of two variables is the sample's. Without, it may be."""
     parts = rest[0].parts if rest and rest[0].is_bracket and "|" not in rest[0].separators else ()
@@ -143,6 +153,7 @@ _OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "estimateof": _estimate,
     "samplemean": partial(_of_sample, False),
     "samplevariance": partial(_of_sample, True),
+    "samplecorrelation": _correlation,
     "linearunbiased": _linear_unbiased,
     "anyprojection": _projection,
     "instrumentcount": lambda reader, _: Reading(given.number_of_instruments(reader)),

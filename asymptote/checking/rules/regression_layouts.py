@@ -27,6 +27,7 @@ from asymptote.checking.settings import (
     HETEROSKEDASTIC,
     HOMOSKEDASTIC,
     LEAST_SQUARES,
+    NULL,
     NULLS,
     OMITTED,
     SEPARATE_INTERCEPT,
@@ -283,6 +284,9 @@ def has_test_law(context: Context) -> bool:
 
 def _words_on_the_null(context: Context) -> list[str]:
     """A central law of a test is a claim about its null, unless the true coefficients show."""
+    is_restricted = {Role.RESTRICTED, Role.VECTOR} <= context.roles and context.roles & {*MATRICES}
+    if is_restricted and not context.roles & {Role.PARAMETER, Role.TARGET, *_MOMENTS}:
+        return [NULL]  # the fit is then under Rβ = r, and no true value matters
     if context.roles & {Role.PARAMETER, Role.TARGET} or not has_test_law(context):
         return []
     is_ratio = Role.CHI_SQUARE not in context.roles

@@ -16,6 +16,15 @@ _FORMULAS = {
     ),
     "samplemean": r"\mathrm{samplemean}",
     "sample(co)?variance(matrix)?": r"\mathrm{samplevariance}",
+    "samplemeanof": r"\mathrm{samplemean}(A)",
+    "sample(co)?variance(matrix)?(of|between)": r"\mathrm{samplevariance}(A)",
+    "samplestandarddeviationof": r"\sqrt{\mathrm{samplevariance}(A)}",
+    "samplecorrelation(coefficient)?(of|between)": r"\mathrm{samplecorrelation}(A)",
+    # J is the symbol's own index.
+    "(ordered)?eigenvalues?of": r"(\mathrm{eigenvalues}(A))_{J J}",
+    "singularvalues?of": r"(\mathrm{singularvalues}(A))_{J J}",
+    "eigenvectors?of": r"(\mathrm{eigenvectors}(A))_{\cdot J}",
+    "columns?of": r"(A)_{\cdot J}",
     "(mean|expectation|expectedvalue)of": "E(A)",
     "(co)?variance(matrix)?of": r"\mathrm{var}(A)",
     "standard(deviation|error)of": r"\sqrt{\mathrm{var}(A)}",
@@ -39,9 +48,25 @@ def described(symbol: Tokens, phrase: Tokens) -> Definition | None:
             words = "populationvariance"  # as σ² is. Any other symbol is the operator.
         for pattern, formula in _FORMULAS.items():
             is_whole = bool(operand) == ("A)" in formula)
-            if is_whole and re.fullmatch(f"(the|an?|any)?({pattern})", words):
-                return by_template(symbol, f"({formula})", _as_difference(operand))
+            if is_whole and re.fullmatch(f"(the|an?|any)?([ijk]-?th)?({pattern})", words):
+                formula = _with_index(f"({formula})" if operand else formula, symbol)
+                return by_template(symbol, formula, _as_list(_as_difference(operand)))
     return None
+
+
+def _with_index(formula: str, symbol: Tokens) -> str:
+    index = spelled(symbol).rstrip("}")[-2:].lstrip("{")
+    if "J" in formula and not re.fullmatch("_?[a-z]", index if "_" in spelled(symbol) else ""):
+        raise unreadable(symbol, "Expected a symbol with an index, such as d_j.")
+    return formula.replace("J", index[-1])
+
+
+def _as_list(operand: Tokens) -> Tokens:
+    """With a comma for the word in `x and y`."""
+    for k, token in enumerate(operand):
+        if token.after_space and spelled(operand[k : k + 3]) == "and" and operand[k + 3 :]:
+            return (*operand[:k], token._replace(text=","), *operand[k + 3 :])
+    return operand
 
 
 def _as_difference(equation: Tokens) -> Tokens:
