@@ -142,6 +142,9 @@ class Contents:
         """None if it claims nothing. No verdict depends on another, but for its `conflicts`."""
         if isinstance(entry, Verdict):
             return entry
+        sides = tuple(map(tuple, entry.statement.sides))
+        if any(x.is_explicit and (x.piece, x.right) == sides for x in entry.named):
+            return self._on_explanation(entry)
         verdicts = [self._verdict(entry, x) for x in (entry.statement, *entry.cases)]
         if verdicts[1:]:
             return of_cases(verdicts)
@@ -149,6 +152,15 @@ class Contents:
             return verdicts[0]
         is_chain = bool(entry.statement.signs[1:])
         return self._verdict(replace(entry, named=()), entry.statement) if is_chain else None
+
+    def _on_explanation(self, entry: _Claimed) -> Verdict | None:
+        """A "where H = ..." claims something only of an H that is declared, or is as usual."""
+        piece = tuple(entry.statement.sides[0])
+        name = next(x.symbol.name for x in entry.named if x.piece == piece)
+        others = tuple(x for x in entry.named if x.piece != piece)
+        verdict = self._verdict(replace(entry, named=others), entry.statement)
+        symbols = self._lets_at(entry.declared, entry.defined).glossary().symbols
+        return verdict if verdict or any(x.name == name for x in symbols) else None
 
     def _verdict(self, entry: _Claimed, statement: Statement) -> Verdict:
         lets, settings = self._lets_at(entry.declared, entry.defined), entry.settings

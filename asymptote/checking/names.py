@@ -25,17 +25,17 @@ def named_in(formula: Tokens, display: Sequence[Statement]) -> Iterator[Definiti
     """Those under a brace come last."""
     pairs = [x for statement in display for x in _beside_equals(statement, display)]
     for part, label in labelled_parts(formula):
-        pairs.append((label[usual(spelled(label[:1])) == EQUALS :], part))
-    for name, value in pairs:
+        pairs.append((label[usual(spelled(label[:1])) == EQUALS :], part, False))
+    for name, value, is_explicit in pairs:
         with suppress(ReadingError):
             definition = Definition.of(name, value) if name and value else None
             if definition and _is_one_name(definition.symbol) and not definition.operand:
-                yield replace(definition, source=Provenance.DISPLAY)
+                yield replace(definition, source=Provenance.DISPLAY, is_explicit=is_explicit)
 
 
 def _beside_equals(
     statement: Statement, display: Sequence[Statement]
-) -> Iterator[tuple[Tokens, Tokens]]:
+) -> Iterator[tuple[Tokens, Tokens, bool]]:
     """A side of a longer chain, one that := defines, or one that another equation uses."""
     others = [spelled(side) for x in display if x is not statement for side in x.sides]
     sides, signs = list(map(tuple, statement.sides)), statement.signs
@@ -46,7 +46,7 @@ def _beside_equals(
         is_used = not own and any(spelled(sides[0]) in x for x in others)
         is_name = len(signs) > 1 or is_used or (bool(others) and _defines(sign))
         if is_name and usual(sign.text) == EQUALS:
-            yield sides[own], sides[beside]
+            yield sides[own], sides[beside], is_used and (statement.explains or _defines(sign))
 
 
 def _defines(sign: Token) -> bool:

@@ -51,12 +51,14 @@ FORMS = [
     ("iid", [r"\overset{\circ}{\ell} = \nabla \ell", r"\asymp = \approx"], r"\hat\theta - \theta_0 \asymp <|2> j^{-1} \overset{\circ}{\ell}(\theta_0)"),
     ("iid", ["V be the inverse of the observed information at the MLE"], r"V = j(<\hat\theta|\theta_0>)^{-1}"),
     ("iid", ["Q is the mean log-likelihood", "G denote the gradient of Q"], r"G(<\hat\theta|\theta_0>) = 0"),
+    ("iid", [r"\widehat{\nabla \ell} be the score"], r"\widehat{\nabla \ell}(<\hat\theta|\theta_0>) = 0"),
     ("iid", ["S and T be the score", "R be o_p(1)"], r"S(\hat\theta) = T(<\hat\theta|\theta_0>) + R"),
 ]  # fmt: skip
 DISPLAYS = [
     (f"{LINEAR}, correct, homoskedastic", [], r"E(\varepsilon_i \varepsilon_j) = \begin{cases} <\sigma^2|\sigma> & \text{if } i = j, \\ 0 & \text{otherwise.} \end{cases}"),
     (f"{LINEAR}, correct, homoskedastic", ["e be the residuals"], r"\mathrm{cov}(e_i, e_j) = \left\{ \begin{array}{ll} \sigma^2 (1 - h_{jj}), & i = j \\ <-|> \sigma^2 h_{ij}, & i \ne j \end{array} \right."),
     ("iid", [], r"\hat\theta - \theta_0 \approx <|2> j^{-1} U =: \Delta_n = O_p(n^{-1/2})"),
+    ("iid", ["U be the score"], r"\nabla U = <2|1> H \quad \text{where } H = \nabla U / 2"),
     ("iid", [], r"E(U) &= <0|U> \\ W &:= U^T U"),
     ("iid", [], r"\underbrace{U^T U}_{=: A} - \underbrace{\ell}_{B} = A <-|+> B"),
 ]  # fmt: skip

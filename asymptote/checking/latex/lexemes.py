@@ -113,7 +113,9 @@ def _accented(accent: Token, covered: Tokens, words: Collection[str]) -> list[Le
         return [*start, *under, Lexeme("END", "}", (closing,))]
     is_applied = terminals[:2] == ["SYMBOL", "OPEN"] and re.fullmatch(r"\w\w+", under[0].text)
     if terminals != ["SYMBOL"] and not is_applied:
-        raise unreadable([accent], "Expected one symbol under the accent.")
+        raise unreadable(
+            [accent, opening, *covered, closing], "Expected one symbol under the accent."
+        )
     first = under[0]
     is_braced = first.tokens[0].dress or first.tokens[1:]
     typed = (opening, *first.tokens, closing) if is_braced else first.tokens

@@ -37,6 +37,7 @@ _AND = re.compile(
     r"(and|where|with|so|hence|thus|then|or|i\.e|therefore|since|because"
     r"|denoting|writing|defining|noting|recalling|as well as|(by|from) which)\b.*"
 )
+_WHERE = re.compile("where|with|denoting|writing|defining")
 _COMMENT = re.compile(r"\(?(as|by|using|from|a\.s|almost|w\.p)\b.*")
 _REFERENCE = re.compile(r"\([\d.]+[a-z]?\)|\\(eq)?ref\{[^{}]*\}")
 _SIGN_OF_MEMBERSHIP = {"above": ">0", "below": "<0"}
@@ -59,6 +60,8 @@ class Statement:
     provisos: list[list[Token]] = field(default_factory=list)
     # For A ∝ B, what it says if A is a logarithm: that they differ by a constant.
     as_logarithm: "Statement | None" = None
+    # Whether a word such as "where" leads into it.
+    explains: bool = False
 
     @property
     def words(self) -> str:
@@ -264,6 +267,9 @@ def _prose(tokens: list[Token], found: list[Statement]) -> int:
     is_closed = any(x.signs for x in found[-2:]) and not is_name
     if _AND.fullmatch(text) and not text.startswith("with prob") and not is_proviso(words):
         found += [Statement()] * bool(found[-1].signs)
+        found[-1].explains = found[-1].is_empty and (
+            bool(_WHERE.match(text)) or (text == "and" and any(x.explains for x in found[-2:]))
+        )
         return length
     if not is_closed or not (is_proviso(words) or _COMMENT.fullmatch(text)):
         return 0

@@ -89,6 +89,9 @@ def _with_name_of_display(scope: ReadingScope, item: Item, found: list[_Match]) 
         is_free = best.may_be([Role.RESTRICTED]) and best.source < Provenance.DEFINITION
         is_free &= bool(label) and not scope.table.parts
         return named if is_free or (len(label) > 2 and label.isalpha()) else found
+    own = named[0][0].meanings[0].value
+    if isinstance(own, Definition) and own.is_explicit and best.source is Provenance.NOTATION:
+        return named + found
     if scope.context.has_declarations:
         return found
     answers = "has a usual meaning", "is named by its display"

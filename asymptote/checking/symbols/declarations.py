@@ -233,7 +233,10 @@ def _listed(tokens: Tokens) -> Iterator[Tokens]:
 def _symbols(tokens: Tokens) -> Iterator[tuple[Item, Item | None]]:
     """Each of X, Y or f(x; a), and its brackets. A pair (X, Y) declares both."""
     for part in _listed(tokens[1:-1] if spelled(tokens[:1] + tokens[-1:]) == "()" else tokens):
-        (negative, (symbol, *after), _), *others = parsed(part, [word_of(part)])
+        try:
+            (negative, (symbol, *after), _), *others = parsed(part, [word_of(part)])
+        except ReadingError:
+            (negative, (symbol, *after), _), *others = parsed(as_phrase(part))
         if negative or others:
             raise unreadable(part, "Expected one symbol before `be`.")
         if symbol.parts or after[1:] or not all(x.parts for x in after):  # such as Δθ

@@ -64,6 +64,8 @@ class Definition:
     size: str = "n"
     # Its left side.
     piece: Tokens = ()
+    # Whether a display that names it says so, by "where" or by :=.
+    is_explicit: bool = False
 
     @classmethod
     def of(cls, left: Tokens, right: Tokens, is_declared: bool = False) -> "Definition":
