@@ -13,7 +13,8 @@ from typing import TypeAlias
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.latex.atoms import atoms_of
-from asymptote.checking.latex.rewrites import Rewrite
+from asymptote.checking.latex.rewrites import Rewrite, Rewriter
+from asymptote.checking.latex.statements import Statement
 from asymptote.checking.latex.tokens import Token, written
 from asymptote.checking.latex.typography import usual
 from asymptote.checking.reading.complaints import UnknownSymbolError
@@ -35,6 +36,7 @@ def with_definitions_in_place(judge: Judge, chain: Chain, settings: Settings) ->
     """The verdict on the first form of the claim that can be read, or else on the claim.
 
     Another name for a symbol with scripts, as in `let r = y_i`, means just what that one would.
+    And in A ∝ B it matters whether A is a logarithm.
     """
     verdict, glossary = judge(chain, settings), chain.glossary
     if verdict:
@@ -43,7 +45,8 @@ def with_definitions_in_place(judge: Judge, chain: Chain, settings: Settings) ->
     names = [x for x in own if len(atoms_of(x.right, glossary.words)) == 1]
     if not verdict.error:
         scripted = [x for x in names if atoms_of(x.right, glossary.words)[0].of("_")]
-        trials = (judge(x, settings) for x in _retyped(chain, settings, [scripted]))
+        chosen = own if chain.statement.as_logarithm else scripted
+        trials = (judge(x, settings) for x in _retyped(chain, settings, [chosen]))
         return next((x for x in trials if x), verdict)
     trials = (judge(x, settings) for x in _retyped(chain, settings, [names, own]))
     return next((x for x in trials if not x.error), verdict)
@@ -71,7 +74,7 @@ def _retyped(chain: Chain, settings: Settings, sets: list[list[Definition]]) -> 
             if not (x in rewrites and x.arguments and operators.matches(x.symbol))
         ]
         try:
-            sides = [list(glossary.rewriter([*rewrites.values()])(x)) for x in statement.sides]
+            retyped = _in_place(statement, glossary.rewriter([*rewrites.values()]))
             bodies = [
                 glossary.rewriter([y for z, y in rewrites.items() if z is not x])(x.right)
                 for x in kept
@@ -79,14 +82,19 @@ def _retyped(chain: Chain, settings: Settings, sets: list[list[Definition]]) -> 
         except ReadingError:
             return
         tried += [] if tried else [(statement.sides, [x.right for x in kept])]
-        if (sides, bodies) not in tried:
-            tried.append((sides, bodies))
+        if (retyped.sides, bodies) not in tried:
+            tried.append((retyped.sides, bodies))
             definitions = [replace(x, right=y) for x, y in zip(kept, bodies, strict=True)]
             yield replace(
                 chain,
-                statement=replace(statement, sides=sides),
+                statement=retyped,
                 glossary=replace(glossary, definitions=definitions),
             )
+
+
+def _in_place(statement: Statement, rewriter: Rewriter) -> Statement:
+    added = statement.as_logarithm and _in_place(statement.as_logarithm, rewriter)
+    return replace(statement, sides=[[*rewriter(x)] for x in statement.sides], as_logarithm=added)
 
 
 def _can_be_replaced(definition: Definition, glossary: Glossary) -> bool:
