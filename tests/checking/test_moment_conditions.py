@@ -40,6 +40,8 @@ GMM = [
     ("iid", FIXED, r"\left(\frac{\partial \bar g(\hat\theta)}{\partial\theta^T}\right)^T <W|> \bar g(\hat\theta) = 0"),
     ("iid", FIXED, r"\sqrt n \bar g(\hat\theta) = \{I <-|+> G (G^T W G)^{-1} G^T W\} \sqrt n \bar g(\theta_0) + o_p(1)"),
     ("iid", [*FIXED, r"G_\theta = E\{\dot g(Z, \theta_0)\}"], r"\nabla \bar g(\hat\theta) \to <|->G_\theta"),
+    ("iid", [*FIXED, r"\bar\theta be an intermediate point"], r"\bar g(\hat\theta) = \bar g(\theta_0) <+|-> \nabla \bar g(\bar\theta) (\hat\theta - \theta_0)"),
+    ("iid", [*MOMENTS, "A be a constant matrix", r"\hat\theta be the root of A \bar g(\theta)"], r"\hat\theta - \theta_0 = <-|> (A G)^{-1} A \bar g(\theta_0) + O_p(1/n)"),
     ("iid", FIXED, r"\bar g(\hat\theta) = <O|o>_p(n^{-1/2})"),
     ("iid", [*MOMENTS, "V = G^T S^{-1} G"], r"(G^T S^{-1} G)^{-1} G^T S^{-1} S S^{-1} G V^{-1} = V<^{-1}|>"),
     ("iid", [*EFFICIENT, "h be a smooth function"], r"\sqrt n \{h(\hat\theta) - h(\theta_0)\} \to N(0, \nabla h(\theta_0)^T (G^T S<^{-1}|> G)^{-1} \nabla h(\theta_0))"),
@@ -51,6 +53,7 @@ PSI = [
     r"A = E\{\partial\psi(Z, \theta_0) / \partial\theta^T\}",
 ]
 ROOTS = [
+    ("iid", PSI, rf"{ROOT_N} \to N(0, A^{{-1}} \operatorname{{var}}\{{\psi(Z, \theta_0)\}} (A^{{-1}})<^T|>)"),
     ("iid, estimating function", [*PSI, r"T_n be the solution of \sum_i \psi(Z_i, T_n) = 0"], r"T_n - \theta_0 = <-|> A^{-1} \frac1n \sum_i \psi(Z_i, \theta_0) + O_p(1/n)"),
     ("iid, correct, d = 1", ["X be one observation", r"\mu(\theta) = E_\theta(X)", r"T be the root of \mu(\theta) = \bar X"], r"\sqrt n (T - \theta_0) \to N(0, \operatorname{var}(X) / \mu'(\theta_0)<^2|>)"),
     ("iid", [r"T be the root of U(\theta_0) + \nabla^2\ell(\theta_0)(\theta - \theta_0)"], r"T = \hat\theta + O_p(n^{<-1|-3/2>})"),

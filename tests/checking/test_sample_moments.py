@@ -61,6 +61,9 @@ LIMITS = [
     ("iid", [*VECTOR, G], r"\sqrt n \{g(\bar X) - g(\mu)\} \to N(0, \nabla g(\mu)^T \Sigma<|^{-1}> \nabla g(\mu))"),
     ("iid", VECTOR, r"n (\bar X - \mu)^T S<^{-1}|> (\bar X - \mu) \to \chi^2_d"),
     ("iid", PAIR, r"\sqrt n (\bar X / \bar Y - a/b) \to N(0, \operatorname{var}(X - a Y / b) / b<^2|>)"),
+    ("iid", [*X, G, r"\xi be an intermediate point"], r"g(\bar X) = g(\mu) <+|-> g'(\xi) (\bar X - \mu)"),
+    ("iid", [*X, "k be a constant"], r"n \operatorname{var}(\frac1n \sum_i X_i^k) = E(X^{2k}) <- [E(X^k)]^2|>"),
+    ("iid", [*X, "a be the case weights"], r"\operatorname{var}(\sum_i a_i X_i) = \sigma^2 \sum_i a_i<^2|>"),
     ("iid", X, r"\sqrt n (\log \bar X - \log \mu) \to N(0, \sigma^2 / \mu<^2|>)"),
     ("iid", REGULAR, r"\sqrt n \{g(T_n) - g(\theta)\} \to N(0, \nabla g(\theta)^T V<|^{-1}> \nabla g(\theta))"),
     ("iid", [*REGULAR, r"\hat V be a consistent estimator of V"], r"n (T_n - \theta)^T \hat V<^{-1}|> (T_n - \theta) \to \chi^2_d"),
@@ -76,6 +79,10 @@ RESAMPLES = [
     ("", X[:1], r"E(\bar X^* \mid X_1, \dots, X_n) = <|2> \bar X"),
     ("", X[:1], r"E_*\left\{\sum_i (X_i^* - \bar X^*)^2\right\} = \frac{<n-1|n>}{n} \sum_i (X_i - \bar X)^2"),
     ("iid", [*S, G], r"E_*\{g(\bar X^*)\} - g(\bar X) = \frac{g''(\bar X) S^2}{<2|> n} + O_p(n^{-2})"),
+    ("", [*S, r"\hat\theta = \bar X^2"], r"\frac{n-1}{n} \sum_i (\hat\theta_{(i)} - \hat\theta) = S^2 / <n|(n-1)>"),
+    ("", S, r"E_*(S^{*2}) = \frac{<n-1|n>}{n} S^2"),
+    ("iid", S, r"\sqrt n (\bar X^* - <\bar X|\mu>) \mid X_1, \dots, X_n \to N(0, <|2> \sigma^2)"),
+    ("iid", REGULAR, r"\frac{n-1}{n} \sum_i (T_{(i)} - T_n)(T_{(i)} - T_n)^T = <|2> V / n + o_p(1/n)"),
 ]  # fmt: skip
 
 

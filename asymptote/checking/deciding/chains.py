@@ -42,6 +42,7 @@ from asymptote.checking.reading.leftovers import require_all_read
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
+from asymptote.checking.rules.conditioning import has_stars, sources_given
 from asymptote.checking.rules.constants import is_series_in_a_step
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
@@ -101,6 +102,9 @@ class Chain:
             signs = [
                 x._replace(text=EQUALS) if usual(x.text) in (r"\le", "<") else x for x in signs
             ]
+        elif given and has_stars(reader):  # the bootstrap's law is given the data
+            with pointing_at(given):
+                context.held = nodes.samples_among(sources_given(reader, context.conditions))
         elif given and not settings.model:
             readers[0] = _at_a_posterior_draw(reader, given)
 

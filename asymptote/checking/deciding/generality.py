@@ -66,7 +66,8 @@ def for_any_data(decision: Decision, claim: Claim) -> Decision:
     if any(isinstance(x, nodes.ModelCumulant) for x in parts):  # as μ(θ) = E_θ(X) has
         return decision
     is_of_model = any(
-        isinstance(x, nodes.Derivative | nodes.Inverse) and x.function in (None, ESTIMATING)
+        (isinstance(x, nodes.Derivative | nodes.Inverse) and x.function in (None, ESTIMATING))
+        or getattr(nodes.point_of(x), "rows", ())
         for x in parts
     )
     if is_of_model or _names_a_point(claim):
@@ -75,4 +76,6 @@ def for_any_data(decision: Decision, claim: Claim) -> Decision:
 
 
 def _names_a_point(claim: Claim) -> bool:
-    return any(meaning.role in POINTS for meaning in claim.context.meanings.values())
+    return any(
+        meaning.role in POINTS - {Role.INTERMEDIATE} for meaning in claim.context.meanings.values()
+    )

@@ -46,6 +46,7 @@ from asymptote.checking.settings import (
     WEIGHTED,
     Settings,
 )
+from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError, NotationError
 from asymptote.results.verbs import expand
 
@@ -54,6 +55,7 @@ MODELS = dict.fromkeys(("gaussian", *DISCRETE), "deciding.regression") | {
     GLM: "deciding.generalised",
     LEAST_SQUARES: "deciding.least_squares",
 }
+_OF_A_MODEL = {Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.EXPECTED_LOGLIK, Role.RESTRICTED}
 
 
 class Theory:
@@ -76,6 +78,8 @@ class Theory:
         """Further words that the claim's symbols call for. It is then read again."""
         # Observations from one written density are alike.
         words = ["canonical", *["iid"] * self.sample.assumptions.correct] if context.family else []
+        if _has_estimating_function(context) and not self.settings.has_estimating_function:
+            words.append("estimating function")
         return [x for x in words if x not in self.settings.flags]
 
     def note_symbols(self, context: Context) -> None:
@@ -166,6 +170,15 @@ class Theory:
             return general + joint
         scalar = [f"{words}, d = 1" for words in ("iid", "correct", joint[-1])]
         return [*general, "d = 1", *joint, *scalar]
+
+
+def _has_estimating_function(context: Context) -> bool:
+    """One that is declared need not be a gradient, unless the claim has its likelihood too."""
+    settings, own = context.settings, [x for x in context.table if x.may_be([Role.ESTIMATING])]
+    if settings.model or settings.dim == 1 or settings.adjustments or "correct" in settings.flags:
+        return False
+    is_restricted = context.table.parts and not any(x.meanings[0].part for x in own)
+    return Role.ESTIMATING in context.roles and not (is_restricted or context.roles & _OF_A_MODEL)
 
 
 @lru_cache(maxsize=256)

@@ -85,6 +85,8 @@ class Context:
     positions: list[sp.Symbol] = field(default_factory=list)
     known_positions: Sequence[sp.Rational] = ()
     reach: sp.Expr = 1 / sp.sqrt(n)
+    # The samples that stand for constants, and that no mean averages.
+    fixed: frozenset[int] = frozenset()
     has_free_point: bool = False
     # Whether it is a series in some step, with no remainder in n; and whether n is then held fixed.
     may_fix_size: bool = False

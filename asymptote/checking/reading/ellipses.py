@@ -91,7 +91,9 @@ def as_mean(table: SymbolTable, bar: Item) -> Item:
     def indexed(item: Item) -> Item:
         if item.parts or item.is_number or item.accents == (r"\bar",):
             return replace(item, parts=tuple(map(at_row, item.parts)))
-        if item.sub or not table.may_be(item, Role.DESIGN, Role.RESPONSE, Role.ERRORS):
+        if item.sub or not table.may_be(
+            item, Role.DESIGN, Role.RESPONSE, Role.ERRORS, Role.OBSERVATION
+        ):
             raise unreadable(
                 [anchor], "Expected one symbol under the bar, or a formula in x and y."
             )

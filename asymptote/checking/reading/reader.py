@@ -41,7 +41,7 @@ from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.permutations import count_in, over_permutations
 from asymptote.checking.reading.readings import Reading, logarithm, total
 from asymptote.checking.reading.scope import ReadingScope, looked_up
-from asymptote.checking.reading.shapes import Axis, Shape, Value
+from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Value
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
@@ -244,7 +244,8 @@ class Reader(ReadingScope):
             for entry, rest in candidates(self, item, items[0] if items else None):
                 meaning = context.chosen(entry, item)
                 if meaning.role not in rules:
-                    raise NotationError(_not_of_this_subject(meaning, context))
+                    error = ShapeError if meaning in entry.rarer else NotationError
+                    raise error(_not_of_this_subject(meaning, context))
                 symbol = looked_up(entry, rest, meaning, item)
                 if found := rules[meaning.role](inner, symbol, items):
                     context.note(entry, item, meaning)

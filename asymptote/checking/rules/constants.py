@@ -5,7 +5,7 @@ of such a function, and any square matrix is a product of two symmetric ones.
 """
 
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import sympy as sp
 
@@ -13,8 +13,10 @@ from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Smooth, letters_of
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import Expression, items_within
+from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.calls import call_of
 from asymptote.checking.rules.functions import tensor_of
 from asymptote.checking.symbols.meanings import POINTS, Role
@@ -24,8 +26,21 @@ from asymptote.errors import NotationError
 
 def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     whole = reader.array(reader.context.vector(symbol.value).__getitem__, 1)
+    whole = _sized(reader, symbol, whole)
     whole = reader.context.small(whole) if symbol.role is Role.STEP else whole
     return reader.decorated(reader.entry(whole, pieces(symbol.sub)), symbol)
+
+
+def _sized(reader: Reader, symbol: Symbol, array: Reading) -> Reading:
+    """Beside a moment function, each axis is over the moments or the parameters, as it fits."""
+    if not reader.context.has_moment_function:
+        return array
+    sizes = list(product([None, Axis.NUISANCE], repeat=array.shape.rank))
+    sizes = [x for x in sizes if symbol.role is not Role.SYMMETRIC or x[0] is x[1]]
+    answers = (" by ".join("parameters" if x else "moments" for x in size) for size in sizes)
+    return reader.block(
+        array, sizes[reader.context.choose(symbol.name, *answers, doubt=Doubt.SHAPE)]
+    )
 
 
 def small_constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -60,7 +75,7 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     value = _symmetric(reader, symbol.value)
     if symbol.role is Role.MATRIX:
         value = (_symmetric(reader, symbol.value + "left") * value).whole()
-    return reader.entry(reader.decorated(value, symbol), pieces(symbol.sub))
+    return reader.entry(reader.decorated(_sized(reader, symbol, value), symbol), pieces(symbol.sub))
 
 
 def vector_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

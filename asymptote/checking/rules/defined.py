@@ -35,6 +35,7 @@ from asymptote.checking.rules.points import (
     plugged_in,
     point_in,
 )
+from asymptote.checking.rules.replicates import replicate
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, Symbol, SymbolTable
@@ -46,6 +47,8 @@ _FUNCTIONS = (*FUNCTIONS, Role.TRUE_DENSITY, Role.DEFINED, Role.VALUE)
 
 def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     definition: Definition = symbol.value
+    if found := replicate(reader, symbol, rest):
+        return found
     is_function = _is_function_of_parameter(reader, definition)
     accents, is_estimand = set(symbol.accents), is_function_of_point_alone(reader, definition)
     if is_estimand and not definition.arguments and (at := _point_shown(reader, symbol)):

@@ -8,7 +8,9 @@ from itertools import takewhile
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
+from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
+from asymptote.calculus.exact.normal_form import is_polynomial
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed, product
@@ -199,6 +201,7 @@ def _under_truth(
     if posterior := reader.context.vocabulary.in_posterior(reader, joint, conditions):
         return read_as(posterior)
     over = sources_averaged(reader, below, joint) - sources_given(reader, conditions) - fixed
+    over -= reader.context.fixed
     if designs := designs_given(reader, conditions, joint):
         has_covariates = any(reader.may_be(x[0].items[0], Role.DESIGN) for x in conditions)
         given_design = reader.context.vocabulary.given_design
@@ -207,11 +210,21 @@ def _under_truth(
     if len(bodies) == 1 and not (fixed or any(hasattr(x, "given") for x in nodes.walk(joint))):
         body, over = tower.without_inner_expectations(bodies[0], over, None)
         bodies = (body,)
-    found = read_as(nodes.Cumulant(bodies, over))
+    found = read_as(_for_any_row(reader, nodes.Cumulant(bodies, over)))
     # The mean of a sum shows the mean of each of its terms too.
     inside = map(as_statistic, parts[0].summands or ()) if len(parts) == 1 else ()
     shown = [enclosed(x, nodes.Cumulant((x.node,), over & nodes.sources(x.node))) for x in inside]
     return replace(found, summands=(found.value, *shown) if shown else None)
+
+
+def _for_any_row(reader: Reader, moment: nodes.Cumulant) -> nodes.Node:
+    """With iid data, the μ = E(X_i) of a definition is a constant, and has no observation."""
+    labels = [x for x in nodes.sources(moment) if isinstance(x, Label)]
+    if not (reader.active and reader.sample.assumptions.iid) or reader.context.settings.model:
+        return moment
+    if len(labels) != 1 or nodes.randomness(moment) or not is_polynomial(moment):
+        return moment
+    return nodes.Product((nodes.Scalar(1 / n), nodes.RowSum(labels[0], moment)))
 
 
 def under_model(parts: list[Reading], sample: Observations, at: Estimate) -> Reading:

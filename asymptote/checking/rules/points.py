@@ -276,12 +276,30 @@ def _intermediate(reader: Reader, symbol: Symbol) -> Estimate:
                 found = other and is_point and located(outer, other, deque(), 1)
                 if found and found[0] not in ends.values():
                     ends[repr(found[0]) + "'" * len(ends)] = found[0]
-    for usual in context.target, context.sample.mle:
+        elif outer.may_be(item, Role.DEFINED) and item.accents and _is_at_rest(reader, item):
+            own = point(outer, (term_of([replace(item, sup=(), marks="")]),))
+            if own and own not in ends.values():  # an estimator that the author defines
+                ends[repr(own) + "'" * len(ends)] = own
+    for usual in context.target, *[context.sample.mle] * (not context.has_moment_function):
         if len(ends) < 2 and usual not in ends.values():
             ends[repr(usual)] = usual
-    pairs = list(combinations(ends, 2))
+    return between(context, symbol.letter, ends)
+
+
+def _is_at_rest(reader: Reader, item: Item) -> bool:
+    """Whether reading it cannot lead back to the intermediate point."""
+    symbol = reader.symbol(item, [Role.DEFINED])
+    body = items_within(symbol.value.body(reader.context.words)) if symbol else ()
+    is_parameter = reader.may_be(Item(item.name, item.tokens, face=item.face), Role.PARAMETER)
+    return is_parameter and not any(reader.may_be(x, Role.INTERMEDIATE) for x in body)
+
+
+def between(context: Context, letter: str, ends: dict[str, Estimate]) -> Estimate:
+    """On the line between some two of the ends."""
+    if not (pairs := list(combinations(ends, 2))):
+        raise NotationError("Expected the two points between which this one lies.")
     answers = (f"lies between {first} and {second}" for first, second in pairs)
-    pair = pairs[context.choose(symbol.letter, *answers, doubt=Doubt.EXISTENCE) if pairs[1:] else 0]
+    pair = pairs[context.choose(letter, *answers, doubt=Doubt.EXISTENCE) if pairs[1:] else 0]
     start, end = (ends[name]["r"] for name in pair)
     number = len(context.positions)
     context.positions.append(sp.Symbol(f"t{number + 1}"))

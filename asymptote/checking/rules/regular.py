@@ -27,8 +27,9 @@ def mean_error(rows: Observations, name: str, letters: str) -> Statistic:
 
 
 def influence_of(estimator: Spelling) -> str:
-    """The name of its loss."""
-    return "influence" + re.sub("[^A-Za-z0-9]", "", estimator.latex(estimator.name))
+    """The name of its loss. T is the same as T_n."""
+    plain = estimator._replace(below=()) if estimator.below in (("n",), ("N",)) else estimator
+    return "influence" + re.sub("[^A-Za-z0-9]", "", plain.latex(plain.name))
 
 
 def regular_estimate(context: Context, estimator: Spelling, rows: Observations) -> Estimate:

@@ -8,6 +8,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from asymptote.algebra.coefficients import n
 from asymptote.algebra.dominance import PROPORTIONAL
@@ -16,13 +17,15 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, as_tokens, pieces
-from asymptote.checking.latex.syntax import NORM, Expression, Item, items_within, term_of
+from asymptote.checking.latex.syntax import NORM, Expression, Item, items_within, lone_item, term_of
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, rates
 from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.rules.calls import count_of, expectation_over
 from asymptote.checking.rules.data import data, sample_of, variable_of, variables, without_size
+from asymptote.checking.rules.points import between
+from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.errors import AsymptoteError, NotationError
@@ -54,9 +57,26 @@ def observed_value(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     if re.fullmatch(r"\(.\)", "".join(pieces(symbol.sup))) and not symbol.accents:
         own, symbol = replace(own, sub=symbol.sup[1:-1] + symbol.sub), replace(symbol, sup=())
     rows, indices = (_averaged if symbol.accents else _single)(reader, own)
-    value = _total(reader, variable_of(reader, symbol), rows, bool(indices))
+    variable = variable_of(reader, symbol)
+    if not symbol.accents and (found := _to_any_power(reader, symbol, variable, rows)):
+        return found
+    value = _total(reader, variable, rows, bool(indices))
     value = (Reading(1 / count_of(rows)) * value).whole() if symbol.accents else value
     return reader.decorated(reader.entry(value, indices), replace(symbol, marks=marks))
+
+
+def _to_any_power(
+    reader: Reader, symbol: Symbol, variable: str, rows: Observations
+) -> Reading | None:
+    """X^k is a variable of its own, and X^{2k} its square."""
+    if not any(reader.may_be(Item(x, ()), Role.CONSTANT) for x in pieces(symbol.sup)):
+        return None
+    whole, part = reader.exponent(symbol).as_coeff_Add()
+    count, letter = part.as_coeff_Mul()
+    if not (letter.is_Symbol and count.is_Integer and whole.is_Integer and count > 0 <= whole):
+        raise NotationError("Expected a power such as k, 2k or k + 1.")
+    power, plain = (_total(reader, x, rows) for x in (f"{variable}to{letter}", variable))
+    return (power.scalar("a base").raised(count) * plain.raised(whole)).whole()
 
 
 def _prime_is_a_name(reader: Reader, symbol: Symbol) -> bool:
@@ -179,7 +199,7 @@ def with_value_as_argument(rule: Rule) -> Rule:
         brackets = rest[0] if rest and rest[0].name == "(" and not rest[0].separators else None
         if not brackets or not symbol.is_declared or not variables(reader):
             return rule(reader, symbol, rest)
-        found = argument_of_values(reader, brackets.parts[0])
+        found = argument_of_values(reader, brackets.parts[0]) or _between(reader, symbol, brackets)
         _require_one_use(reader, symbol, brackets, bool(found))
         if not found:
             return rule(reader, symbol, rest)
@@ -216,6 +236,20 @@ def argument_of_values(reader: Reader, formula: Expression) -> tuple[Estimate, S
     target = reader.array(sample.target.__getitem__, 1).statistic
     assert step.free <= {ROW.letter}
     return sample.point(target + step), limit
+
+
+def _between(reader: Reader, symbol: Symbol, brackets: Item) -> tuple[Estimate, Statistic] | None:
+    """The ξ of g'(ξ) lies between two other arguments of g, which have one limit."""
+    context, own = reader.context, lone_item(brackets.parts[0])
+    if not own or not reader.may_be(own, Role.INTERMEDIATE):
+        return None
+    calls = (b for a, b in pairwise(context.items) if a.name == symbol.name and b.name == "(")
+    given = {text_of(x.parts[0]): argument_of_values(reader, x.parts[0]) for x in calls}
+    limits = [found[1] for found in given.values() if found]
+    if not limits or any(x != limits[0] for x in limits):
+        return None
+    ends = {text: found[0] for text, found in given.items() if found}
+    return context.once(Spelling.of(own), lambda: between(context, own.letter, ends)), limits[0]
 
 
 def _require_one_use(reader: Reader, symbol: Symbol, brackets: Item, is_settled: bool) -> None:

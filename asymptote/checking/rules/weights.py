@@ -23,6 +23,8 @@ from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 
+_MEANS = {Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.JOINT_CUMULANT}
+
 
 def _has_weights(reader: Reader) -> bool:
     return not reader.context.settings.model and any(
@@ -51,7 +53,11 @@ def _any_weights(reader: Reader, name: str) -> Reading:
             r"O(\|w - 1\|^2); or for the bootstrap, `the count in a resample`."
         )
     function = "weight" + "".join(filter(str.isalpha, name))
-    step = nodes.Derivative(rows_of(0, ROW.label), (), None, function)
+    apart = 0
+    if context.roles & _MEANS:  # then they come from a copy that is not averaged
+        apart = context.copy("weights", -1).rows[0].sample
+        context.fixed |= {apart}
+    step = nodes.Derivative(rows_of(apart, ROW.label), (), None, function)
     small = context.small(Reading(Statistic(step, reader.sample.population)))
     return Reading((1 + small.statistic) ** 1, OVER_ROWS)
 

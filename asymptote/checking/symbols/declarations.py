@@ -295,6 +295,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         yield Entry(spelling, (meaning,), Provenance.LET, rarer)
         if meaning.role is Role.PARAMETER and not part:
             yield from point_forms(spelling, Provenance.IMPLIED, is_coefficient)
+        elif meaning.value is Role.REGULAR and letter.name.isalpha() and not spelling.accents:
+            yield Entry(letter, (meaning,), Provenance.IMPLIED)  # for T_{(i)} beside T_n
         elif role in (Role.MLE, Role.TARGET) and not parameters and letter.name != r"\omega":
             yield Entry(letter, (Meaning(Role.PARAMETER),), Provenance.IMPLIED)
             yield from point_forms(letter, Provenance.IMPLIED)
