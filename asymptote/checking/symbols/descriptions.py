@@ -8,6 +8,8 @@ from asymptote.checking.latex.typography import usual, visible
 from asymptote.checking.symbols.definitions import Definition, definitions_in
 
 PRIOR = "apriori"
+# With no operand, it may be applied to one.
+_OPERATOR = r"\mathrm{sample"
 # A is what follows the words. rules/descriptions.py reads the operators that no author knows.
 _FORMULAS = {
     "(population|true|common)?(mean|meanvector)": r"\mathrm{populationmean}",
@@ -49,7 +51,9 @@ def described(symbol: Tokens, phrase: Tokens) -> Definition | None:
         for pattern, formula in _FORMULAS.items():
             is_whole = bool(operand) == ("A)" in formula)
             if is_whole and re.fullmatch(f"(the|an?|any)?([ijk]-?th)?({pattern})", words):
-                formula = _with_index(f"({formula})" if operand else formula, symbol)
+                formula = _with_index(
+                    formula if formula.startswith(_OPERATOR) else f"({formula})", symbol
+                )
                 return by_template(symbol, formula, _as_list(_as_difference(operand)))
     return None
 
