@@ -52,9 +52,25 @@ LAPLACE = [
     ("d = 1", PEAK, r"\int_a^b e^{h(x)} dx \approx e^{h(x_0)} \sqrt{-<2|>\pi / h''(x_0)}"),
     ("", RANK_ONE, r"\int \exp\{u^T (\theta - \theta_0) - (\theta - \theta_0)^T A (\theta - \theta_0) / 2\} d\theta = (2\pi)^{d/2} \det(A)^{-1/2} \exp\{u^T A^{-1} u </ 2|>\}"),
 ]  # fmt: skip
+BAYES = [*PARTS, r"\pi be the prior", RANK_ONE[3], "q be the number of restrictions"]
+POSTERIORS = [
+    ("iid", BAYES, r"\int L(\psi, \lambda) d\lambda \approx (2\pi)^{(d - q)/2} L(\psi, \hat\lambda_\psi) \det(j_{\lambda\lambda}(\psi, \hat\lambda_\psi))^{<-|>1/2}"),
+    ("iid", BAYES, r"\pi(\psi \mid Y) = <|2> \int L(\psi, \lambda) \pi(\psi, \lambda) d\lambda / \pi(Y)"),
+    ("iid", BAYES[4:6], r"\log \pi(\theta \mid Y) = \log N(\theta; \hat\theta, <|2> j(\hat\theta)^{-1}) + o_p(1)"),
+    ("iid", BAYES[4:6], r"\log \pi(Y) <\le|\ge> \ell(\hat\theta)"),
+]  # fmt: skip
+RISKS = ["M_n be the mean log-likelihood", "M be the mean expected log-likelihood"]
+FORM = ["J be the information of one observation", "K be the variance of the score of one observation", "Z = N(0, K)"]  # fmt: skip
+PROOFS = [
+    ("iid", RISKS, r"M_n(\hat\theta) \ge M(\theta_0) <|+ 1> - o_p(1)"),
+    ("iid", FORM, r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to Z^T <J|K>^{-1} Z"),
+    ("iid", FORM, r"Z^T <K|J>^{-1} Z \sim \chi^2_d"),
+]
 
 
-@pytest.mark.parametrize(("words", "lets", "latex"), [*EXACT, *INEQUALITIES, *COVERAGE, *LAPLACE])
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"), [*EXACT, *INEQUALITIES, *COVERAGE, *LAPLACE, *POSTERIORS, *PROOFS]
+)
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
@@ -66,6 +82,13 @@ def test_a_multiplier_has_either_sign_until_the_author_says_which():
     assert [(x.status, "is added" in x.lets[0]) for x in verdict.readings] == [("holds", True), ("false", False)]  # fmt: skip
     wald = r"\lambda^T R I<^{-1}|> R^T \lambda \to \chi^2_{d_\psi}"
     assert [judged(RIGHT, lets, wald, side).status for side in (1, 2)] == ["holds", "false"]
+
+
+def test_the_excess_risk_is_within_twice_the_uniform_error_and_no_less():
+    bound = (
+        r"M(\theta_0) - M(\hat\theta) \le <2|1.9> \sup_\theta \vert M_n(\theta) - M(\theta) \vert"
+    )
+    assert [judged("iid", RISKS, bound, side).status for side in (1, 2)] == ["holds", "undecided"]
 
 
 @pytest.mark.parametrize("case", [EXACT[1], INEQUALITIES[2]])

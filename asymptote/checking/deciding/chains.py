@@ -84,6 +84,8 @@ class Chain:
         is_called = is_called and not formulas[0][1:]
         if is_called and reader.table.may_also_be(first, Role.PRIOR):  # p(θ | y) ≈ N(θ̂, V)
             formulas[0], given = after[0].parts[0], tokens_of(after[0].parts[1])
+            context.is_of_posterior_law = True
+        context.is_ordered = any(usual(x.text) in INEQUALITIES for x in signs)
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
         context.conditions = reader.listed(given) if given else ()
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
@@ -254,6 +256,8 @@ def _claim(
     if context.has_probability and not context.roles & {Role.REMAINDER, Role.LIMIT}:
         # Its series is cut short, but the author has stated no remainder.
         carried, bounds = (), carried + bounds if relation == EQUALS else ()
+    if relation in INEQUALITIES and (left is first or Role.LIMIT in context.roles):
+        carried, bounds = (), carried + bounds
     if relation == TENDS and not has_law:
         bounds += (_VANISHING,)
     points = points_within((bound.rate for bound in carried + bounds), theory.settings.regime)

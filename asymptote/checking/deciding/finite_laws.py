@@ -1,8 +1,9 @@
 """A definition's values under many laws at once, each with a few outcomes for the whole sample.
 
 Every derivative and every fit is an arbitrary table over the outcomes. The tables obey only what is
-true of all models: the score has mean zero, the information is positive definite, and a density
-integrates to one. So what holds for all of them holds in any model, though not conversely.
+true of all models: the score has mean zero, the information is positive definite, a density
+integrates to one, and the fit and the target are maxima.
+So what holds for all of them holds in any model, though not conversely.
 """
 
 from collections.abc import Hashable
@@ -19,9 +20,10 @@ from sympy.utilities.iterables import multiset_partitions
 from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
-from asymptote.calculus.kinds import Rows, samples_of
+from asymptote.calculus.kinds import Fit, Rows, samples_of
 from asymptote.calculus.nodes import Node
 from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
+from asymptote.checking.rules.optima import Supremum
 from asymptote.errors import ExpansionError
 
 Numbers: TypeAlias = NDArray[np.float64]
@@ -90,6 +92,10 @@ class FiniteLaws:
         self._assumptions, self._sizes, self._draws = assumptions, sizes, draws
         self._is_positive, self._count = is_positive, len(draws["chances"])
         parts = list(nodes.walk(whole))
+        parts += [z for x in parts for y in getattr(x, "known", ()) for z in nodes.walk(y)]
+        self._logliks = {
+            x for x in parts if isinstance(x, nodes.Derivative) and not (x.letters or x.function)
+        }
         self._averaged = frozenset().union(*(x.bound_sources() for x in parts))
         self._true_rows = {
             x.rows
@@ -139,6 +145,9 @@ class FiniteLaws:
                 array = np.linalg.slogdet(matrix.array[..., start:, start:]).logabsdet
                 slopes = np.abs(self._inverse(matrix, nuisance, axes).array)
                 return Table(array, np.abs(array) + (slopes * matrix.bulk).sum(axis=(2, 3)))
+            case Supremum(parts, known):
+                arrays, bulks, _ = zip(*map(self.value, parts + known), strict=True)
+                return Table(reduce(np.maximum, arrays), reduce(np.add, bulks))
             case nodes.Sum(parts):
                 return self._sum([self.value(x) for x in parts])
             case nodes.Product(parts):
@@ -154,6 +163,20 @@ class FiniteLaws:
             case nodes.Cumulant(parts) if not self._varies(node):
                 return self._cumulant([self.value(x) for x in parts])
         raise ExpansionError(_BEYOND)
+
+    def has_its_optima(self) -> NDArray[np.bool_]:
+        """For each law, whether the fit maximises the log-likelihood, and the target its mean."""
+        found = np.ones(self._count, dtype=bool)
+        for best, other in permutations(self._logliks, 2):
+            if best.rows != other.rows:
+                continue
+            gap = self.value(best).array - self.value(other).array
+            is_fixed = self._varies(other) and not nodes.sources_of_point(other.at) & self._averaged
+            if best.at == Fit(best.rows):
+                found &= (gap >= 0).all(axis=1)
+            elif not best.at and is_fixed and self._is_regular(best.rows):
+                found &= self._mean(gap)[:, 0] >= 0
+        return found
 
     def _varies(self, node: Node) -> bool:
         return bool(nodes.sources(node) & self._averaged)

@@ -100,6 +100,8 @@ def _positive_forms(claim: Claim, leading: Statistic) -> Iterator[Statistic]:
         return
     if sample.assumptions.correct:
         yield from _gaps(claim, letters)
+    if not letters:  # Takeuchi's trace
+        yield (sample.inverse_information("AB") * sample.kappa("A,B")) ** 1
     vectors = _vectors(claim)
     for matrix in _definite_matrices(sample, "".join(letters) or "AB"):
         if letters:

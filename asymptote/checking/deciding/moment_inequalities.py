@@ -9,12 +9,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum
+from fractions import Fraction
 
 import numpy as np
+import sympy as sp
 
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.series.logarithms import logarithmic_slopes
 from asymptote.checking.deciding.claims import Claim
 from asymptote.checking.deciding.decisions import Decision, decided
 from asymptote.checking.deciding.estimators import at_the_target
@@ -22,7 +25,10 @@ from asymptote.checking.deciding.examples import needs_interest
 from asymptote.checking.deciding.finite_laws import Draws, FiniteLaws, Numbers, Sizes
 from asymptote.checking.deciding.inequalities import decided_inequality
 from asymptote.checking.deciding.relations import leading_terms
+from asymptote.checking.rates import StatedRemainder, is_covered
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
+from asymptote.checking.rules.optima import Supremum
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError, ModelError
 from asymptote.results.verbs import expand
@@ -36,6 +42,7 @@ _SEARCHED = (
     "A search among finite laws for the sample found none that breaks it. That is a test and not "
     "a proof."
 )
+_OF_A_SUPREMUM = "All that is known of the supremum is that no value is above it."
 _NEAR = " The free point was taken within O(n^{-1/2}) of the target."
 
 
@@ -45,6 +52,14 @@ class _Sign(Enum):
 
 def decided_order(claim: Claim) -> Decision:
     """By its leading term if that is known to have a sign, or else by the search."""
+    if any(isinstance(x, Supremum) for x in nodes.walk(claim.difference.node)):
+        return _with_supremum(claim)
+    if not claim.mentions_m and (claim.bounds or not claim.theory.settings.model):
+        if not (reduced := _beyond_the_remainder(claim)):
+            is_strict = claim.relation in ("<", ">") and Role.LIMIT in claim.context.roles
+            reason = "The sides differ by no more than the remainder."
+            return Decision("false" if is_strict else "holds", reason=reason)
+        claim = reduced
     try:
         decision = decided_inequality(claim)
     except (ExpansionError, ModelError):
@@ -56,6 +71,53 @@ def decided_order(claim: Claim) -> Decision:
     if decision.status == "holds" and decision.reason and claim.context.has_free_point:
         return replace(decision, reason=decision.reason + _NEAR)
     return decision
+
+
+def _beyond_the_remainder(claim: Claim) -> Claim | None:
+    """The claim without its remainder, unless that covers all. Any multiple of log n leads."""
+    theory = claim.theory
+    if theory.vanishes(claim.difference):
+        return None if claim.bounds else claim
+    try:
+        terms = leading_terms(theory, claim.difference)
+    except ExpansionError:
+        return claim
+    if terms.rates and not theory.settings.model:
+        leading = terms.leading(PROPORTIONAL)
+        dimensions = [claim.context.size_of(x) for x in (Axis.PARAMETERS, Axis.NUISANCE)]
+        if slopes := logarithmic_slopes(leading.polynomial, PROPORTIONAL, dimensions):
+            slope = leading.with_polynomial(slopes).expansion.formula
+            sizes = [StatedRemainder(x, logs=Fraction(1)) for x in leading.rates]
+            if all(any(y.covers(x, PROPORTIONAL) for y in claim.bounds) for x in sizes):
+                return None
+            slope = replace(slope, population=claim.difference.population)
+            return replace(claim, difference=slope, bounds=())
+    if claim.bounds and is_covered(terms.rates | terms.error, claim.bounds, PROPORTIONAL):
+        return None
+    return replace(claim, bounds=()) if terms.rates else claim
+
+
+def _with_supremum(claim: Claim) -> Decision:
+    """It has no series. The claim may hold without its remainder, or without the supremum."""
+
+    def dropped(node: nodes.Node) -> nodes.Node:
+        return (
+            nodes.Scalar(sp.S.Zero) if isinstance(node, Supremum) else node.with_children(dropped)
+        )
+
+    def is_shown(gap: Statistic) -> bool:
+        gap = gap * (1 if claim.relation in (">", r"\ge") else -1)
+        return _sign(claim, gap) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE)
+
+    if claim.relation not in ("<", ">") and not claim.theory.settings.model:
+        if is_shown(claim.difference):
+            return Decision("holds", reason=_SEARCHED)
+        rest = replace(claim.difference, node=dropped(claim.difference.node))
+        if claim.bounds and is_shown(claim.difference - rest):
+            decision = decided_order(replace(claim, difference=rest))
+            if decision.status == "holds":
+                return decision
+    return Decision("undecided", reason=_OF_A_SUPREMUM)
 
 
 def decided_beside_true_density(claim: Claim) -> Decision:
@@ -182,4 +244,5 @@ def _gaps(
         shares = (array.T / np.transpose(size)).T
         shares = np.where(np.abs(array) <= _VISIBLE * bulk, np.inf, shares)
         shares = np.where(np.isfinite(array + bulk), shares, np.nan)
-    return np.broadcast_to(shares, (_LAWS, *shares.shape[1:])).reshape(_LAWS, -1)
+        shares = np.broadcast_to(shares, (_LAWS, *shares.shape[1:])).reshape(_LAWS, -1)
+        return np.where(laws.has_its_optima()[:, None], shares, np.inf)

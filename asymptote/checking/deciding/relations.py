@@ -250,6 +250,8 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
             raise ExpansionError("A normal law is not compared with a chi-square.")
         yield part("The mean", r"\text{mean}", replace(variable.reading, law=None), mean, small(1))
         yield part("The variance", r"\text{variance}", own.variance, variance, small(2))
+        for rank, (first, second) in enumerate(zip(own.higher, higher, strict=True), 3):
+            yield part("A higher cumulant", rf"\kappa_{rank}", first, second, small(rank))
         return
     left, mean = alike([replace(variable.reading, bounds=()).multiplied_out(), mean])
     if left.shape.rank > 1:

@@ -96,6 +96,9 @@ class Context:
     criterion: dict[str, sp.Expr] = field(default_factory=dict)
     may_find_criterion: bool = False
     has_probability: bool = False
+    is_of_posterior_law: bool = False
+    # Whether a sign between its sides is one of order.
+    is_ordered: bool = False
     vectors: dict[str, Vector] = field(default_factory=dict)
     # The symbols that stand for numbers such as Φ(x), and how those are written.
     unknown_values: dict[sp.Symbol, str] = field(default_factory=dict)

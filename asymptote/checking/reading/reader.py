@@ -289,7 +289,7 @@ class Reader(ReadingScope):
 
     def _is_power_of_variance(self, base: Reading, item: Item) -> bool:
         """As in the (2πσ²)^{-n/2} of a normal likelihood, or the n^{-d/2} of Laplace's method."""
-        if base.is_constant and not base.bounds and base.scale == 1:
+        if base.is_constant and not (base.bounds or base.law) and base.scale == 1:
             number = base.constant("a base")
             if number.has(sp.pi):
                 return not self.script(item.sup).constant("an exponent").is_Rational

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -34,6 +34,14 @@ _LEADING_ORDERS = range(-8, 17)
 _ONLY_SQUARED = "Expected the root of a matrix only before a vector, in a norm or beside N(0, I)."
 
 
+class NormalVariable(NamedTuple):
+    """A matrix `factor` times the one normal vector that was written at this `place`."""
+
+    place: Hashable
+    variance: Reading
+    factor: Reading
+
+
 class LimitLaw(NamedTuple):
     """A normal law, or a multiple of a chi-square, which has a third and a fourth cumulant.
 
@@ -48,6 +56,7 @@ class LimitLaw(NamedTuple):
     freedoms: tuple[Reading, ...] = ()
     # The degrees of freedom and the noncentrality, if it is a chi-square with no factor.
     chi_square: tuple[Reading, ...] = ()
+    variable: NormalVariable | None = None
 
 
 class Root(NamedTuple):
@@ -195,6 +204,8 @@ class Reading:
         """A power of a scalar. A remainder in it keeps its size relative to the value."""
         if exponent == 1:
             return self.whole()
+        if self.law and exponent == 2 and not self.shape.rank:
+            return self * self
         if self.law or self.root:
             self.plain("the base of a power")
         self.scalar("a divisor" if exponent == -1 else "the base of a power")
@@ -246,6 +257,10 @@ def _times_law(left: Reading, right: Reading) -> Reading:
     variable, factor = (left, right) if left.law else (right, left)
     law = variable.law
     assert law
+    if factor.law and (form := _quadratic_form(left, right)):
+        return form
+    if left.law and not right.law and right.shape.rank == 2 and left.value == 0:  # as in Z'A
+        return (right.transposed() * replace(left, shape=SCALAR)).transposed()
     if factor.law or (left.law and factor.shape.rank):
         raise NotationError("Expected a law to be multiplied by a constant, on its left.")
     if factor.root:
@@ -258,9 +273,28 @@ def _times_law(left: Reading, right: Reading) -> Reading:
     centre = replace(variable, law=None)
     mean = centre if centre.is_zero else factor * centre
     higher = (factor.raised(sp.Integer(rank)) * x for rank, x in enumerate(law.higher, 3))
-    return replace(
-        mean, law=LimitLaw(variance, tuple(higher), freedoms=law.freedoms), summands=None
-    )
+    own = law.variable and law.variable._replace(factor=(factor * law.variable.factor).whole())
+    law = LimitLaw(variance, tuple(higher), freedoms=law.freedoms, variable=own)
+    return replace(mean, law=law, summands=None)
+
+
+def _quadratic_form(left: Reading, right: Reading) -> Reading | None:
+    """Z'AZ has the cumulants 2^{r-1} (r-1)! tr (AV)^r, if A is symmetric and Z is N(0, V)."""
+    first, second = (x.law and x.law.variable for x in (left, right))
+    if not (first and second and first.place == second.place):
+        return None
+    if any(isinstance(x.value, Statistic) or x.value != 0 for x in (left, right)):
+        raise NotationError("Expected a normal vector with mean 0 in a quadratic form.")
+    matrix = (first.factor.transposed() * second.factor).whole()
+    step = (total([matrix, matrix.transposed()]).whole() * first.variance).whole()
+    cumulants, power = [], Reading(sp.S.Half)
+    for rank in range(4):
+        power = (power * step).whole()
+        axis = power.shape.axes[0] if power.shape.axes else Axis.PARAMETERS
+        square = power.sized(axis)
+        value = square.value**1 * shapes.identity(axis) if square.shape.rank else square.value
+        cumulants.append(Reading(sp.factorial(rank) * value**1))
+    return replace(cumulants[0], law=LimitLaw(cumulants[1], tuple(cumulants[2:])))
 
 
 def rates(value: Value) -> list[Rate]:

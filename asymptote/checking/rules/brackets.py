@@ -242,6 +242,8 @@ def of_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         answers = "is that of the matrix", "is that of the trace"
         if reader.context.choose("the power after a trace", *answers):
             outside, rest[0] = rest[0], replace(rest[0], sup=())
+    elif rest[0].is_bracket and rest[0].sup:  # a determinant's power is that of its matrix
+        outside, rest[0] = rest[0], replace(rest[0], sup=())
     argument, vocabulary = _matrix_after(reader, rest), reader.context.vocabulary
     if symbol.role is Role.TRACE:
         value = matrices.trace(argument, vocabulary.axis)

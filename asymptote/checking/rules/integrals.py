@@ -24,7 +24,7 @@ from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
 from asymptote.checking.rules.mixtures import is_compound, mean_under, mixture_of
 from asymptote.checking.rules.posteriors import over_the_parameter
 from asymptote.checking.rules.variations import with_value
-from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
+from asymptote.checking.symbols.meanings import DATA, PARTS, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.checking.symbols.usual import LAWS
 from asymptote.errors import NotationError
@@ -51,24 +51,29 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         rest.popleft()
     items = list(rest)
     start = next((k for k, x in enumerate(items[:-1]) if x.name == "d" and x.is_bare), len(items))
-    end, measure, variable = start, None, None
+    end, measure, variable, is_whole = start, None, None, False
     if start < len(items):
         end, measure = start + 2, items[start + 1]
         if items[end:] and items[end].is_bracket and not reader.may_be(measure, *DATA):
             end, variable = end + 1, lone_item(items[end].parts[0])
-        elif measure.name not in (*LAWS, *_DOMINATING) or reader.may_be(measure, *DATA):
+        elif measure.name not in (*LAWS, *_DOMINATING) or reader.may_be(
+            measure, *DATA, Role.PARAMETER
+        ):
             measure, variable = None, measure
     if variable and (listed := _up_to_the_last(reader, items[end:], variable)):
         end, variable = end + listed, None
     elif variable and [x.name for x in items[end : end + 2]][:-1] == ["d"]:  # as in dx dy
-        end += 2 * all(reader.may_be(x, Role.OBSERVATION) for x in (variable, items[end + 1]))
+        if {reader.table.part_in((term_of([x]),)) for x in (variable, items[end + 1])} == {*PARTS}:
+            end, is_whole = end + 2, True
+        elif all(reader.may_be(x, Role.OBSERVATION) for x in (variable, items[end + 1])):
+            end += 2
     body = items[:start] or items[end:]
     if not body:
         raise NotationError("Expected something to integrate.")
     for _ in range(end if items[:start] else len(items)):
         rest.popleft()
     if variable and reader.may_be(variable, Role.PARAMETER, Role.POINT):
-        return over_the_parameter(reader, variable, body)
+        return over_the_parameter(reader, variable, body, is_whole)
     is_mixed = measure and is_compound(reader, measure)
     if measure and is_mixed and (mixture := mixture_of(reader, (term_of([measure]),))):
         return mean_under(

@@ -5,11 +5,19 @@ from dataclasses import replace
 import sympy as sp
 
 from asymptote.checking.latex.scripts import text_in
-from asymptote.checking.latex.syntax import items_within
+from asymptote.checking.latex.syntax import Item, items_within
 from asymptote.checking.latex.tokens import written
+from asymptote.checking.reading import matrices
 from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import LimitLaw, Reading, power_of_n, total
+from asymptote.checking.reading.readings import (
+    LimitLaw,
+    NormalVariable,
+    Reading,
+    logarithm,
+    power_of_n,
+    total,
+)
 from asymptote.checking.rules.distributions import (
     degrees_of_freedom,
     is_level,
@@ -22,10 +30,12 @@ from asymptote.errors import NotationError
 
 
 def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    if (
-        rest and rest[0].separators in ("|,", ";,") and Role.PRIOR in reader.context.roles
-    ):  # the density N(θ | μ, V) stands for its law
-        rest[0] = replace(rest[0], parts=rest[0].parts[1:], separators=",")
+    if rest and rest[0].separators in ("|,", ";,") and not (symbol.sup or symbol.accents):
+        context = reader.context
+        if not (context.is_of_posterior_law or context.settings.model):
+            return _normal_density(reader, rest.popleft())
+        if Role.PRIOR in context.roles:  # the density N(θ | μ, V) stands for its law
+            rest[0] = replace(rest[0], parts=rest[0].parts[1:], separators=",")
     if (
         not rest
         or not rest[0].is_bracket
@@ -44,9 +54,22 @@ def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if is_root and reader.context.choose("the root in N", *answers):
         variance = variance * variance
     mean.plain("a mean")
-    return replace(
-        mean.whole(), law=LimitLaw(variance.multiplied_out(), size=_size(reader, symbol))
-    )
+    variance = variance.multiplied_out()
+    variable = NormalVariable(symbol.tokens[0].place, variance, Reading(sp.S.One))
+    law = LimitLaw(variance, size=_size(reader, symbol), variable=variable)
+    return replace(mean.whole(), law=law)
+
+
+def _normal_density(reader: Reader, brackets: Item) -> Reading:
+    """N(θ | μ, V), which is held by its logarithm."""
+    at, mean, variance = (reader.sum(x).whole() for x in brackets.parts)
+    step, vocabulary = total([at, -mean]).whole(), reader.context.vocabulary
+    size = reader.context.size_of(step.shape.axes[0]) if step.shape.rank else sp.S.One
+    precision = matrices.power(variance, sp.S.NegativeOne, vocabulary)
+    square = (step.transposed() * precision * step).scalar("an exponent").plain("an exponent")
+    exponent = -(square + size * logarithm(Reading(2 * sp.pi)).statistic) / 2
+    scale = matrices.determinant(variance, vocabulary).raised(-sp.S.Half)
+    return reader.decorated(Reading(sp.S.One, log_factor=exponent) * scale, brackets)
 
 
 def _size(reader: Reader, law: Symbol) -> sp.Expr | None:

@@ -3,12 +3,13 @@
 import re
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import n, to_sympy
+from asymptote.calculus import nodes
 from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, Smooth
@@ -21,8 +22,9 @@ from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules import roots
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
+from asymptote.checking.rules.exponents import likelihood_and_prior
 from asymptote.checking.rules.points import any_point, held_at, point
-from asymptote.checking.rules.posteriors import likelihood_and_prior, smooth_functions
+from asymptote.checking.rules.posteriors import smooth_functions
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
@@ -35,6 +37,13 @@ _WHOLE_SPACE = re.compile(
 _NULL = re.compile(r"(\\Theta|\\Omega|H|\\mathcal\{H\})_?0")
 
 
+@dataclass(frozen=True)
+class Supremum(nodes.Sum):
+    """Its one part is the value at any point, and `known` are those at the target and the fit."""
+
+    known: tuple[nodes.Node, ...]
+
+
 def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     name, script = symbol.name.lstrip("\\"), symbol.sub
     if name == "arg" and rest and rest[0].name.lstrip("\\") in ("max", "min"):
@@ -44,11 +53,12 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     function = deque(rest)
     rest.clear()
-    if reader.is_order and name in ("sup", "max") and function[-1].name in (BARS, NORM):
+    is_of_size = reader.is_order or reader.context.is_ordered
+    if is_of_size and name in ("sup", "max") and function[-1].name in (BARS, NORM):
         if below[:1] and below[0] in reader.context.habits.bounds:  # a limit law is continuous
             return reader.product(function)
         _is_under_the_null(reader, below)  # only a known range is read
-        return replace(reader, point=any_point(reader), implied=False).product(function)
+        return _supremum(reader, function)
     part = reader.table.part_in(reader.listed(script)[0]) if reader.table.parts and script else None
     at = _where_largest(reader, function, 1 if name.endswith(("max", "sup")) else -1)
     if not at:
@@ -75,6 +85,20 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             found = reader.block(found, [Axis[part.name]])
         return replace(found, origin=at)
     return replace(reader, point=at, implied=True, varied=None).product(function).whole()
+
+
+def _supremum(reader: Reader, function: Items) -> Reading:
+    """Its order is that at any point. In an inequality, it is also no less than at the others."""
+
+    def value(at: Estimate) -> Reading:
+        return replace(reader, point=at, implied=False).product(deque(function))
+
+    anywhere = value(any_point(reader))
+    if reader.is_order:
+        return anywhere
+    known = tuple(value(x).statistic.node for x in (reader.context.target, reader.sample.mle))
+    node = nodes.Product((Supremum((anywhere.statistic.node,), known),))
+    return Reading(replace(anywhere.statistic, node=node))
 
 
 def _interest_in(reader: Reader, function: Items) -> Estimate:

@@ -1,7 +1,7 @@
 """Rules for a posterior mean, and for an integral over the parameter."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -10,22 +10,29 @@ import sympy as sp
 
 from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
-from asymptote.calculus.kinds import UNKNOWN, Rows, combined
+from asymptote.calculus.kinds import UNKNOWN, Rows
 from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, Smooth, delta
-from asymptote.checking.latex.syntax import Expression, Item, lone_item
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, term_of
 from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, logarithm, power_of_n, unless_zero
 from asymptote.checking.rules.data import data
-from asymptote.checking.rules.points import depends_on_unknown
+from asymptote.checking.rules.exponents import (
+    likelihood_and_prior,
+    moving_and_fixed,
+    summands,
+    with_exponentials_apart,
+)
+from asymptote.checking.rules.marginals import over_the_nuisance
+from asymptote.checking.rules.points import depends_on_unknown, point
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import ADDITIVE, DATA, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
-from asymptote.errors import ExpansionError, NotationError
+from asymptote.errors import AsymptoteError, ExpansionError, NotationError
 from asymptote.results.verbs import E, expand, inverse, logdet
 
 ANY_PRIOR = Smooth("logprior")
@@ -73,11 +80,16 @@ def posterior_mean(reader: Reader, below: tuple[Expression, ...], body: Expressi
     return _at_draw(reader, variable, draw).sum(body).mapped(draw.average)
 
 
-def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Reading:
+def over_the_parameter(reader: Reader, variable: Item, body: list[Item], is_whole: bool) -> Reading:
     """The integrand is exp(s) v: so this is a marginal likelihood, times the mean of v."""
 
     def integrand(at: Estimate) -> Reading:
         return with_exponentials_apart(_at_draw(reader, variable, at).product(deque(body)))
+
+    if not is_whole and (part := reader.table.part_in((term_of([variable]),))):
+        if part is Role.INTEREST or variable.marks:
+            raise NotationError("Expected an integral over the whole or the nuisance parameter.")
+        return over_the_nuisance(reader, _plain_interest(reader, body), integrand)
 
     def split(at: Estimate) -> tuple[Rows, Statistic]:
         if (exponent := integrand(at).log_factor) is None:
@@ -88,7 +100,7 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
         return likelihood_and_prior(exponent, at, reader.sample)
 
     def log_prior(at: Estimate) -> Statistic:
-        return _moving_and_fixed(split(at)[1], at)[0]
+        return moving_and_fixed(split(at)[1], at)[0]
 
     # A first reading finds out whose likelihood it is.
     found, rest = split(trial := reader.sample.posterior())
@@ -96,22 +108,27 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item]) -> Read
         return gaussian
     _require_criterion(reader, integrand(trial).log_factor, trial)
     rows = Observations(found, reader.sample.population)
-    rest, fixed = _moving_and_fixed(rest, trial)
-    is_declared = rest.node == (as_statistic(0) + sp.S.One * ANY_PRIOR(trial)).node
-    prior = ANY_PRIOR if is_declared else log_prior
+    fixed, unknown = moving_and_fixed(rest, trial)[1], Estimate(UNKNOWN, rows.population)
+    # One function for each prior, so that equal integrals are seen to be equal.
+    priors: dict[object, Callable[[Estimate], Statistic]] = reader.context.once("priors", dict)
+    priors[ANY_PRIOR(unknown).normal_form] = ANY_PRIOR
+    try:
+        prior = priors.setdefault(log_prior(unknown).normal_form, log_prior)
+    except AsymptoteError:
+        prior = log_prior
     draw = drawn(reader, rows, prior)
     mean = replace(integrand(draw), log_factor=None)
     mean = mean.mapped(draw.average) if nodes.sources(mean.statistic.node) else mean
     return replace(mean, log_factor=unless_zero(rows.log_marginal(prior) + fixed))
 
 
-def _moving_and_fixed(exponent: Statistic, draw: Estimate) -> tuple[Statistic, Statistic]:
-    """The terms that vary with the draw, and those that can stand before the integral."""
-    parts, own = [as_statistic(0)] * 2, nodes.sources_of_point(draw.fit)
-    for weight, node in _summands(exponent.node, sp.S.One):
-        if node != nodes.Scalar(sp.S.Zero):
-            parts[not nodes.sources(node) & own] += weight * Statistic(node, exponent.population)
-    return parts[0], parts[1]
+def _plain_interest(reader: Reader, body: list[Item]) -> Estimate:
+    """Where the ψ of an integrand is."""
+    for item in items_within((term_of(body),)):
+        alone = (term_of([item]),)
+        if reader.table.part_in(alone) is Role.INTEREST and reader.may_be(item, Role.PARAMETER):
+            return reader.taken_at(point(reader, alone))
+    return reader.context.target
 
 
 def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading]) -> Reading | None:
@@ -155,7 +172,7 @@ def _require_criterion(reader: Reader, exponent: Statistic | None, at: Estimate)
     """In Laplace's ∫ exp{n h(θ)} dθ, the log-likelihood n h is as good as any smooth function."""
     assert exponent is not None
     names, found = smooth_functions(reader, exponent), {}
-    for weight, node in _summands(exponent.node, sp.S.One):
+    for weight, node in summands(exponent.node, sp.S.One):
         if isinstance(node, nodes.SmoothDerivative) and node.name in names and node.at == at.fit:
             found[node.name] = weight
         elif node == reader.sample.loglik(at).node and (weight * n).is_number:
@@ -165,45 +182,3 @@ def _require_criterion(reader: Reader, exponent: Statistic | None, at: Estimate)
     for name, weight in found.items():
         if weight.has(n) or len(found) == 1:
             raise CriterionFound(name, 1 / weight)
-
-
-def with_exponentials_apart(integrand: Reading) -> Reading:
-    """With each factor exp(x) as a part of the density."""
-    value = integrand.statistic
-    factors = list(value.node.parts if isinstance(value.node, nodes.Product) else [value.node])
-    whole = integrand.log_factor
-    for factor in list(factors):
-        if isinstance(factor, nodes.Function) and factor.name == "exp":
-            exponent = Statistic(factor.body, value.population)
-            whole = exponent if whole is None else whole + exponent
-            factors.remove(factor)
-    if whole is integrand.log_factor:
-        return integrand
-    rest = replace(value, node=nodes.Product(tuple(factors)))
-    if all(isinstance(x, nodes.Scalar) for x in factors):
-        rest = nodes.scalar_factor(tuple(factors))
-    return replace(integrand, value=rest, log_factor=whole, summands=None)
-
-
-def _summands(node: nodes.Node, weight: sp.Expr) -> Iterator[tuple[sp.Expr, nodes.Node]]:
-    parts = [x for x in node.children() if not isinstance(x, nodes.Scalar)]
-    if isinstance(node, nodes.Sum):
-        yield from (summand for part in node.parts for summand in _summands(part, weight))
-    elif isinstance(node, nodes.Product) and len(parts) == 1:
-        yield from _summands(parts[0], weight * nodes.scalar_factor(node.parts))
-    else:
-        yield weight, node
-
-
-def likelihood_and_prior(
-    exponent: Statistic, at: Estimate, sample: Observations
-) -> tuple[Rows, Statistic]:
-    """The rows of the log-likelihoods among its terms, or else the sample's; and the rest."""
-    pieces, prior = [], as_statistic(0)
-    for weight, node in _summands(exponent.node, sp.S.One):
-        if isinstance(node, nodes.Derivative) and node == nodes.Derivative(node.rows, (), at.fit):
-            pieces += [piece._replace(weight=piece.weight * weight) for piece in node.rows]
-        else:
-            prior += weight * Statistic(node, exponent.population)
-    rows = combined(pieces)
-    return (rows, prior) if rows else (sample.rows, exponent - sample.loglik(at))

@@ -1,9 +1,11 @@
 """Rules for the prior, and for the posterior and the marginal density that share its letter."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import sympy as sp
 
+from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import as_tokens, pieces
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
 from asymptote.checking.reading.reader import Items, Reader
@@ -12,6 +14,7 @@ from asymptote.checking.rules import functions
 from asymptote.checking.rules.calls import call_of
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.rules.derivatives import derivative_by_primes
+from asymptote.checking.rules.marginals import over_the_nuisance
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.posteriors import ANY_PRIOR, drawn
 from asymptote.checking.symbols.meanings import Role
@@ -21,22 +24,36 @@ from asymptote.errors import NotationError
 
 def prior(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """p(θ) is any smooth prior, p(θ | y) the posterior, p(y, θ) the joint and p(y) the marginal."""
-    if symbol.sub or _is_of_the_model(reader, rest):
+    if symbol.sub or _is_of_the_model(reader, rest) or _is_the_number(reader, symbol, rest):
         return None
     if symbol.marks:
         return derivative_by_primes(reader, symbol, rest)
     call = call_of(reader, symbol, rest)
     if call.indices or call.is_mean:
         raise NotationError("Expected a prior with no index or accent.")
-    if call.rows and not call.at:
-        logarithm = call.rows.log_marginal(ANY_PRIOR)
-    else:
-        logarithm = ANY_PRIOR(at := reader.taken_at(call.at))
+    if not call.at and call.rows:
+        return call.decorated(
+            reader, Reading(sp.S.One, log_factor=call.rows.log_marginal(ANY_PRIOR))
+        )
+    given = call.brackets.parts if call.brackets else ()
+    is_given = bool(call.brackets and call.brackets.separators.strip(","))
+
+    def joint(at: Estimate) -> Reading:
+        logarithm = ANY_PRIOR(at)
         if call.rows:
             logarithm += call.rows.loglik(at)
-        if call.rows and call.brackets and call.brackets.separators.strip(","):
+        if call.rows and is_given:
             logarithm -= call.rows.log_marginal(ANY_PRIOR)
-    return call.decorated(reader, Reading(sp.S.One, log_factor=logarithm))
+        return Reading(sp.S.One, log_factor=logarithm)
+
+    at, parts = reader.taken_at(call.at), [x for x in map(reader.table.part_in, given) if x]
+    if parts == [Role.INTEREST] and call.rows:
+        return call.decorated(reader, over_the_nuisance(reader, at, joint))
+    if len(parts) == 1 or (parts and call.brackets and call.brackets.separators[0] != ","):
+        raise NotationError(
+            "Expected a density of the whole parameter, or the posterior of the interest parameter."
+        )
+    return call.decorated(reader, joint(at))
 
 
 def density(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -47,6 +64,13 @@ def density(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         if is_shared and not _is_of_the_model(reader, rest)
         else functions.density(reader, symbol, rest)
     )
+
+
+def _is_the_number(reader: Reader, symbol: Symbol, rest: Items) -> bool:
+    """The π of 2π."""
+    pairs = pairwise(reader.context.items)
+    is_multiple = any(a.is_number and b.tokens == symbol.tokens for a, b in pairs)
+    return symbol.name == r"\pi" and is_multiple and not (rest and rest[0].is_bracket)
 
 
 def _is_of_the_model(reader: Reader, rest: Items) -> bool:

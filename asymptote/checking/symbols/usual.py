@@ -59,7 +59,7 @@ _OPERATORS = {
     Role.SUM: [r"\sum"],
     Role.PRODUCT: [r"\prod"],
     Role.INTEGRAL: [r"\int"],
-    Role.LIMIT: [r"\lim", "lim", "plim", r"\plim"],
+    Role.LIMIT: [r"\lim", r"\liminf", r"\limsup", "lim", "plim", r"\plim"],
     Role.OPTIMUM: (r"\arg", "arg", "argmax", "argmin", r"\max", r"\min", r"\sup", r"\inf"),
     Role.REMAINDER: "Oo",
     Role.PARTIAL: [r"\partial"],
