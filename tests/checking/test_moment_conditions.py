@@ -80,6 +80,42 @@ SPECIAL = [
     ("iid", LOCATION, r"\hat\theta - \theta_0 = <|-> \frac{\sum_i \psi(X_i - \theta_0)}{\sum_i \psi'(X_i - \theta_0)} + O_p(1/n)"),
     ("iid", LOCATION, rf"{ROOT_N} \to N(0, <|->E\{{\rho'(X - \theta_0)^2\}} / [E\{{\rho''(X - \theta_0)\}}]^2)"),
 ]  # fmt: skip
+MODEL = [
+    "X be one observation",
+    "U be the score of one observation",
+    "I be the information of one observation",
+]
+UNBIASED = [
+    *MODEL, "g be an unbiased estimating function of one observation", r"T be the root of \sum_i g(X_i, T)",
+    r"A = E\{\partial g(X, \theta) / \partial\theta^T\}", r"B = \operatorname{var}\{g(X, \theta)\}",
+]  # fmt: skip
+HAJEK = [
+    *MODEL,
+    "T be a regular estimator",
+    r"\phi be the influence function",
+    "V be the asymptotic variance of T",
+]
+OWEN = [
+    *MOMENTS,
+    r"\lambda be the root of \sum_i \frac{g(Z_i, \theta_0)}{1 + \lambda^T g(Z_i, \theta_0)}",
+]
+WILD = [
+    *PSI,
+    r"\xi be random weights",
+    "e be random multipliers",
+    r"\hat\theta^* be the root of \sum_i \xi_i \psi(Z_i, \theta)",
+    r"V be the asymptotic variance of \hat\theta",
+]
+FURTHER = [
+    ("iid, correct", UNBIASED, r"A = <-|> E\{g(X, \theta) U(X, \theta)^T\}"),
+    ("iid, correct", UNBIASED, r"\sqrt n (T - \theta) \to N(0, <A^{-1} B (A^{-1})^T|I^{-1}>)"),
+    ("iid, correct", HAJEK, r"E\{\phi(X) U(X, \theta)^T\} I = <I|V>"),
+    ("iid, correct", HAJEK, r"\sqrt n (T - \hat\theta) \to N(0, V <-|+> I^{-1})"),
+    ("iid", OWEN, r"\lambda = <|-> S^{-1} \bar g(\theta_0) + O_p(1/n)"),
+    ("iid", OWEN, r"<2|> \sum_i \log\{1 + \lambda^T g(Z_i, \theta_0)\} \to \chi^2_q"),
+    ("iid", WILD, r"\sqrt n (\hat\theta^* - <\hat\theta|\theta_0>) \mid Z_1, \dots, Z_n \to N(0, V)"),
+    ("iid", WILD, r"\operatorname{var}_*\{\sum_i e_i \psi(Z_i, \hat\theta)\} = <|2> \sum_i \psi(Z_i, \hat\theta) \psi(Z_i, \hat\theta)^T"),
+]  # fmt: skip
 W = [
     "w be the case weights", "L be the fitted loss of one observation", r"\mathbf{1} be the vector of ones", "f be a smooth function",
     r"H(w) = \sum_j w_j \nabla^2 L_j(\hat\theta(w))", r"J = \sum_j \nabla^2 L_j(\hat\theta)",
@@ -114,6 +150,7 @@ FUNCTIONALS = [
     (Z, [*FIT, IF], r"T(F_n) = T(F) + \int \mathrm{IF}(x; T, F) d(F_n - F)(x) + O_p(n^{<-1|-3/2>})"),
     (Z, [*FIT, IF, "G be another law"], r"\frac{d}{d\epsilon} T(F + \epsilon (G - F)) \Big|_{\epsilon = 0} = \int \mathrm{IF}(x) d<G|F>(x)"),
     (Z, [*FIT, IF], r"\sqrt n (\hat\theta - \theta_0) \to N(0, <|2> E\{\mathrm{IF}(X) \mathrm{IF}(X)^T\})"),
+    (Z, FIT, r"\frac{\partial}{\partial\epsilon} [T(F_\epsilon)]_{\epsilon = 0} = <-A^{-1} \psi(x, \theta_0)|0>"),
     (Z, [*FIT, IF], r"\sum_i \mathrm{IF}(X_i; T, <F_n|F>) = 0"),
     (Z, FIT, r"T(F_{(i)}) = \hat\theta<_{(i)}|>"),
     ("iid", SPREAD, r"\lim_{\epsilon \to 0} \frac{V(F_\epsilon) - V(F)}{\epsilon} = (x - \mu(F))^2 <- V(F)|>"),
@@ -123,7 +160,7 @@ FUNCTIONALS = [
 
 
 @pytest.mark.parametrize(
-    ("words", "lets", "latex"), [*GMM, *ROOTS, *SPECIAL, *WEIGHTS, *FUNCTIONALS]
+    ("words", "lets", "latex"), [*GMM, *ROOTS, *SPECIAL, *FURTHER, *WEIGHTS, *FUNCTIONALS]
 )
 def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 1).status == "holds"

@@ -89,6 +89,9 @@ def counterexample(claim: Claim, decision: Decision) -> Counterexample | None:
         return None
     if isinstance(example, DesignExample):
         return _on_a_design(claim, decision, example)
+    if any(isinstance(x, nodes.Equation) for x in nodes.every_node(claim.difference.node)):
+        # Solving an author's equation in thousands of samples would take a minute.
+        return Counterexample(example.description, example.case.n, decision.size, ())
     # A difference that is led by a constant shows in the means, which are quicker to find.
     is_spread = bool(nodes.sources(comparison.terms.leading(point).expansion.formula.node))
     size = claim.theory.settings.size.subs(example.constants)

@@ -10,7 +10,8 @@ from asymptote.checking.symbols.meanings import DATA, Role
 from asymptote.checking.symbols.table import SymbolTable
 
 _OF_ONE_ROW = (
-    *DATA, Role.COUNT, Role.DESIGN, Role.RESPONSE, Role.RESIDUALS, Role.ERRORS, Role.LEVERAGES,
+    *DATA, Role.COUNT, Role.RANDOM_WEIGHTS, Role.MULTIPLIERS,
+    Role.DESIGN, Role.RESPONSE, Role.RESIDUALS, Role.ERRORS, Role.LEVERAGES,
     Role.MEANS, Role.FITTED, Role.WEIGHTS, Role.NATURAL, Role.CHANCES, Role.PRIOR_WEIGHTS,
     Role.OFFSET, Role.TRIALS, Role.PREDICTOR,
 )  # fmt: skip

@@ -228,7 +228,7 @@ class ReadingScope:
         text = "".join(selector)
         inner = selector[1:-1] if (selector[0], selector[-1]) == ("(", ")") else selector
         name = "".join(inner[inner[:1] in (["-"], [r"\setminus"]) :])
-        if name in tuple("123456789"):  # Y_1 is the first observation
+        if name in tuple("123456789") and name not in self.bound:  # Y_1 is the first observation
             text, name = text.replace(name, "i" + name), "i" + name
         rows = self.named_rows(name) if is_letter(name) or name in self.bound else None
         if rows is None and sample and is_letter(name):  # below the data, any letter is a row

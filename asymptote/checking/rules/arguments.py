@@ -222,6 +222,8 @@ def evaluated(reader: Reader, item: Item) -> Reading | None:
         lone_item(reader.formula(left)) if left and "," not in texts and not item.sup else None
     )
     if not left and Role.WEIGHTS in reader.context.roles and not reader.context.settings.model:
+        if reader.may_be(reader.formula(given)[0].items[0], Role.WEIGHTS):  # as they are
+            return reader.decorated(reader.sum(item.parts[0]).whole(), item)
         is_ones = reader.may_be(reader.formula(given)[0].items[0], Role.ONES)  # as at w = 1
         weights = (x for x in reader.context.items if reader.may_be(x, Role.WEIGHTS))
         variable = replace(next(weights), sub=()) if is_ones else None

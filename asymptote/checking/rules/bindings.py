@@ -72,6 +72,8 @@ class Binding:
             items = [rest.popleft() for _ in range(1 if rest[0].is_bracket else len(rest))]
             self._bind(operand, Meaning(Role.VALUE, value=Actual((term_of(items),), reader)))
             return None
+        if formals and not rest and (named := self._as_named()):
+            rest.append(named)
         if not rest or not rest[0].is_bracket:
             return None
         actuals = rest[0].parts
@@ -118,6 +120,13 @@ class Binding:
         roles = (*FUNCTIONS, Role.PARAMETER, Role.REMAINDER)
         is_function = any(reader.may_be(x, *roles) for x in items)
         return is_function and bool(given or is_one) and (not given or fixed <= given)
+
+    def _as_named(self) -> Item | None:
+        """The arguments that a bare J has in a claim that begins J = J(θ̂)."""
+        reader, name = self._reader, self._definition.symbol.name
+        first = reader.context.items[:3]
+        is_named = [x.name for x in first] == [name, name, "("] and not reader.active
+        return first[2] if is_named and first[2].is_bare else None
 
     def _bind_one(self, formal: Expression, actual: Expression, brackets: Item) -> bool:
         """Bind one argument. False if the brackets turn out to be a factor, and no arguments."""

@@ -169,7 +169,7 @@ def array_of(reader: Reader, entry: Reading, letters: list[str]) -> Reading:
 
 
 def _listed(reader: Reader, symbol: Symbol) -> Reading:
-    """The row (a_1, ..., a_n), over the observations."""
+    """The row (a_1, ..., a_n), over the observations; or the matrix with such columns."""
     if found := array_over_parameters(reader, symbol):
         return found
     dots = lone_item(symbol.parts[-2]) if len(symbol.parts) in (3, 4) else None
@@ -182,9 +182,11 @@ def _listed(reader: Reader, symbol: Symbol) -> Reading:
     names, rows = [*"12"[: len(symbol.parts) - 2], size], list[Reading]()
     for name, part in zip(names, [*symbol.parts[:-2], symbol.parts[-1]], strict=True):
         inner = reader.binding({name: reader.context.observation(reader.binders)})
-        entry = inner.sum(part).scalar("an entry").plain("an entry")
-        value = shapes.into_slot(entry, Axis.OBSERVATIONS, inner.label(name), Slot.ROW)
-        rows.append(Reading(value, Shape((Axis.OBSERVATIONS,), is_row=True)))
+        entry = inner.sum(part)
+        entry = entry if entry.shape.is_column else entry.scalar("an entry")
+        slot, axes = Slot(entry.shape.rank), (*entry.shape.axes, Axis.OBSERVATIONS)
+        value = shapes.into_slot(entry.plain("an entry"), axes[-1], inner.label(name), slot)
+        rows.append(Reading(value, Shape(axes, is_row=slot is Slot.ROW)))
     if not all(reader.context.vocabulary.vanishes(x.statistic - rows[0].statistic) for x in rows):
         raise NotationError("Expected the entries of the list to differ only in their index.")
     return rows[0]

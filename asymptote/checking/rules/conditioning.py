@@ -32,6 +32,8 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.checking.symbols.usual import LAWS
 from asymptote.errors import ExpansionError, NotationError
 
+_RANDOM_WEIGHTS = {Role.RANDOM_WEIGHTS, Role.MULTIPLIERS}
+
 
 class MeanSubscript(NamedTuple):
     """What stands below an E: the point whose law it takes, and what it averages over."""
@@ -174,6 +176,8 @@ def sources_averaged(reader: Reader, below: MeanSubscript, joint: nodes.Cumulant
         return joint.over - (schemes - covered) - _fits_held_fixed(reader, joint)
     over: set[nodes.Source] = set()
     for item in below.names:
+        if item.name == "w" and context.roles & _RANDOM_WEIGHTS:  # as a star does too
+            over.add(context.copy("random weights", -1).rows[0].sample)
         if schemes := _schemes_named(reader, item.name + item.marks):
             over |= schemes
         elif part := data(reader, (term_of([item]),), surely=True):
@@ -301,7 +305,7 @@ def has_stars(reader: Reader) -> bool:
     """Whether the claim shows a resample."""
     context = reader.context
     is_drawn = ("*" in x.marks and x.sub and reader.may_be(x, *DATA) for x in context.items)
-    return context.habits.has_bootstrap or any(is_drawn)
+    return context.habits.has_bootstrap or any(is_drawn) or bool(context.roles & _RANDOM_WEIGHTS)
 
 
 def row_given(reader: Reader, conditions: tuple[Expression, ...]) -> Label | None:

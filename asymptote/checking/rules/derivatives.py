@@ -16,7 +16,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import as_tokens, is_letter, pieces, text_in
-from asymptote.checking.latex.syntax import Item, lone_item, term_of
+from asymptote.checking.latex.syntax import Item, in_brackets, lone_item, term_of
 from asymptote.checking.latex.tokens import Tokens, written
 from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
@@ -132,6 +132,11 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         return variations.by_variable(reader, named, order, rest) if order and rest else None
     (mark, *above), below = (part[0].items for part in sign.parts)
     variables = below[1::2]
+    if variables and not above and len(rest) == 1 and _gives_a_value(reader, rest[0], variables[0]):
+        # In ∂/∂t [g(t)]_{t=0}, it is the derivative that is taken there.
+        operand = rest.popleft()
+        whole = in_brackets([sign.whole, replace(operand, sub=())])
+        return reader.factor(deque([replace(whole, sub=operand.sub)]))
     if variables and all(_is_weight(reader, x) for x in variables):
         steps = [x for x in variables for _ in range(_order(reader, x.sup))]
         if len(steps) != _order(reader, mark.sup) or not (above or rest):
@@ -145,6 +150,11 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         raise NotationError("Expected a function, and an order that matches the variables.")
     found = variations.by_variable(reader, variables[0], order, deque(above) or rest)
     return reader.decorated(found, sign)
+
+
+def _gives_a_value(reader: Reader, brackets: Item, variable: Item) -> bool:
+    is_own = pieces(brackets.sub)[:2] == [variable.name, "="] and brackets.is_bracket
+    return is_own and (_is_weight(reader, variable) or variations.is_variable(reader, variable))
 
 
 def _is_weight(reader: Reader, item: Item) -> bool:

@@ -1,4 +1,4 @@
-"""Estimating functions of a special form: of a residual x - θ, or for one step of two."""
+"""Estimating functions of a residual x - θ, for one step of two, or beside a likelihood."""
 
 from collections import deque
 from dataclasses import replace
@@ -6,6 +6,9 @@ from functools import partial
 
 import sympy as sp
 
+from asymptote.calculus.language.observations import Observations
+from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.tensors import Smooth
 from asymptote.checking.latex.syntax import Item, term_of
 from asymptote.checking.reading import blocks
 from asymptote.checking.reading.reader import Items, Reader, Rule
@@ -13,6 +16,8 @@ from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.rules.calls import call_of, count_of, observations_of
 from asymptote.checking.rules.data import data
+from asymptote.checking.rules.derivatives import derivative_by_primes
+from asymptote.checking.rules.expectations import under_model
 from asymptote.checking.rules.indices import DOTS
 from asymptote.checking.rules.points import point
 from asymptote.checking.symbols.meanings import DATA, Role
@@ -71,6 +76,36 @@ def with_own_part(rule: Rule) -> Rule:
         return call.decorated(reader, reader.block(whole, [Axis[part.name]]))
 
     return read
+
+
+def unbiased(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """Any function of an observation and θ, less its mean under the model at θ.
+
+    Unlike `the estimating function`, it stands beside a likelihood and its score.
+    """
+    is_turned = symbol.marks == "'" and not reader.is_scalar
+    answers = "is a derivative", "is a transpose"
+    is_turned = is_turned and bool(reader.context.choose(f"{symbol.letter}'", *answers, usual=2))
+    if ("'" in symbol.marks and not is_turned) or set(symbol.accents) & set(DOTS):
+        return derivative_by_primes(reader, symbol, rest)
+    call, context = call_of(reader, symbol, rest, is_scalar=False), reader.context
+    rows, at = observations_of(reader, call), reader.taken_at(call.at)
+    new = context.copy("drawn for " + symbol.value, -1)
+    if len(rows.rows) > 1 or (rows.rows[0].selector and count_of(rows) != 1):
+        raise NotationError(
+            "Expected an unbiased estimating function of one observation, or of all."
+        )
+    alike = Observations((rows.rows[0]._replace(sample=new.rows[0].sample),), new.population)
+
+    def build(letter: str) -> Statistic:
+        own, drawn = (x.derivative("r79", at, symbol.value) for x in (rows, alike))
+        mean = under_model([Reading(drawn)], new, at).statistic
+        # The matrix spoils the symmetry that the derivative of a gradient has.
+        left = Smooth(symbol.value + "left").derivative(letter + "r79", context.target)
+        found: Statistic = left * (own - mean) ** 1 / (count_of(rows) if call.is_mean else 1)
+        return found**1
+
+    return call.decorated(reader, reader.entry(reader.array(build, 1), call.indices))
 
 
 def _parts_in(reader: Reader, brackets: Item) -> set[Role]:

@@ -17,7 +17,7 @@ from asymptote.checking.rules.calls import count_of
 from asymptote.checking.rules.data import data, unpacked
 from asymptote.checking.rules.mixtures import mean_under, mixture_of
 from asymptote.checking.rules.points import point
-from asymptote.checking.rules.regular import influence_of, mean_error
+from asymptote.checking.rules.regular import linear_part
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance, Symbol
 from asymptote.errors import NotationError
@@ -94,7 +94,7 @@ def _influence(reader: Reader, one: Observations, is_empirical: bool, letter: st
     if len(regular) > 1 or (regular and is_empirical) or reader.context.has_moment_function:
         raise NotationError("Of which estimator is this? Expected its formula.")
     if regular:
-        return mean_error(one, influence_of(*regular), letter)
+        return linear_part(reader.context, regular.pop(), one, letter)
     if is_empirical:
         inverse, at = -sample.inverse_hessian(letter + "r78", sample.mle), sample.mle
     else:

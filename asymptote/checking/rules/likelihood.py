@@ -99,6 +99,8 @@ LIKELIHOOD: dict[Role, Rule] = {
     Role.INFLUENCE: functionals.influence,
     Role.WEIGHTS: weights.case_weights,
     Role.ONES: weights.ones,
+    **dict.fromkeys([Role.RANDOM_WEIGHTS, Role.MULTIPLIERS], weights.random_weights),
+    Role.UNBIASED_ESTIMATING: estimating_functions.unbiased,
     Role.PRIOR: priors.prior,
     Role.DENSITY: priors.density,
     Role.EXPECTED_LOGLIK: functions.expected_loglik,

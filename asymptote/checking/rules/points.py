@@ -75,6 +75,13 @@ def _named_point(
                 "Expected `the efficient GMM estimator`, `the GMM estimator with weight W`, or an "
                 r"\arg\min. With as many moments as parameters, declare `the estimating function`."
             )
+        if (
+            symbol.source < Provenance.DEFINITION
+            and Role.UNBIASED_ESTIMATING in reader.context.roles
+        ):
+            raise NotationError(
+                r"Is this the MLE? If not, define it, as in `be the root of \sum_i g_i(\theta)`."
+            )
         if symbol.value is not Role.REGULAR and _has_two_steps(reader):
             raise NotationError(
                 "Expected each step's equation, as in "
@@ -424,11 +431,11 @@ def plugged_in(reader: Reader) -> nodes.Sources:
     points = [reader.point, *(x.value for x in given if x.role is Role.POINT and x.is_fixed)]
     fits = [x.fit for x in points if x and x.fit] + [UNKNOWN] * (reader.varied is not None)
     # The unknown of a derivative or of an adjusted score may turn out to be a fit to the data.
-    sources = ({0} if _holds_unknown(fit) else nodes.sources_of_point(fit) for fit in fits)
+    sources = ({0} if holds_unknown(fit) else nodes.sources_of_point(fit) for fit in fits)
     return frozenset().union(*sources)
 
 
-def _holds_unknown(fit: object) -> bool:
+def holds_unknown(fit: object) -> bool:
     formula = getattr(fit, "formula", None)
     return fit == UNKNOWN or bool(formula and depends_on_unknown(formula.node))
 

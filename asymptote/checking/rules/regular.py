@@ -5,15 +5,16 @@ The influence function is the centred gradient of a loss of its own, so it is an
 
 import re
 
-from asymptote.algebra.coefficients import to_sympy
+from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.weights import total_weight
 from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, enclosed
-from asymptote.calculus.language.tensors import Estimate
+from asymptote.calculus.language.tensors import Estimate, delta
 from asymptote.checking.reading.context import Context
 from asymptote.checking.symbols.table import Spelling
+from asymptote.results.verbs import cumulant
 
 _SMOOTH = "a regular estimator is linear up to O_p(1/n)"
 
@@ -26,17 +27,32 @@ def mean_error(rows: Observations, name: str, letters: str) -> Statistic:
     return found**1
 
 
-def influence_of(estimator: Spelling) -> str:
+def _influence_of(estimator: Spelling) -> str:
     """The name of its loss. T is the same as T_n."""
     plain = estimator._replace(below=()) if estimator.below in (("n",), ("N",)) else estimator
     return "influence" + re.sub("[^A-Za-z0-9]", "", plain.latex(plain.name))
 
 
+def linear_part(
+    context: Context, estimator: Spelling, rows: Observations, letter: str
+) -> Statistic:
+    """The mean influence. In a correct model, its covariance with the score is the identity."""
+    name, sample = _influence_of(estimator), context.sample
+    found = mean_error(rows, name, letter)
+    if not sample.assumptions.correct:
+        return found
+    covariance = cumulant(sample.derivative(letter, of=name), sample.score("r72"))
+    step = (
+        sample.inverse_information("r72r73") * rows.score("r73") / to_sympy(total_weight(rows.rows))
+    )
+    return (found + (n * delta(letter + "r72") - covariance) ** 1 * step**1) ** 1
+
+
 def regular_estimate(context: Context, estimator: Spelling, rows: Observations) -> Estimate:
-    name = influence_of(estimator)
+    name = _influence_of(estimator)
     context.assumed += [_SMOOTH] * (_SMOOTH not in context.assumed)
     quadratic = mean_error(rows, name + "a", "r") * mean_error(rows, name + "b", "")
     bias = context.vector("bias" + name)["r"] / to_sympy(total_weight(rows.rows))
     return context.sample.point(
-        context.target["r"] + mean_error(rows, name, "r") + quadratic + bias
+        context.target["r"] + linear_part(context, estimator, rows, "r") + quadratic + bias
     )

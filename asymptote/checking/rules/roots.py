@@ -1,5 +1,6 @@
 """An estimator that solves the author's own equation, or optimises the author's own criterion."""
 
+from collections import deque
 from dataclasses import replace
 from math import inf
 
@@ -10,25 +11,28 @@ from asymptote.calculus.kinds import UNKNOWN, Adjustment
 from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, delta, tensor
-from asymptote.checking.latex.syntax import Item, term_of
+from asymptote.checking.latex.syntax import Item, items_within, term_of
 from asymptote.checking.reading import blocks
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, rates
+from asymptote.checking.reading.scope import Actual
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
 from asymptote.checking.rules.differentiation import (
     Differentiation,
     one_derivative,
     with_point_put_back,
 )
-from asymptote.checking.rules.points import depends_on_unknown
+from asymptote.checking.rules.points import depends_on_unknown, holds_unknown
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, SymbolTable
-from asymptote.errors import NotationError
+from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import inverse
 
 _COMPONENT, _COORDINATE = nodes.Equation.COMPONENT, nodes.Equation.COORDINATE
+# No author can type this name.
+_STEP = "the unknown step"
 NOT_AT_THE_TARGET = (
     "Expected the maximum of the likelihood or of its mean, in any form; or a criterion or an "
     "equation that the target solves in the limit. Any other is declared as `the fitted loss`, "
@@ -53,19 +57,41 @@ def stationary_point(reader: Reader, criterion: Reading, part: Axis | None) -> E
 
 
 def root_of_formula(reader: Reader, rest: Items) -> Reading:
-    """The unknown is the plain parameter, or the symbol that is being defined."""
-    inner, definition = at_the_unknown(reader), reader.active[-1] if reader.active else None
+    """The unknown is the symbol that is being defined; or if that is absent, the parameter."""
+    definition = reader.active[-1] if reader.active else None
     if not isinstance(definition, Definition):
         raise NotationError("Expected `let SYMBOL be the root of FORMULA`.")
-    own = definition.symbol
+    own, formula = definition.symbol, rest.popleft()
     plain = Item(own.name, own.tokens, face=own.face, letter=own.letter)
     named = reader.table.part_in((term_of([own]),)) or reader.table.part_in((term_of([plain]),))
-    if not reader.may_be(own, Role.PARAMETER):
-        meaning = Meaning(Role.POINT, value=inner.point, part=named)
-        entry = Entry(Spelling.of(own), (meaning,), Provenance.ARGUMENT)
-        inner = replace(inner, table=SymbolTable([entry], inner.table))
-    part = Axis[named.name] if named else None
-    return as_value(reader, root(reader, inner.factor(rest), part), part)
+    part, spelling = Axis[named.name] if named else None, Spelling.of(own)
+    inner = at_the_unknown(reader)
+    is_named = any(
+        x.name == own.name and spelling.remainder_of(x) for x in items_within(formula.parts[0])
+    )
+    if not is_named or (own.is_bare and reader.may_be(own, Role.PARAMETER)):
+        return as_value(reader, root(reader, inner.factor(deque([formula])), part), part)
+    if reader.varied is not None or (reader.point and holds_unknown(reader.point.fit)):
+        raise NotationError("Expected no derivative of this root, and no equation around it.")
+
+    def solved(meaning: Meaning) -> Estimate:
+        table = SymbolTable([Entry(spelling, (meaning,), Provenance.ARGUMENT)], reader.table)
+        return root(reader, replace(reader, table=table).factor(deque([formula])), part)
+
+    try:
+        return as_value(reader, solved(Meaning(Role.POINT, value=inner.point, part=named)), part)
+    except AsymptoteError:
+        if reader.may_be(plain, Role.PARAMETER):
+            raise
+    # It may tend to 0, as a multiplier does. Then it is held as a point's step from the target.
+    assert inner.point
+    step = term_of([Item(_STEP, own.tokens)])
+    caller = replace(reader, values={**reader.values, _STEP: _step(reader, inner.point)})
+    return _step(reader, solved(Meaning(Role.VALUE, value=Actual((step,), caller))))
+
+
+def _step(reader: Reader, at: Estimate) -> Reading:
+    return reader.array(lambda x: (at[x] - reader.context.target[x]) ** 1, 1)
 
 
 def root(reader: Reader, equation: Reading, part: Axis | None) -> Estimate:

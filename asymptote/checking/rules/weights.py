@@ -8,8 +8,10 @@ from collections import deque
 from dataclasses import replace
 from itertools import pairwise
 
+from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import rows_of
+from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, pieces
@@ -22,6 +24,7 @@ from asymptote.checking.rules.variations import OVER_ROWS, by_step, plain_point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
+from asymptote.results.verbs import E, cumulant, sqrt
 
 _MEANS = {Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.JOINT_CUMULANT}
 
@@ -41,6 +44,22 @@ def case_weights(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     whole = reader.values.get(symbol.name) or _any_weights(reader, symbol.name)
     return reader.decorated(reader.entry(whole, pieces(symbol.sub)), symbol)
+
+
+def random_weights(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """They are iid and independent of the data, with variance 1 and the mean 1 or 0."""
+    if symbol.accents:
+        return None
+    if not reader.sample.assumptions.iid:
+        raise NotationError("Random weights are read only with the word `iid`.")
+    copy = reader.context.copy("random weights", -1)
+    each = Observations(rows_of(copy.rows[0].sample, ROW.label), copy.population)
+    one = "multiplier" + "".join(filter(str.isalpha, symbol.name))
+    summed = copy.loss(name=one)
+    standard = (each.loss(name=one) - E(summed) / n) / sqrt(cumulant(summed, summed) / n)
+    whole = Reading((int(symbol.role is Role.RANDOM_WEIGHTS) + standard) ** 1, OVER_ROWS)
+    plain = replace(symbol, marks=symbol.marks.replace("*", ""))
+    return reader.decorated(reader.entry(whole, pieces(symbol.sub)), plain)
 
 
 def _any_weights(reader: Reader, name: str) -> Reading:

@@ -53,6 +53,7 @@ class Role(StrEnum):
     OBSERVED_INFORMATION = "the observed information"
     SCORE_VARIANCE = "the variance of the score"
     ESTIMATING = "the estimating function"
+    UNBIASED_ESTIMATING = "an unbiased estimating function"
     MOMENT_FUNCTION = "the moment function"
     MOMENT = "a moment"
     CUMULANT = "a cumulant"
@@ -72,6 +73,8 @@ class Role(StrEnum):
     IDENTITY = "the identity"
     KRONECKER = "the Kronecker delta"
     INDICATOR = "an indicator"
+    RANDOM_WEIGHTS = "random weights"
+    MULTIPLIERS = "random multipliers"
     COUNT = "the count in a resample"
 
     DESIGN = "the design"
@@ -165,7 +168,8 @@ DATA_OR_ROWS = DATA | {Role.RESPONSE, Role.DESIGN}
 ADDITIVE = frozenset(
     [Role.LIKELIHOOD, Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.INFORMATION,
      Role.OBSERVED_INFORMATION, Role.SCORE_VARIANCE, Role.ESTIMATING, Role.MOMENT, Role.CUMULANT,
-     Role.LOSS, Role.EXPECTED_LOGLIK, Role.MOMENT_FUNCTION, Role.MULTIPLIER]
+     Role.LOSS, Role.EXPECTED_LOGLIK, Role.MOMENT_FUNCTION, Role.UNBIASED_ESTIMATING,
+     Role.MULTIPLIER]
 )  # fmt: skip
 # What takes a point as its argument.
 FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.PRIOR, Role.FUNCTION, Role.VECTOR_FUNCTION}
@@ -234,6 +238,8 @@ _OTHER_WORDS = {
     Role.NUISANCE: ["nuisance parameters"],
     Role.RESTRICTION: ["restrictions", "constraint"],
     Role.MULTIPLIER: ["Lagrange multipliers", "multiplier"],
+    Role.RANDOM_WEIGHTS: ["bootstrap weights"],
+    Role.MULTIPLIERS: ["bootstrap multipliers"],
     Role.SAMPLE: ["data"],
     Role.OTHER_LAW: ["another distribution", "any law", "any distribution"],
     Role.FUNCTIONAL: ["functional", "statistical functional", "M-functional"],
