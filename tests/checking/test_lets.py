@@ -52,7 +52,7 @@ FORMS = [
     ("iid", ["V be the inverse of the observed information at the MLE"], r"V = j(<\hat\theta|\theta_0>)^{-1}"),
     ("iid", ["Q is the mean log-likelihood", "G denote the gradient of Q"], r"G(<\hat\theta|\theta_0>) = 0"),
     ("iid", [r"\widehat{\nabla \ell} be the score"], r"\widehat{\nabla \ell}(<\hat\theta|\theta_0>) = 0"),
-    ("iid", [r"Q(\theta) = \log L(\theta)"], r"Q(\theta) \propto <|2> \sum_i \log f(Y_i; \theta)"),
+    ("iid", [r"Q(\theta) = \log L(\theta)"], r"Q(\theta) \propto \sum_i \log f(Y_i; \theta) + <1|\theta^T \theta>"),
     ("iid", ["S and T be the score", "R be o_p(1)"], r"S(\hat\theta) = T(<\hat\theta|\theta_0>) + R"),
 ]  # fmt: skip
 DISPLAYS = [

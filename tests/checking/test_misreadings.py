@@ -145,6 +145,8 @@ def test_a_sum_runs_to_the_stated_number_of_covariates():
         ([], r"\hat\theta - \theta_0 = O_p(n^{-1/2})<|^4>"),
         ([], r"\nu_{r,s}(\theta)<|^2> = i_{rs}"),
         ([], r"<\nabla|\tilde\nabla> \ell(\hat\theta) = 0"),
+        ([], r"\ell(\theta)<|_{\mathrm{null}}> = \sum_i \ell_i(\theta)"),
+        ([], r"\ell(\hat\theta) = \max_\theta<|^*> \ell(\theta)"),
         ([r"G = \tilde\nabla \ell(\hat\theta)"], r"<0|G> = 0"),
     ],
 )
