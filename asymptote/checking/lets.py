@@ -54,11 +54,12 @@ class Lets:
 
     @cached_property
     def _plain(self) -> Glossary:
-        """Of a declaration and a formula for the same symbol, the later one counts."""
+        """A declaration ends a formula for its symbol. A later formula only says more of it,
+        unless it makes the symbol a name for another."""
         declarations, formulas = list[Declaration](), list[Definition]()
         for said in self._said:
             if isinstance(said, Declaration):
-                if not any(_is_same_symbol(said, x) for x in formulas):
+                if not any(_is_renamed(said, x) for x in formulas):
                     declarations.append(said)
             elif isinstance(said, Definition):
                 formulas += [said] * (not any(_is_same_symbol(x, said) for x in declarations))
@@ -119,6 +120,12 @@ def _as_law(said: Said, points: Collection[str]) -> Said:
 def _is_same_symbol(declaration: Declaration, definition: Definition) -> bool:
     """A formula with arguments says more of a declared function, as of the density."""
     return not definition.arguments and Spelling.of(declaration.symbol) == definition.entry.spelling
+
+
+def _is_renamed(declaration: Declaration, definition: Definition) -> bool:
+    is_same = Spelling.of(declaration.symbol) == Spelling.of(definition.symbol)
+    is_name = len(atoms_of(definition.right)) == 1 and not definition.arguments
+    return is_same and is_name and declaration.meaning.role is not Role.SIZE
 
 
 def _first_symbol(text: Tokens) -> tuple[str, tuple[str, ...]] | None:

@@ -57,7 +57,7 @@ def law_named(reader: Reader, item: Item) -> NamedLaw | None:
     is_declared = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in (item, lower))
     if item.name not in (*LAWS, r"\mathcal{D}") and not is_declared:
         return None
-    if item.accents == (r"\hat",) or reader.is_size(item.sub):
+    if item.accents == (r"\hat",) or (reader.is_size(item.sub) and not item.accents):
         return NamedLaw(is_empirical=True)
     at = point_in(reader, item.sub)
     left_over = next((rest.sub for _, rest in reader.matches(item) if is_declared), item.sub)
