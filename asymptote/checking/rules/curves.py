@@ -29,8 +29,8 @@ _CURVES: dict[str, tuple[Callable[[Any], Any], str]] = {
         "t²/14 + 9 exp(t/3) + 2 exp(t/2) + exp(-t/5)",
     ),
     "h": (
-        lambda t: t / 7 + 4 * (t / 4).exp() + t.atan() / 5,
-        "t/7 + 4 exp(t/4) + atan(t)/5",
+        lambda t: 4 * (t / 4).exp() + (1 + t.exp()).log() / 2,
+        "4 exp(t/4) + log{1 + exp(t)}/2",
     ),
     "F": (
         lambda t: (2 * _logistic(t) + _logistic((4 * t + 3) / 6)) / 3,

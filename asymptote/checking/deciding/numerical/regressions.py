@@ -47,9 +47,9 @@ _ROUNDS = 4
 ONE_OF_INTEREST = "d_interest = 1"
 _LARGEST_DIMENSION = 8
 _SIGMA = fmpq(7, 5)
-# What stands for "any link": the canonical one after a cubic.
+# What stands for "any link": the canonical one after a bend.
 _CANONICAL = {"gaussian": eta, "poisson": sp.exp(eta), "bernoulli": 1 / (1 + sp.exp(-eta))}
-_BEND = eta + eta**2 / 7 + eta**3 / 11
+_BEND = eta + sp.log(1 + sp.exp(eta / 2 + sp.S.Half)) / 3
 
 
 @dataclass(frozen=True)
