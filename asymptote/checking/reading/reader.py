@@ -311,7 +311,8 @@ class Reader(ReadingScope):
 
     def upper_limit(self, letter: str) -> sp.Expr:
         """The value of the letter up to which an index runs: d, unless it means something else."""
-        is_known = any(self.matches(formula_of(letter)[0].items[0]))
+        item = formula_of(letter)[0].items[0]
+        is_known = any(self.matches(item)) and not self.may_be(item, Role.DENSITY)
         return self.constant(letter, "an upper limit") if is_known else self.context.dimension
 
     def script(self, tokens: Tokens) -> Reading:

@@ -12,6 +12,8 @@ from typing import Any, ClassVar
 import sympy as sp
 from flint import arb, arb_series
 
+# The curve that is 0 wherever it is taken, and of which only the derivatives show.
+FLAT = "c"
 _MOST_STEPS = 120
 _LONGEST_STEP = 2
 _SETTLED = arb(2) ** -400
@@ -42,7 +44,7 @@ _CURVES: dict[str, tuple[Callable[[Any], Any], str]] = {
     ),
     "Φ": (lambda t: (-t / arb(2).sqrt()).erfc() / 2, "the normal distribution function"),
     "softplus": (lambda t: (1 + t.exp()).log(), "log{1 + exp(t)}"),
-    "c": (lambda t: t.atan() + t * t / 9, "atan(t) + t²/9"),
+    FLAT: (lambda t: t.atan(), "atan(t), less its value at the data"),
 }
 
 

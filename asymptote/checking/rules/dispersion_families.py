@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from math import comb, factorial
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import sympy as sp
 
-from asymptote.checking.rules.curves import curve
+from asymptote.checking.rules.curves import FLAT, curve
 from asymptote.checking.settings import (
     CANONICAL_LINK,
     DISPERSION,
@@ -58,8 +58,13 @@ def derivative_of(function: OfNumber, order: int) -> OfNumber:
     return lambda x: sp.sympify(function(_ANY)).diff(_ANY, order).xreplace({_ANY: x})
 
 
-def any_dispersion_function(phi: sp.Expr) -> sp.Expr:
+def any_dispersion_function(phi: Any) -> Any:
     return phi**3 / 29 + phi**2 / 7 + phi / 3 + sp.Rational(1, 5)
+
+
+def any_normaliser(response: Any, dispersion: Any) -> Any:
+    """A polynomial in the response, so that it has a mean."""
+    return response**3 / 31 + response**2 / (dispersion + 3) + dispersion**2 / 17
 
 
 # The cumulant function, and its derivative.
@@ -144,13 +149,18 @@ class DispersionFamily(Specification):
         return self.predictor if is_canonical else self.canonical.inverse(self.chance)
 
     @property
+    def has_any_normaliser(self) -> bool:
+        """With a free dispersion, counts have only a quasi-likelihood."""
+        return self.name == GLM or (self.name != "gaussian" and self.dispersion.has(PHI, OWN_PHI))
+
+    @property
     def normaliser(self) -> sp.Expr:
-        """The c(y, φ). With a free dispersion, counts have only a quasi-likelihood."""
+        """The c(y, φ). Its slope in φ has no mean that could be known."""
         scale = self.dispersion
         if self.name == "gaussian":
             return -(y**2) / (2 * scale) - sp.log(2 * sp.pi * scale) / 2
-        if self.name == GLM or scale.has(PHI, OWN_PHI):
-            return curve("c", 0, False)(y + 2 * scale)
+        if self.has_any_normaliser:
+            return any_normaliser(y, scale) + curve(FLAT, 0, False)(y + 2 * scale)
         count, trials = y / scale, self.trials / scale
         if self.name == "poisson":
             return -count * sp.log(scale) - sp.loggamma(count + 1)

@@ -56,6 +56,7 @@ CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
 _ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), strict=True))
 _ALWAYS = ("F", r"\Phi", r"\phi", r"\varphi", r"\Lambda")  # as h_i and b_i are not
 _RANDOM = (Role.RESPONSE, Role.ERRORS, Role.RESIDUALS, Role.LOGLIK, Role.SCORE, Role.HESSIAN)
+_OF_DISPERSION = (Role.DISPERSION, Role.SD, Role.DISPERSION_FUNCTION, Role.DEFINED, *CONSTANTS)
 _ORDINAL = re.compile(r"\(([1-6])\)")
 _USUAL = {
     "a": Role.DISPERSION_FUNCTION, "b": Role.CUMULANT_FUNCTION, "c": Role.NORMALISER,
@@ -181,18 +182,39 @@ def with_bracketed_functions(rule: Rule) -> Rule:
     return read
 
 
+def _scale_of(reader: Reader, symbol: Symbol, rest: Items) -> Role | None:
+    """Whether the brackets ahead hold a mean, a natural parameter or a predictor."""
+    if not _is_called(rest) or (symbol.sub and not _is_own_argument(reader, rest[0])):
+        return None
+    inside, (term, *others) = list(items_within(rest[0].parts[0])), rest[0].parts[0]
+    first, *after = term.items
+    if _has(reader, term.items, Role.DESIGN) or others:
+        is_product = _has(reader, inside, Role.DESIGN) and _has(reader, inside, Role.PARAMETER)
+        return Role.PREDICTOR if is_product and not _has(reader, inside, Role.RESPONSE) else None
+    if after[1:] or not all(x.is_bracket for x in after):
+        return None
+    if reader.may_be(first, Role.LINK, Role.INVERSE_LINK):
+        is_link = reader.may_be(first, Role.LINK) != (text_in(first.sup) == "-1")
+        return Role.PREDICTOR if is_link else Role.MEANS
+    if reader.may_be(first, *OF_MEANS, Role.RESPONSE, Role.CUMULANT_FUNCTION):
+        return Role.MEANS
+    own = (x for x in (Role.NATURAL, Role.PREDICTOR) if reader.table.may_also_be(first, x))
+    is_free = reader.may_be(first, Role.VALUE) or first.name in reader.values
+    return next(own, Role.MEANS if is_free and symbol.role is Role.NATURAL else None)
+
+
+def _as(role: Role, symbol: Symbol, order: int | None = None) -> Symbol:
+    return replace(symbol, meaning=replace(symbol.meaning, role=role, value=order, has_rows=True))
+
+
 def natural(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """θ_i; or θ(μ) and θ(η), which are functions. θ(y_i) is that of the saturated model."""
-    inside = lone_item(rest[0].parts[0]) if _is_called(rest) else None
-    family = family_of(reader)
-    if inside and reader.may_be(inside, *OF_MEANS, Role.RESPONSE, Role.VALUE, Role.PREDICTOR):
-        function = family.canonical.inverse
-        if reader.may_be(inside, Role.PREDICTOR):
-            function = lambda x: family.canonical.inverse(family.inverse_link.forward(x))  # noqa: E731
+    family, scale = family_of(reader), _scale_of(reader, symbol, rest)
+    if scale in (Role.MEANS, Role.PREDICTOR) and not symbol.accents:
+        mean = family.inverse_link.forward if scale is Role.PREDICTOR else sp.Id
+        function = derivative_of(lambda x: family.canonical.inverse(mean(x)), primes_of(symbol))
         brackets = rest.popleft()
-        value = of_each_row(
-            reader, derivative_of(function, primes_of(symbol)), reader.sum(brackets.parts[0])
-        )
+        value = of_each_row(reader, function, reader.sum(brackets.parts[0]))
         return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)
     if symbol.accents == (r"\tilde",):
         raise NotationError(
@@ -204,30 +226,24 @@ def natural(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
 def predictor(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """It has any offset in it. η(μ) is the link."""
-    inside = lone_item(rest[0].parts[0]) if _is_called(rest) else None
-    is_derivative = "'" in symbol.marks and symbol.sub
-    if is_derivative or (inside and reader.may_be(inside, *OF_MEANS)):
-        link = replace(symbol.meaning, role=Role.LINK, value=None, has_rows=True)
-        return model_function(reader, replace(symbol, meaning=link), rest)
+    if ("'" in symbol.marks and symbol.sub) or _scale_of(reader, symbol, rest) is Role.MEANS:
+        return model_function(reader, _as(Role.LINK, symbol), rest)
     return row_function(reader, symbol, rest, "linear")
 
 
 def with_inverse_link(rule: Rule) -> Rule:
-    """The rule for the means, which also reads μ(η) and μ'(x'β) as functions."""
+    """The rule for the means, which also reads μ(θ), μ(η) and μ'(x'β) as functions."""
 
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-        inside = list(items_within(rest[0].parts[0])) if _is_called(rest) else []
-        is_product = _has(reader, inside, Role.DESIGN) and _has(reader, inside, Role.PARAMETER)
-        is_function = is_product or (len(inside) == 1 and _has(reader, inside, Role.PREDICTOR))
-        is_function &= not _has(reader, inside, Role.RESPONSE) and family_of(reader).trials == 1
-        is_function = is_function and (not symbol.sub or _is_own_argument(reader, rest[0]))
-        if len(inside) == 1 and _has(reader, inside, Role.NATURAL) and not symbol.accents:
-            meaning = replace(symbol.meaning, role=Role.CUMULANT_FUNCTION, value=1)
-        elif is_function and not symbol.accents:
-            meaning = replace(symbol.meaning, role=Role.INVERSE_LINK, value=None)
-        else:
-            return rule(reader, symbol, rest)
-        return model_function(reader, replace(symbol, meaning=meaning), rest)
+        is_plain = not symbol.accents and (
+            symbol.role is Role.CHANCES or family_of(reader).trials == 1
+        )
+        scale = _scale_of(reader, symbol, rest) if is_plain else None
+        if scale is Role.NATURAL:
+            return model_function(reader, _as(Role.CUMULANT_FUNCTION, symbol, 1), rest)
+        if scale is Role.PREDICTOR:
+            return model_function(reader, _as(Role.INVERSE_LINK, symbol), rest)
+        return rule(reader, symbol, rest)
 
     return read
 
@@ -292,12 +308,15 @@ def dispersion_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading 
     return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)
 
 
-def require_own_dispersion(reader: Reader, arguments: Iterable[Expression]) -> None:
-    """A function of the model is known only at the dispersion of the data."""
-    for item in (x for argument in arguments for x in items_within(argument)):
-        powers = ("", "2") if reader.may_be(item, Role.SD) else ("",)
-        if item.accents or text_in(item.sup) not in powers or reader.may_be(item, *POINTS):
-            raise NotationError("Expected the dispersion itself as an argument, and no estimate.")
+def is_own_dispersion(reader: Reader, argument: Expression) -> bool:
+    """Whether it only names that of the data, as φ, σ² and φ/w_i do."""
+    items = [x for x in items_within(argument) if not (x.parts or x.name == "/")]
+    return not argument[1:] and all(
+        not (x.accents or x.name in reader.values)
+        and text_in(x.sup) in ("", *["2"] * reader.may_be(x, Role.SD))
+        and reader.may_be(x, *_OF_DISPERSION)
+        for x in items
+    )
 
 
 def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -309,10 +328,11 @@ def normaliser(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     )
     if not response or response.accents or symbol.accents or symbol.marks:
         return None
-    require_own_dispersion(reader, parts)
+    if not all(is_own_dispersion(reader, x) for x in parts if lone_item(x) is not response):
+        raise NotationError("Expected the response and the dispersion itself as its arguments.")
     rows, brackets = rows_of_model(reader), rest.popleft()
     script = Script.of(reader, replace(symbol, sub=response.sub))
-    value = vector_of(reader, script, rest, lambda one: one.loss(rows.sample.mle, "normaliser"))
+    value = vector_of(reader, script, rest, lambda one: rows.of_response("normaliser", one))
     if symbol.role is Role.BASE_MEASURE:
         value = Reading(sp.S.One, log_factor=value.scalar("a density").statistic)
     return reader.decorated(value, brackets)

@@ -95,6 +95,11 @@ class GeneralisedRows(RegressionRows):
     def is_random(self) -> bool:
         return self.sample.assumptions.iid
 
+    @property
+    def _anywhere(self) -> Estimate:
+        """At the fit, a random row would seem to depend on the others."""
+        return self.sample.target if self.is_random else self.sample.mle
+
     def true_mean(self, one: Observations) -> Statistic:
         return self.function("mean", one, self.sample.target)
 
@@ -188,27 +193,22 @@ class GeneralisedVocabulary(RegressionVocabulary):
 
     def scoped(self, reader: Reader) -> Reader:
         """In E(Y) = b'(θ), or a chain rule with no index, each symbol is that of one row."""
-        context, table = super().scoped(reader).context, reader.table
-        own = [x for x in context.items if table.may_be(x, *_OF_A_ROW, Role.RESPONSE)]
+        context, table, is_random = reader.context, reader.table, self.rows.is_random
+        own = [x for x in context.items if table.may_be(x, *_OF_A_ROW, Role.RESPONSE, Role.ERRORS)]
         has_rows = any(table.may_be(x, *_OF_A_ROW) for x in own) or not context.roles & POINTS
-        is_whole = any(
-            x.name in (r"\sum", r"\prod")
-            or table.may_be(x, Role.DIAGONAL)
-            or (x.name.isupper() and table.may_be(x, Role.DESIGN, Role.WEIGHTS) and x.marks)
-            for x in context.items
-        )
-        if (
-            not own
-            or not has_rows
-            or is_whole
-            or self.rows.is_random
-            or any(x.sub or x.face.is_bold for x in own)
-        ):
+        arrays = (x for x in context.items if table.may_be(x, Role.DESIGN, Role.WEIGHTS))
+        is_whole = any(x.name.isupper() and x.marks for x in arrays) and not is_random
+        is_whole |= bool(context.roles & {Role.SUM, Role.PRODUCT, Role.DIAGONAL})
+        if is_whole or not own or any(x.sub or x.face.is_bold for x in own):
             return reader
         answers = "is one observation", "holds all observations"
-        if context.choose("a symbol with no subscript", *answers, doubt=Doubt.EXISTENCE):
+        if not (has_rows or is_random) or context.choose(
+            "a symbol with no subscript", *answers, doubt=Doubt.EXISTENCE
+        ):
             return reader
-        return replace(reader, one=self.rows.row(reader.label("i")))
+        return replace(
+            reader, one=reader.observation if is_random else self.rows.row(reader.label("i"))
+        )
 
 
 _TAKEN = (r"\omega", r"\eta", "b", "g", "N", r"\Sigma")

@@ -33,7 +33,7 @@ from asymptote.checking.rules.regression_rows import mean_of
 from asymptote.checking.rules.regression_scripts import HAT, TILDE, rows_of_model
 from asymptote.checking.rules.row_derivatives import by_quantity, fraction
 from asymptote.checking.rules.variations import by_step
-from asymptote.checking.settings import OMITTED, SEPARATE_INTERCEPT
+from asymptote.checking.settings import NONLINEAR, OMITTED, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.errors import NotationError, ReadingError
@@ -65,7 +65,7 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
     """The reader at the fit or the target, if the items have the gradient of a positive multiple
     of the sum of squares, or of its mean; or else at the least value of a quadratic."""
     rows, inner = rows_of_model(reader), replace(reader, point=reader.context.target, implied=True)
-    if not items or not rows.is_linear:
+    if not items or NONLINEAR in reader.context.settings.regression:
         return None
     variable, constraint = _apart_from_constraint(sign.sub)
     if not (match := _UNCONSTRAINED.fullmatch(text_in(variable))):
@@ -93,7 +93,7 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
         (reader.sample.mle, score.statistic),
         (reader.context.target, mean_of(score.statistic)),
     )
-    for known, wanted in () if constraint else candidates:
+    for known, wanted in () if constraint or not rows.is_linear else candidates:
         multiple = reader.context.vocabulary.ratio(slope.statistic, wanted)
         if multiple is not None and multiple.is_negative:
             return replace(inner, point=known)

@@ -64,7 +64,10 @@ class RegressionRows:
         return value if at.fit or self.is_random else mean_of(value)
 
     def response(self, one: Observations) -> Statistic:
-        return one.loss(self._anywhere, "response")
+        return self.of_response("response", one)
+
+    def of_response(self, name: str, one: Observations) -> Statistic:
+        return one.loss(self._anywhere, name)
 
     def true_mean(self, one: Observations) -> Statistic:
         if self.is_random:

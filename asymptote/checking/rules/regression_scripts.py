@@ -22,7 +22,7 @@ from asymptote.checking.rules.calls import BARE_ROW
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Symbol
+from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol
 from asymptote.errors import NotationError
 
 HAT, BAR, TILDE = r"\hat", r"\bar", r"\tilde"
@@ -305,6 +305,11 @@ def unstated_point(reader: Reader) -> Estimate | None:
         replace(x, sub=(), sup=(), marks="") if reader.may_be(x, Role.PARAMETER) else x
         for x in context.items
     )
+    named = (x for x in context.table if x.source is Provenance.LET and x.may_be([Role.MLE]))
+    if rows_of_model(reader).family and any(
+        x.spelling == Spelling(r"\beta", face=x.spelling.face) for x in named
+    ):
+        return reader.sample.mle  # the coefficients are said to be the solution
     free = (x for x in bare if reader.may_be(x, Role.PARAMETER, Role.ANY_POINT))
     points = list(dict.fromkeys(filter(None, (point(reader, (term_of([x]),)) for x in free))))
     places = (f"is at the claim's point number {k + 1}" for k in range(len(points)))

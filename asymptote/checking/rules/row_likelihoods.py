@@ -13,20 +13,25 @@ import sympy as sp
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.latex.scripts import pieces, text_in
-from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, term_of
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, logarithm
 from asymptote.checking.reading.shapes import ROW, Axis, Shape, ShapeError, contracted
-from asymptote.checking.rules.dispersion_families import WEIGHT, DispersionFamily
-from asymptote.checking.rules.generalised import require_own_dispersion
+from asymptote.checking.rules.dispersion_families import (
+    WEIGHT,
+    DispersionFamily,
+    any_dispersion_function,
+    any_normaliser,
+)
+from asymptote.checking.rules.generalised import is_own_dispersion
 from asymptote.checking.rules.indices import DOTS
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.predictors import of_each_row
 from asymptote.checking.rules.regression_rows import mean_of
 from asymptote.checking.rules.regression_scripts import HAT, one_row, rows_of_model
 from asymptote.checking.rules.row_derivatives import by_quantity
-from asymptote.checking.settings import PRIOR_WEIGHTS
+from asymptote.checking.settings import DISPERSION_FUNCTION, DISPERSIONS, PRIOR_WEIGHTS
 from asymptote.checking.symbols.meanings import POINTS, Extent, Role
 from asymptote.checking.symbols.table import Symbol, SymbolTable
 from asymptote.errors import NotationError
@@ -57,6 +62,12 @@ def _role_of(table: SymbolTable, part: Expression) -> Role | None:
         return None
     if table.may_be(first, Role.RESPONSE) and first.accents:
         return Role.FITTED
+    if (
+        first.name in (r"\pi", "p")
+        and first.sub
+        and table.may_be(first, Role.NUMBER, Role.DIMENSION)
+    ):
+        return Role.CHANCES
     roles = (Role.RESPONSE, *POINTS, *_OF_ROWS, *_SCALES, *_KNOWN)
     own = (x for x in roles if table.may_be(first, x))
     inherited = (x for x in roles if table.may_also_be(first, x))
@@ -81,12 +92,20 @@ def _arguments(table: SymbolTable, brackets: Item) -> _Arguments | None:
     return None if is_factor else found
 
 
+def _calls(context: Context) -> list[_Arguments]:
+    table = context.table
+    calls = (b for a, b in pairwise(context.items) if table.may_be(a, *RANKS) and b.is_bracket)
+    return [found for x in calls if (found := _arguments(table, x))]
+
+
 def is_function_of_rows(context: Context) -> bool:
     """Whether the claim has a likelihood with means or natural parameters as its argument."""
-    items, table = context.items, context.table
-    calls = (b for a, b in pairwise(items) if table.may_be(a, *RANKS))
-    given = (_arguments(table, x) for x in calls if x.is_bracket)
-    return any(x and x.role and x.role not in POINTS for x in given)
+    return any(x.role and x.role not in POINTS for x in _calls(context))
+
+
+def _has_means_alone(context: Context) -> bool:
+    """Beside ℓ(μ), ℓ(y) is that of the saturated model."""
+    return any(x.role in _OF_ROWS and not x.response for x in _calls(context))
 
 
 def with_row_arguments(rule: Rule) -> Rule:
@@ -100,10 +119,10 @@ def with_row_arguments(rule: Rule) -> Rule:
         given = brackets and _arguments(reader.table, brackets)
         if is_general and reader.one and symbol.meaning.extent is Extent.ALL:
             symbol = replace(symbol, meaning=replace(symbol.meaning, extent=Extent.ONE))
+        if given and given.response and not given.place and _has_means_alone(reader.context):
+            given = given._replace(place=(term_of([given.response]),), role=Role.RESPONSE)
         if not brackets or not given or not given.place:
             return rule(reader, symbol, rest)
-        if given.scale and is_general and family and family.name != "gaussian":
-            require_own_dispersion(reader, [given.scale])
         if given.role in POINTS and not _is_written_out(reader, given):
             if is_general:  # its other arguments say only which row it is of
                 rest[0] = replace(brackets, parts=(given.place,), separators="")
@@ -130,23 +149,20 @@ def _with_parts(brackets: Item, place: Expression, response: Item) -> Item:
 
 
 def _is_written_out(reader: Reader, given: _Arguments) -> bool:
-    """Whether a normal model's variance is another than that of the point."""
+    """Whether the dispersion is another than that of the point."""
     family, scale = rows_of_model(reader).family, given.scale and lone_item(given.scale)
     assert family and given.place
-    if not given.scale or family.name != "gaussian" or family.omitted:
+    is_general = isinstance(family, DispersionFamily)
+    if not given.scale or family.omitted or not (is_general or family.shared):
         return False
-    if (
-        not scale
-        or not reader.may_be(scale, Role.SD, Role.DISPERSION)
-        or scale.name in reader.values
-    ):
+    if is_general:
+        return not is_own_dispersion(reader, given.scale)
+    if not scale or not reader.may_be(scale, Role.SD) or scale.name in reader.values:
         return True
     if scale.accents not in ((), (HAT,)) or text_in(scale.sup) not in ("", "2"):
         return True
-    at, is_general = point(reader, given.place), isinstance(family, DispersionFamily)
-    if is_general or not family.estimated:
-        return bool(scale.accents)
-    return at != (reader.sample.mle if scale.accents else reader.context.target)
+    own = reader.sample.mle if scale.accents else reader.context.target
+    return point(reader, given.place) != own if family.estimated else bool(scale.accents)
 
 
 def _at_arguments(reader: Reader, symbol: Symbol, given: _Arguments) -> Reading:
@@ -192,37 +208,50 @@ def _log_density(
     def known(name: object) -> Statistic:
         return rows.function(str(name), row, target)
 
-    if place is None:
-        if not (at := point(reader, given.place)):
-            raise NotationError(r"Expected a point, such as \hat\beta.")
-        mean = rows.function("mean", row, reader.taken_at(at))
-        scale = _variance(reader, given)
-        if isinstance(family, DispersionFamily) and PRIOR_WEIGHTS in family.words:
-            scale = scale / known(WEIGHT)
-        constant = logarithm(Reading(2 * sp.pi)).statistic + logarithm(Reading(scale)).statistic
-        return (-constant / 2 - (response - mean) ** 2 / (2 * scale)) ** 1
+    at = None if place else point(reader, given.place)
+    if not (place or at):
+        raise NotationError(r"Expected a point, such as \hat\beta.")
     if not isinstance(family, DispersionFamily):
-        raise NotationError("Expected the coefficients as the argument of a likelihood.")
-    require_own_dispersion(reader, [given.scale or ()])
+        if place is not None:
+            raise NotationError("Expected the coefficients as the argument of a likelihood.")
+        return _normal(
+            response, rows.function("mean", row, reader.taken_at(at)), _scale(reader, given)
+        )
     trials = known(family.trials) if family.trials != 1 else as_statistic(1)
-    if given.role is Role.PREDICTOR:
-        place = of_each_row(reader, family.inverse_link.forward, place)
-    elif given.role not in (Role.NATURAL, Role.CHANCES):
-        place = Reading((place.statistic / trials) ** 1)
-    if given.role is not Role.NATURAL:
+    if place is None:
+        place = Reading(rows.function("natural", row, reader.taken_at(at)) ** 1)
+    elif given.role is not Role.NATURAL:
+        if given.role is Role.PREDICTOR:
+            place = of_each_row(reader, family.inverse_link.forward, place)
+        elif given.role is not Role.CHANCES:
+            place = Reading((place.statistic / trials) ** 1)
         place = of_each_row(reader, family.canonical.inverse, place)
     kernel = response * place.statistic
     kernel -= trials * of_each_row(reader, family.cumulant_function, place).statistic
-    return (kernel / known("dispersion") + row.loss(rows.sample.mle, "normaliser")) ** 1
+    if not given.scale or is_own_dispersion(reader, given.scale):
+        return (kernel / known("dispersion") + rows.of_response("normaliser", row)) ** 1
+    scale = _scale(reader, given)
+    if DISPERSIONS in family.words or not (family.has_any_normaliser or family.name == "gaussian"):
+        raise NotationError("Expected the dispersion itself as an argument, and no estimate.")
+    scale = any_dispersion_function(scale) if DISPERSION_FUNCTION in family.words else scale
+    scale = (scale / known(WEIGHT) if PRIOR_WEIGHTS in family.words else scale) ** 1
+    if family.name == "gaussian":
+        return _normal(response, place.statistic, scale)
+    return (kernel / scale + any_normaliser(response, scale)) ** 1
 
 
-def _variance(reader: Reader, given: _Arguments) -> Statistic:
-    """The argument is σ², unless it is plainly σ."""
+def _normal(response: Statistic, mean: Statistic, variance: Statistic) -> Statistic:
+    constant = logarithm(Reading(2 * sp.pi)).statistic + logarithm(Reading(variance)).statistic
+    return (-constant / 2 - (response - mean) ** 2 / (2 * variance)) ** 1
+
+
+def _scale(reader: Reader, given: _Arguments) -> Statistic:
+    """The argument is the dispersion or σ², unless it is plainly σ."""
     assert given.scale
     only = lone_item(given.scale)
-    value = reader.sum(given.scale).scalar("the variance").whole()
+    value = reader.sum(given.scale).scalar("the dispersion").whole()
     if only and reader.table.may_also_be(only, Role.SD) and not only.sup:
         value = value.raised(sp.Integer(2))
-    elif only and not reader.table.may_also_be(only, Role.SD):
-        raise ShapeError(r"Expected the variance as \sigma^2, or as a formula.")
-    return value.statistic
+    elif only and not any(reader.table.may_also_be(only, x) for x in _SCALES):
+        raise ShapeError(r"Expected the dispersion as \phi or \sigma^2, or as a formula.")
+    return value.statistic**1

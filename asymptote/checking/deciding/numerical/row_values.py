@@ -24,7 +24,7 @@ from asymptote.checking.deciding.numerical.arrays import (
 )
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
-from asymptote.checking.rules.curves import Curve
+from asymptote.checking.rules.curves import FLAT, Curve, curve
 from asymptote.checking.rules.dispersion_families import BEND, ROW_CONSTANTS, SHIFT
 from asymptote.checking.rules.given_arrays import (
     GIVEN,
@@ -54,6 +54,8 @@ def value_of(formula: sp.Expr, symbol_value: Lookup) -> NamedArray:
         return scalar(fmpq(int(formula.p), int(formula.q)))
     if formula.is_Symbol:
         return symbol_value(formula)
+    if formula.func is curve(FLAT, 0, False):
+        return scalar(0)
     if formula in (sp.pi, sp.E):
         return scalar(_PI if formula is sp.pi else arrays.elementary("exp", 1))
     parts = [value_of(x, symbol_value) for x in formula.args]
