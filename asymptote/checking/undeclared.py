@@ -39,6 +39,12 @@ _COMMON = {
     Role.DESIGN: r"\mathbb{X} \mathcal{X} Z z A W \Phi",
     Role.LINK: "g",
     Role.MEANS: r"\pi \lambda F",
+    Role.INVERSE_LINK: r"F G h g \Lambda \sigma",
+    Role.PREDICTOR: "z t u",
+    Role.NATURAL: r"\theta \gamma",
+    Role.CUMULANT_FUNCTION: r"b A \psi \kappa",
+    Role.VARIANCE_FUNCTION: "v",
+    Role.PRIOR_WEIGHTS: r"m \omega",
 }
 _COMMON_IN_LIKELIHOOD = {
     "the sample size": "N T",

@@ -17,7 +17,6 @@ from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.dispersion_families import (
     COUNT,
     OWN_PHI,
@@ -55,7 +54,6 @@ CONSTANTS = {Role.PRIOR_WEIGHTS: WEIGHT, Role.OFFSET: SHIFT, Role.TRIALS: COUNT}
 # Where a function that shows no argument is taken.
 _ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), strict=True))
 _ALWAYS = ("F", r"\Phi", r"\phi", r"\varphi", r"\Lambda")  # as h_i and b_i are not
-_RANDOM = (Role.RESPONSE, Role.ERRORS, Role.RESIDUALS, Role.LOGLIK, Role.SCORE, Role.HESSIAN)
 _OF_DISPERSION = (Role.DISPERSION, Role.SD, Role.DISPERSION_FUNCTION, Role.DEFINED, *CONSTANTS)
 _ORDINAL = re.compile(r"\(([1-6])\)")
 _USUAL = {
@@ -349,50 +347,6 @@ def with_binomials(rule: Rule) -> Rule:
         if not (node := of_several(log_binomial, [x.node for x in counts])):
             raise NotationError("Expected the counts of one row in a binomial coefficient.")
         return reader.decorated(Reading(sp.S.One, log_factor=replace(counts[1], node=node)), symbol)
-
-    return read
-
-
-def with_moments_of_response(rule: Rule) -> Rule:
-    """The rule for E and var. Those of a response alone are functions of its predictor, which
-    move with the coefficients and can have a hat."""
-
-    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-        first, *given = rest[0].parts if rest and rest[0].is_bracket else [()]
-        response, roles = lone_item(first) if first else None, reader.context.roles
-        if (
-            Role.DESIGN in roles
-            and reader.one
-            and not rows_of_model(reader).is_random
-            and not roles & {*POINTS, *_RANDOM}
-        ):
-            raise NotationError(
-                f"Which is the response? Expected `{let_line('y', Role.RESPONSE)}`."
-            )
-        is_plain = response and not (response.sup or response.marks or response.accents)
-        is_given = all(
-            reader.may_be(x, Role.DESIGN, Role.PARAMETER, Role.NATURAL) or x.name == "="
-            for x in items_within(sum(given, ()))
-        )
-        is_given &= bool(given) or not rows_of_model(reader).is_random
-        is_mean = symbol.role is Role.MEAN
-        is_true = Role.TARGET in reader.context.roles or (
-            is_mean and (reader.point or symbol.accents)
-        )
-        if not (response and is_plain and is_given and reader.may_be(response, Role.RESPONSE)):
-            return rule(reader, symbol, rest)
-        if symbol.sub or set(symbol.accents) - {HAT} or (is_true and not symbol.accents):
-            return rule(reader, symbol, rest)
-        if is_mean and (rest[0].sup or symbol.accents):
-            return rule(reader, symbol, rest)
-        rows, brackets = rows_of_model(reader), rest.popleft()
-        at = reader.taken_at(reader.sample.mle if symbol.accents else reader.point)
-        entry = partial(rows.function, "mean" if is_mean else "scatter", at=at)
-        script = Script.of(reader, replace(symbol, sub=response.sub, sup=(), accents=()))
-        value = vector_of(reader, script, deque(), entry)
-        if value.shape.axes == (Axis.OBSERVATIONS,) and not is_mean:
-            value = matrices.diagonal_matrix(value)
-        return reader.decorated(reader.decorated(value, symbol), brackets)
 
     return read
 

@@ -20,6 +20,7 @@ from asymptote.checking.rules.quasi_likelihoods import with_row_integrals
 from asymptote.checking.rules.regression import Identities, RegressionVocabulary
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.rules.regression_scalars import mean_square, sum_of_squares
+from asymptote.checking.rules.response_moments import with_moments_of_response
 from asymptote.checking.rules.row_likelihoods import is_function_of_rows
 from asymptote.checking.settings import (
     DISCRETE,
@@ -83,10 +84,9 @@ def _is_beyond_closed_forms(context: Context) -> bool:
     settings, fractions = context.settings, (x for x in context.items if x.name == r"\partial")
     below = (y for x in fractions for y in items_within(sum(x.parts[1:], ())))
     is_by_row = any(context.table.may_be(x, *_OF_A_ROW, Role.SPECIAL) for x in below)
-    is_hard = Role.VARIANCE in context.roles or GENERAL_LINK in settings.regression
-    return (
-        is_by_row and is_hard and settings.model in DISCRETE and OMITTED not in settings.regression
-    )
+    is_hard = is_by_row and (Role.VARIANCE in context.roles or GENERAL_LINK in settings.regression)
+    is_hard |= "iid" in settings.flags and {Role.MEAN, Role.DESIGN} <= context.roles
+    return is_hard and settings.model in DISCRETE and OMITTED not in settings.regression
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class GeneralisedVocabulary(RegressionVocabulary):
             **dict.fromkeys([Role.DISPERSION, Role.SD], generalised.dispersion),
             **{x: generalised.with_own_roles(rules[x]) for x in (Role.FUNCTION, Role.CONSTANT)},
             **{
-                x: generalised.with_moments_of_response(rules[x])
+                x: with_moments_of_response(rules[x])
                 for x in (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
             },
             Role.BRACKETS: generalised.with_bracketed_functions(rules[Role.BRACKETS]),
@@ -156,7 +156,10 @@ class GeneralisedVocabulary(RegressionVocabulary):
 
     def entries(self, habits: Habits) -> Iterable[Entry]:
         yield from self._own_entries()
-        yield from (x for x in super().entries(habits) if x.spelling.name not in _TAKEN)
+        for usual in super().entries(habits):
+            if usual.spelling.name == "H":
+                usual = replace(usual, rarer=(Meaning(Role.HAT_MATRIX), *usual.rarer))
+            yield from [usual] * (usual.spelling.name not in _TAKEN)
 
     def _own_entries(self) -> Iterator[Entry]:
         model, words = self.settings.model, self.settings.regression

@@ -88,7 +88,8 @@ def _as_predictor(node: Node, rows: RegressionRows, vanishes: Vanishes) -> Node 
         is_point = isinstance(part, nodes.Coordinate)
         return nodes.with_point(part, None) if is_point else part.with_children(at_target)
 
-    one = rows.row(labels[0])
+    leaves = (x for x in parts if isinstance(x, nodes.Derivative))
+    one = rows.row(labels[0], next((x.rows[0].sample for x in leaves), 0))
     given, product = Statistic(at_target(node), at.population), _product(rows, one, None)
     for sign in 1, -1:
         if vanishes(given - sign * product):

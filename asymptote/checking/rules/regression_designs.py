@@ -240,7 +240,7 @@ def hat_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if is_diagonal or len(letters) == 1:
         own = script._replace(letters=letters[:1])
         return vector_of(reader, own, rest, partial(rows.leverage, at=at, nuisance=nuisance))
-    if symbol.role is not Role.SPECIAL:
+    if symbol.role is not Role.SPECIAL and rows.family and rows.family.shared:
         rows.require_linear()
     if len(letters) > 2:
         raise ShapeError(f"Expected two indices on a matrix, not {''.join(letters)}.")
@@ -251,6 +251,8 @@ def hat_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             return whole and reader.entry(whole, letters)
     ends = [one_row(reader, [x]) for x in letters] or [rows.row(x.label) for x in (ROW, COLUMN)]
     value = rows.kernel(ends[0], ends[1], at, nuisance)
+    for one in ends if symbol.role is not Role.SPECIAL and not rows.is_linear else ():
+        value = value * rows.function("weight", one, at) ** sp.S.Half
     return with_scripts(
         reader, Reading(value, Shape(VECTOR.axes * 2 * (not letters))), symbol, rest
     )

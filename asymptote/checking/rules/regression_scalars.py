@@ -268,7 +268,11 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             raise NotationError("Expected logit or its inverse, with no other script.")
         return _of_each_entry(lambda x: verbs.log(x / (1 - x)), reader.factor(rest))
     is_applied = symbol.is_bare and rest and rest[0].is_bracket and rest[0].is_bare
-    if names[0] == "exp" and is_applied and Role.LIKELIHOOD in reader.context.roles:
+    if (
+        names[0] == "exp"
+        and is_applied
+        and reader.context.roles & {Role.LIKELIHOOD, Role.CUMULANT_FUNCTION}
+    ):
         return _held_by_its_logarithm(reader.factor(rest))
     if names[0] in ("exp", "log", "ln") and symbol.is_bare and rest and not rest[0].sup:
         is_plain = rest[0].is_bracket or reader.may_be(rest[0], Role.MEANS, Role.PREDICTOR)

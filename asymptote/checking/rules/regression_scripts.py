@@ -22,7 +22,7 @@ from asymptote.checking.rules.calls import BARE_ROW
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regression_rows import RegressionRows
 from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol
+from asymptote.checking.symbols.table import Entry, Provenance, Symbol
 from asymptote.errors import NotationError
 
 HAT, BAR, TILDE = r"\hat", r"\bar", r"\tilde"
@@ -298,6 +298,13 @@ def point_of_row(reader: Reader, script: Script, given: Estimate | None) -> Esti
     return reader.taken_at(unstated_point(reader))
 
 
+def is_solution(reader: Reader) -> bool:
+    """Whether the plain β of a likelihood's equations is declared as the MLE."""
+    named = (x for x in reader.context.table if x.source is Provenance.LET and x.may_be([Role.MLE]))
+    is_plain = any(x.spelling.name == r"\beta" and not x.spelling.detail for x in named)
+    return is_plain and bool(rows_of_model(reader).family)
+
+
 def unstated_point(reader: Reader) -> Estimate | None:
     """μ or W alone is at the claim's parameter. Where nothing has a hat, that may be the fit."""
     context, subject = reader.context, "a mean or weight with no point"
@@ -305,11 +312,8 @@ def unstated_point(reader: Reader) -> Estimate | None:
         replace(x, sub=(), sup=(), marks="") if reader.may_be(x, Role.PARAMETER) else x
         for x in context.items
     )
-    named = (x for x in context.table if x.source is Provenance.LET and x.may_be([Role.MLE]))
-    if rows_of_model(reader).family and any(
-        x.spelling == Spelling(r"\beta", face=x.spelling.face) for x in named
-    ):
-        return reader.sample.mle  # the coefficients are said to be the solution
+    if is_solution(reader):
+        return reader.sample.mle
     free = (x for x in bare if reader.may_be(x, Role.PARAMETER, Role.ANY_POINT))
     points = list(dict.fromkeys(filter(None, (point(reader, (term_of([x]),)) for x in free))))
     places = (f"is at the claim's point number {k + 1}" for k in range(len(points)))

@@ -10,13 +10,16 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, term_of
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, logarithm
+from asymptote.checking.reading.row_sums import scalar_factors, unwrapped, without_renamings
 from asymptote.checking.reading.shapes import ROW, Axis, Shape, ShapeError, contracted
 from asymptote.checking.rules.dispersion_families import (
     WEIGHT,
@@ -42,6 +45,10 @@ RANKS = {
     Role.HESSIAN: (2, 1), Role.OBSERVED_INFORMATION: (2, -1), Role.INFORMATION: (2, -1),
 }  # fmt: skip
 _OF_ROWS = (Role.NATURAL, Role.MEANS, Role.FITTED, Role.CHANCES, Role.PREDICTOR)
+_NAMES: dict[Role | None, str] = {
+    Role.NATURAL: "natural", Role.MEANS: "mean", Role.FITTED: "mean",
+    Role.CHANCES: "chance", Role.PREDICTOR: "linear",
+}  # fmt: skip
 _SCALES = (Role.DISPERSION, Role.SD, Role.DISPERSION_FUNCTION)
 _KNOWN = (Role.DESIGN, Role.PRIOR_WEIGHTS, Role.TRIALS, Role.OFFSET)
 
@@ -217,6 +224,14 @@ def _log_density(
         return _normal(
             response, rows.function("mean", row, reader.taken_at(at)), _scale(reader, given)
         )
+    is_own = not given.scale or is_own_dispersion(reader, given.scale)
+    if (
+        place
+        and is_own
+        and (leaf := _leaf_of(place))
+        and (leaf.function, leaf.rows) == (_NAMES.get(given.role, ""), row.rows)
+    ):
+        return row.loglik(Estimate(leaf.at, row.population)) ** 1
     trials = known(family.trials) if family.trials != 1 else as_statistic(1)
     if place is None:
         place = Reading(rows.function("natural", row, reader.taken_at(at)) ** 1)
@@ -228,7 +243,7 @@ def _log_density(
         place = of_each_row(reader, family.canonical.inverse, place)
     kernel = response * place.statistic
     kernel -= trials * of_each_row(reader, family.cumulant_function, place).statistic
-    if not given.scale or is_own_dispersion(reader, given.scale):
+    if is_own:
         return (kernel / known("dispersion") + rows.of_response("normaliser", row)) ** 1
     scale = _scale(reader, given)
     if DISPERSIONS in family.words or not (family.has_any_normaliser or family.name == "gaussian"):
@@ -238,6 +253,15 @@ def _log_density(
     if family.name == "gaussian":
         return _normal(response, place.statistic, scale)
     return (kernel / scale + any_normaliser(response, scale)) ** 1
+
+
+def _leaf_of(place: Reading) -> nodes.Derivative | None:
+    """The model's own function of a row, if the argument is just that."""
+    node = unwrapped(without_renamings(place.statistic.node))
+    factors = [x for x in scalar_factors(node) if x != nodes.Scalar(sp.S.One)]
+    node = factors[0] if len(factors) == 1 else node
+    node = unwrapped(node.parts[0]) if type(node) is nodes.Cumulant and not node.parts[1:] else node
+    return node if isinstance(node, nodes.Derivative) and not node.letters else None
 
 
 def _normal(response: Statistic, mean: Statistic, variance: Statistic) -> Statistic:
