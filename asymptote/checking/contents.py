@@ -22,9 +22,9 @@ from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.reading.moment_conditions import with_moments_as_blocks
 from asymptote.checking.retries import with_readable_links
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.declarations import declarations_in
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.sayings import declarations_in
 from asymptote.checking.symbols.table import Provenance
 from asymptote.checking.undeclared import verdict_on_claim
 from asymptote.checking.verdicts import Verdict, of_cases, unread

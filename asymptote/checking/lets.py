@@ -13,10 +13,11 @@ from asymptote.checking.latex.tokens import Token, Tokens, unreadable
 from asymptote.checking.latex.typography import is_name, visible
 from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.symbols.constraints import CONSTRAINT, with_constraints
-from asymptote.checking.symbols.declarations import Declaration, Said, declarations_in
+from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.descriptions import PRIOR
 from asymptote.checking.symbols.meanings import PARTS, Role
+from asymptote.checking.symbols.sayings import Said, declarations_in
 from asymptote.checking.symbols.table import Spelling
 from asymptote.errors import ReadingError
 

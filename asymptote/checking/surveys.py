@@ -22,10 +22,11 @@ from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.declarations import Declaration, declarations_in
+from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.guesses import guessed_roles, let_line
 from asymptote.checking.symbols.meanings import Meaning, Role, meaning_of
+from asymptote.checking.symbols.sayings import declarations_in
 from asymptote.checking.symbols.table import Spelling
 from asymptote.checking.symbols.usual import likelihood_symbols, table_of
 from asymptote.checking.verdicts import Verdict

@@ -126,6 +126,12 @@ def test_lets_that_double_each_other_end_at_a_limit():
         judged("", lets, "[0] = 0", 1)
 
 
+@pytest.mark.parametrize("let", ["#1 = #1", r"[#1] \circ = #2"])
+def test_a_placeholder_needs_a_piece(let):
+    with pytest.raises(AsymptoteError, match="each #1 of its formula"):
+        judged("", [let], "E(U) = 0", 1)
+
+
 def verdicts(tmp_path, text):
     (path := tmp_path / "paper.tex").write_text(text)
     return check_file(path)

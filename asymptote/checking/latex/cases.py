@@ -45,10 +45,10 @@ def _cases(inside: Tokens) -> Iterator[tuple[list[Token], list[Token]]]:
         if not (row := stream.until("\\\\", inside[0])):
             continue
         cut = next((k for k, x in enumerate(row) if x.text in ("&", r"\quad", r"\qquad") and k), 0)
-        if not cut:
-            raise unreadable(row, "Expected a value, and after & its condition.")
         value, condition = ([x for x in part if x.text != "&"] for part in (row[:cut], row[cut:]))
-        yield _without_stop(value), _without_stop(list(visible(tuple(condition))))
+        if not (value and (condition := _without_stop(list(visible(tuple(condition)))))):
+            raise unreadable(row, "Expected a value, and after & its condition.")
+        yield _without_stop(value), condition
 
 
 def _without_stop(tokens: list[Token]) -> list[Token]:

@@ -7,9 +7,10 @@ from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.scripts import as_tokens
 from asymptote.checking.latex.tokens import Tokens, around
 from asymptote.checking.latex.typography import is_name, is_upright
-from asymptote.checking.symbols.declarations import Declaration, Said
+from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.sayings import Said
 
 # The label of a definition whose formula is zero.
 CONSTRAINT = "abides"
