@@ -5,6 +5,7 @@
 
 import pytest
 
+from asymptote import AsymptoteError
 from tests.checking.test_authors_claims import RIGHT, judged
 
 RIDGE = [r"\lambda be a constant", r"b = \arg\max_\theta \{\ell(\theta) - \lambda \theta^T \theta / 2\}", "j be the observed information"]  # fmt: skip
@@ -41,6 +42,7 @@ COVERAGE = [
     (RIGHT, REGION, r"P(\theta_0 \in C) \to 1 - <|2>\alpha"),
     (SCALAR, WALD, r"\sup_x \vert P(T \le x) - P(N(0, <1|2>) \le x) \vert \to 0"),
     (SCALAR, WALD, r"\Phi(<|2>x) \approx P(T \le x)"),
+    (SCALAR, WALD, r"P(\vert \hat\theta - \theta \vert / s > \Phi^{-1}(1 - \alpha/2)) \to P(\vert Z \vert > z_{\alpha/2}) = <|2>\alpha"),
     (SCALAR, WALD, r"P(T \le x) <\to|=> \Phi(x)"),
     ("iid", [r"\theta be any point", PARTS[3]], r"P(L(\theta_0) / L(\theta) > 1) \to <1|0>"),
 ]  # fmt: skip
@@ -64,6 +66,7 @@ FORM = ["J be the information of one observation", "K be the variance of the sco
 PROOFS = [
     ("iid", RISKS, r"M_n(\hat\theta) \ge M(\theta_0) <|+ 1> - o_p(1)"),
     ("iid", FORM, r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to Z^T <J|K>^{-1} Z"),
+    ("iid", FORM, r"E(Z^T J^{-1} Z) = <\mathrm{tr}(J^{-1} K)|d>"),
     ("iid", FORM, r"Z^T <K|J>^{-1} Z \sim \chi^2_d"),
 ]
 
@@ -89,6 +92,15 @@ def test_the_excess_risk_is_within_twice_the_uniform_error_and_no_less():
         r"M(\theta_0) - M(\hat\theta) \le <2|1.9> \sup_\theta \vert M_n(\theta) - M(\theta) \vert"
     )
     assert [judged("iid", RISKS, bound, side).status for side in (1, 2)] == ["holds", "undecided"]
+
+
+def test_a_minimum_is_not_taken_for_a_maximum():
+    latex = (
+        r"\arg<\min|\max>_\theta E_{\theta_0} \log\frac{f(X; \theta_0)}{f(X; \theta)} = \theta_0"
+    )
+    assert judged(RIGHT, DIVERGENCE[1:2], latex, 1).status == "holds"
+    with pytest.raises(AsymptoteError, match="this has a minimum"):
+        judged(RIGHT, DIVERGENCE[1:2], latex, 2)
 
 
 @pytest.mark.parametrize("case", [EXACT[1], INEQUALITIES[2]])

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import delta
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, logarithm, power_of_n, total
+from asymptote.checking.reading.readings import Reading, leading_part, logarithm, power_of_n, total
 from asymptote.errors import AsymptoteError, ExpansionError
 from asymptote.results.verbs import exp, expand, logdet
 
@@ -35,8 +34,7 @@ def are_densities(sides: list[Reading], is_inequality: bool, context: Context) -
         expand(exp(factors[0] - factors[1] if factors[1:] else factors[0]), order=0)
         return False
     with suppress(AsymptoteError):
-        scaled = (x.statistic**1 / n ** power_of_n(x.value) for x in sides)
-        limits = [expand(x, order=0).formula for x in scaled]
+        limits = [leading_part(x.value) for x in sides]
         is_settled = not any(x.free or nodes.sources(x.node) for x in limits)
         return is_settled and all(map(context.vocabulary.is_positive, limits))
     return False

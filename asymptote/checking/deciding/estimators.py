@@ -84,7 +84,13 @@ def at_the_target(statistic: Statistic) -> Statistic:
             yield from outer_parts(child)
 
     parts = list(outer_parts(statistic.node))
-    points = {x.at for x in parts if hasattr(x, "at")}
+    # A function that is never taken at another point, or differentiated, is one of the data alone.
+    leaves = [x for x in nodes.walk(statistic.node) if isinstance(x, nodes.Derivative)]
+    alone = {x.function for x in leaves} - {
+        None,
+        *(x.function for x in leaves if x.at or x.letters),
+    }
+    points = {x.at for x in parts if hasattr(x, "at") and getattr(x, "function", None) not in alone}
     points |= {x.point for x in parts if isinstance(x, nodes.OwnLawMoment)}
     is_true_law = any(isinstance(x, nodes.Cumulant | nodes.Inverse) for x in parts)
     if len(points) != 1 or is_true_law or not any(points):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from asymptote.calculus.language.samples import Sample
 from asymptote.checking.latex.rewrites import Rewrite, Rewriter
@@ -217,12 +218,19 @@ def _habits(formulas: Sequence[Expression], glossary: Glossary) -> Habits:
         for part in (part for item in items for part in item.parts)
         if [x for x in part[-1].items[-2:-1] if x.name in _ORDERS] and part[-1].items[-1].is_bare
     }
+    points = (
+        lone_item(b.parts[0]) for a, b in pairwise(items) if a.name == r"\Phi" and b.is_bracket
+    )
+    ends |= {x.name for x in points if x and x.is_bare and has_inequality}
     return Habits(
         is_vidonis=bool(texts & set(_VIDONIS) - own) or any(map(_is_vidonis, items)),
         logs_likelihood=any(x.name == "L" for x in items_within((term_of(logged),))),
         has_bootstrap=any(stars),
         has_ratio_law=any(_ends_in_ratio_law(x[-1].items) for x in formulas),
         has_event=has_inequality,
+        has_normal_variable=has_inequality
+        and "Z" in texts
+        and all(x.name != "Z" for x in items_within(formulas[0])),
         bounds=frozenset(x for x in ends & set("ctuxyz") if sum(y.name == x for y in items) > 1),
         has_normal_cdf=r"\Phi" in texts and has_inequality,
         has_chi_square_cdf=has_inequality

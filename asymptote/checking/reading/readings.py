@@ -40,6 +40,7 @@ class NormalVariable(NamedTuple):
     place: Hashable
     variance: Reading
     factor: Reading
+    is_row: bool = False
 
 
 class LimitLaw(NamedTuple):
@@ -159,6 +160,10 @@ class Reading:
             raise NotationError(_ONLY_SQUARED)
         shape = shapes.transposed(sp.S.Zero, self.shape)[1]
         turned = self.reshaped(lambda x: shapes.transposed(x, self.shape)[0], shape)
+        if self.law and (own := self.law.variable):  # with a mean of 0 it has no shape of its own
+            turned = replace(
+                turned, law=self.law._replace(variable=own._replace(is_row=not own.is_row))
+            )
         return replace(turned, origin=self.origin if self.shape.rank < 2 else None)
 
     def sized(self, axis: Axis) -> Reading:
@@ -259,8 +264,9 @@ def _times_law(left: Reading, right: Reading) -> Reading:
     assert law
     if factor.law and (form := _quadratic_form(left, right)):
         return form
-    if left.law and not right.law and right.shape.rank == 2 and left.value == 0:  # as in Z'A
-        return (right.transposed() * replace(left, shape=SCALAR)).transposed()
+    is_row = left.law and left.law.variable and left.law.variable.is_row
+    if is_row and not right.law and right.shape.rank:  # as in Z'A
+        return (right.transposed() * left.transposed()).transposed()
     if factor.law or (left.law and factor.shape.rank):
         raise NotationError("Expected a law to be multiplied by a constant, on its left.")
     if factor.root:
@@ -285,6 +291,8 @@ def _quadratic_form(left: Reading, right: Reading) -> Reading | None:
         return None
     if any(isinstance(x.value, Statistic) or x.value != 0 for x in (left, right)):
         raise NotationError("Expected a normal vector with mean 0 in a quadratic form.")
+    if left.law and left.law.variance.shape.rank and (second.is_row or not first.is_row):
+        raise ShapeError("Expected a row on the left of a quadratic form, as in Z^T A Z.")
     matrix = (first.factor.transposed() * second.factor).whole()
     step = (total([matrix, matrix.transposed()]).whole() * first.variance).whole()
     cumulants, power = [], Reading(sp.S.Half)
@@ -337,6 +345,11 @@ def power_of_n(value: Value) -> sp.Rational:
             case [StatedRemainder(rate, _, 0)] if not (rate.of_m or rate.of_rest):
                 return sp.Rational(rate.at(PROPORTIONAL))
     return sp.S.Zero
+
+
+def leading_part(value: Value) -> Statistic:
+    """Its largest terms, divided by their power of n."""
+    return expand(as_statistic(value) ** 1 / n ** power_of_n(value), order=0).formula
 
 
 def _is_root(node: nodes.Node) -> bool:

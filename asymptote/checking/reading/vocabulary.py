@@ -28,6 +28,7 @@ class Habits(NamedTuple):
     `has_chi_square_cdf`: it has an inequality, and a χ, or a G or g with a subscript.
     `has_event`: it has an inequality or a ∈ within a side. `bounds` are the letters, such as the x
     of P(T ≤ x) → Φ(x), that end such an event and stand elsewhere too.
+    `has_normal_variable`: a Z stands in a later event only, as in P(T ≤ x) → P(Z ≤ x).
     """
 
     is_vidonis: bool = False
@@ -38,6 +39,7 @@ class Habits(NamedTuple):
     has_chi_square_cdf: bool = False
     has_event: bool = False
     bounds: frozenset[str] = frozenset()
+    has_normal_variable: bool = False
 
 
 class Vocabulary:

@@ -135,10 +135,14 @@ def is_level(value: Reading) -> bool:
     return bool(0 < _at_usual_level(level) < 1)
 
 
-def quantile(context: Context, name: str, level: sp.Expr, freedom: sp.Expr | None) -> sp.Expr:
+def quantile(
+    context: Context, name: str, level: sp.Expr, freedom: sp.Expr | None, is_settled: bool = False
+) -> sp.Expr:
     """The levels α and 1 - α both give the upper point, unless the claim fails so."""
     is_upper = bool(_at_usual_level(level) < sp.S.Half)
-    is_upper ^= bool(context.choose(name, "is the upper point", "is the lower point"))
+    is_upper ^= not is_settled and bool(
+        context.choose(name, "is the upper point", "is the lower point")
+    )
     wanted, known = (
         _Quantile(sp.expand(1 - level if is_upper else level), freedom),
         _quantiles(context),
@@ -198,6 +202,13 @@ def normal(reader: Reader, point: Statistic, rank: int) -> Statistic:
 def normal_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if not rest or not rest[0].is_bracket or rest[0].separators or symbol.sub or symbol.marks:
         return None
+    if not (symbol.accents or symbol.value) and pieces(symbol.sup) == ["-", "1"]:
+        name, level = written((*symbol.whole.tokens, *rest[0].tokens)), reader.sum(rest[0].parts[0])
+        chance = level.constant("the level of a quantile")
+        upper = quantile(reader.context, name, chance, None, is_settled=True)
+        return reader.decorated(
+            -upper if _at_usual_level(chance) < sp.S.Half else upper, rest.popleft()
+        )
     if symbol.accents or "-" in "".join(x.text for x in symbol.sup):
         return None
     brackets = rest.popleft()

@@ -196,7 +196,11 @@ def density(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 def _require_density_of_data(reader: Reader, symbol: Symbol, call: Call) -> None:
     """f(θ | y) is a posterior. f(θ) is a prior beside f(y | θ), and may be one anywhere."""
     brackets = call.brackets
-    if not brackets or not call.at or not reader.may_be(brackets.parts[0][0].items[0], *POINTS):
+    if (
+        not brackets
+        or not call.at
+        or not reader.may_be(brackets.parts[0][0].items[0], *POINTS, Role.DEFINED)
+    ):
         return
     calls = (b for a, b in pairwise(reader.context.items) if a.name == symbol.name and not a.sub)
     is_prior = not call.rows and (not symbol.is_declared or any(x.separators for x in calls))

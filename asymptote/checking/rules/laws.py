@@ -1,5 +1,6 @@
 """Rules for the laws that a limit can have."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -9,7 +10,7 @@ from asymptote.checking.latex.syntax import Item, items_within
 from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.complaints import UnknownSymbolError
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import (
     LimitLaw,
     NormalVariable,
@@ -26,7 +27,7 @@ from asymptote.checking.rules.distributions import (
 )
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
-from asymptote.errors import NotationError
+from asymptote.errors import NotationError, ReadingError
 
 
 def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -44,8 +45,9 @@ def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         or symbol.accents
     ):
         return None
-    if not rest[0].is_bare or text_in(symbol.sub) == "+":
-        raise NotationError(r"Expected no power or part of a law. N(0, 1)^2 is \chi^2_1.")
+    brackets = rest[0]
+    if brackets.sub or text_in(brackets.sup) not in ("", "2") or text_in(symbol.sub) == "+":
+        raise NotationError("Expected no part of a law, and no power but its square.")
     is_root = any(x.name == r"\sqrt" for x in items_within(rest[0].parts[1]))
     mean, variance = map(reader.sum, rest.popleft().parts)
     answers = "is the variance", "is the standard deviation"
@@ -57,7 +59,23 @@ def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     variance = variance.multiplied_out()
     variable = NormalVariable(symbol.tokens[0].place, variance, Reading(sp.S.One))
     law = LimitLaw(variance, size=_size(reader, symbol), variable=variable)
-    return replace(mean.whole(), law=law)
+    return reader.decorated(replace(mean.whole(), law=law), brackets)
+
+
+def of_laws_too(rule: Rule) -> Rule:
+    """The rule for a mean or a variance, which may also be that of a limit such as Z'AZ."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        is_single = bool(rest) and rest[0].is_bracket and not rest[0].separators
+        if is_single and symbol.is_bare and Role.NORMAL in reader.context.roles:
+            with suppress(ReadingError):
+                if (inside := reader.sum(rest[0].parts[0])).law:
+                    is_mean = symbol.role is Role.MEAN
+                    found = replace(inside, law=None) if is_mean else inside.law.variance
+                    return reader.decorated(found, rest.popleft())
+        return rule(reader, symbol, rest)
+
+    return read
 
 
 def _normal_density(reader: Reader, brackets: Item) -> Reading:

@@ -35,6 +35,7 @@ from asymptote.checking.rules import (
     weights,
 )
 from asymptote.checking.settings import Settings
+from asymptote.checking.symbols.definitions import definitions_in
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
 from asymptote.checking.symbols.table import Entry
 from asymptote.checking.symbols.usual import (
@@ -129,6 +130,7 @@ _RULES = {
     role: nuisance.with_blocks(rule) if role in _WITH_BLOCKS else rule
     for role, rule in (MATHEMATICS | LIKELIHOOD).items()
 }
+_RULES |= {x: laws.of_laws_too(_RULES[x]) for x in (Role.MEAN, Role.VARIANCE)}
 _RULES |= {x: reparametrisations.with_other_parameter(_RULES[x]) for x in reparametrisations.RANKS}
 _RULES |= {
     x: values.with_value_as_argument(_RULES[x]) for x in (Role.FUNCTION, Role.VECTOR_FUNCTION)
@@ -151,6 +153,8 @@ class AnyLikelihood(Vocabulary):
         chi_square = CHI_SQUARE_FUNCTIONS * habits.has_chi_square_cdf
         normal = NORMAL_FUNCTIONS * habits.has_normal_cdf
         bounds = [entry(x, Role.CONSTANT, x) for x in sorted(habits.bounds)]
+        if habits.has_normal_variable:
+            bounds += [x.entry for x in definitions_in(r"Z = \mathcal{N}(0, 1)")]
         return [
             *bounds,
             *LEVELS * habits.has_event,

@@ -12,12 +12,12 @@ from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.calculus import nodes
 from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.language.tensors import Estimate, Smooth
+from asymptote.calculus.language.tensors import Estimate, Smooth, delta
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, term_of
 from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.readings import Reading, leading_part
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules import roots
 from asymptote.checking.rules.derivatives import differentiated
@@ -28,7 +28,7 @@ from asymptote.checking.rules.posteriors import smooth_functions
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
-from asymptote.errors import AsymptoteError, NotationError
+from asymptote.errors import AsymptoteError, ExpansionError, ModelError, NotationError
 from asymptote.results.verbs import expand
 
 _WHOLE_SPACE = re.compile(
@@ -68,6 +68,7 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             raise NotationError("Under the null, expected the maximum of the likelihood.")
         criterion = roots.at_the_unknown(reader).product(deque(function))
         at = roots.stationary_point(reader, criterion, axis)
+        _require_direction(reader, criterion, axis, name.endswith(("max", "sup")))
         if name.startswith("arg"):
             return roots.as_value(reader, at, axis)
         return replace(roots.at_the_unknown(reader), point=at).product(function).whole()
@@ -85,6 +86,21 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             found = reader.block(found, [Axis[part.name]])
         return replace(found, origin=at)
     return replace(reader, point=at, implied=True, varied=None).product(function).whole()
+
+
+def _require_direction(reader: Reader, criterion: Reading, part: Axis | None, is_max: bool) -> None:
+    """Refuse a maximum where the curvature is upward, if that depends on the model alone."""
+    with suppress(ExpansionError, ModelError):
+        curvature = gradient(gradient(criterion.multiplied_out().statistic, "r88"), "r89")
+        trace = (curvature * delta("r88r89")) ** 1
+        trace = replace(trace, node=nodes.at_root(trace.node, None))
+        limit = leading_part(trace)
+        parts = nodes.every_node(limit.node)
+        is_any = any(getattr(x, "name", None) or getattr(x, "function", None) for x in parts)
+        is_open = is_any or part or reader.values or nodes.sources(limit.node)
+        if not is_open and reader.context.vocabulary.is_positive(limit if is_max else -limit):
+            wanted, found = ("maximum", "minimum")[:: 1 if is_max else -1]
+            raise NotationError(f"Expected a function with a {wanted}, but this has a {found}.")
 
 
 def _supremum(reader: Reader, function: Items) -> Reading:
@@ -144,6 +160,8 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate | Non
             inner, [Differentiation()] * 2, deque(function), whole=True
         ).statistic
         at, multiple = sample.target, ratio(curvature, reader.array(sample.nu, 2).statistic)
+    if multiple == 0:  # as when it is a difference from its own value at the target
+        return None
     if multiple is None and not reader.context.settings.model:
         at, multiple = _adjusted_fit(inner, function, slope)
         if multiple is None:

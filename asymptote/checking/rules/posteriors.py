@@ -19,7 +19,7 @@ from asymptote.calculus.language.tensors import Estimate, Smooth, delta
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, term_of
 from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, logarithm, power_of_n, unless_zero
+from asymptote.checking.reading.readings import Reading, leading_part, logarithm, unless_zero
 from asymptote.checking.rules.data import data
 from asymptote.checking.rules.exponents import (
     likelihood_and_prior,
@@ -151,8 +151,7 @@ def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading])
     with suppress(ExpansionError):  # its two halves are then seen to be the same matrix
         precision = expand(precision).formula
     trace = (precision * delta("r81r82")) ** 1
-    limit = expand(trace / n ** power_of_n(trace), order=0).formula
-    if not reader.context.vocabulary.is_positive(expand(E(limit)).formula):
+    if not reader.context.vocabulary.is_positive(expand(E(leading_part(trace))).formula):
         raise NotationError("Expected an exponent that has a maximum.")
     rise = at_target(slope("r81")) * inverse(precision) * at_target(slope("r82"))
     volume = reader.context.dimension * logarithm(Reading(2 * sp.pi)).statistic - logdet(precision)

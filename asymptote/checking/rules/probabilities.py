@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fractions import Fraction
+from itertools import takewhile
 
 import sympy as sp
 
@@ -9,10 +10,10 @@ from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.checking.latex.syntax import BARS, Expression, Item, lone_item
+from asymptote.checking.latex.syntax import BARS, Expression, Item, in_brackets
 from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, logarithm, rates, total
+from asymptote.checking.reading.readings import Reading, leading_part, logarithm, rates, total
 from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.rules.conditioning import subscript_of
 from asymptote.checking.rules.distributions import (
@@ -20,7 +21,6 @@ from asymptote.checking.rules.distributions import (
     ChiSquareFunction,
     degrees_of_freedom,
     normal,
-    scalar_in,
     stated_steps,
 )
 from asymptote.checking.rules.events import event_of
@@ -49,13 +49,39 @@ def probability(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | Non
 
 def _of_order(reader: Reader, sides: list[Expression]) -> Reading:
     for place, side in enumerate(sides if len(sides) == 2 else ()):
-        bars = lone_item(side)
-        if bars and bars.name == BARS and bars.is_bare:
-            inside, end = (scalar_in(reader, x, _SIDE) for x in (bars.parts[0], sides[1 - place]))
-            within = _between(reader, Reading(-end), Reading(inside), Reading(end))
+        if inside := _within_bars(reader, side):
+            end = reader.sum(sides[1 - place]).scalar(_SIDE)
+            within = _between(reader, -end, inside, end)
             return _complement(within) if place else within
     values = [reader.sum(side).scalar(_SIDE) for side in sides]
     return _between(reader, *values) if values[2:] else _ordered(reader, *values)
+
+
+def _within_bars(reader: Reader, side: Expression) -> Reading | None:
+    """The T of a side |T|, if T is random. A positive factor may stand outside, as in |x| / s."""
+    found: list[Item] = []
+
+    def without_bars(formula: Expression) -> Expression:
+        items = list(formula[0].items) if len(formula) == 1 else []
+        for place, item in enumerate(takewhile(lambda x: x.name != "/", items)):
+            if item.name == BARS and item.is_bare and not found:
+                found.append(item)
+                items[place] = in_brackets([Item("1", item.tokens)])
+            elif item.name == r"\frac" and item.is_bare:
+                items[place] = replace(item, parts=(without_bars(item.parts[0]), item.parts[1]))
+        return (formula[0]._replace(items=tuple(items)),) if items else formula
+
+    outside = without_bars(side)
+    if not found:
+        return None
+    inside = reader.sum(found[0].parts[0])
+    factor = reader.sum(outside).scalar(_SIDE).whole()
+    if inside.shape.rank or not (inside.law or nodes.sources(leading_part(inside.value).node)):
+        return None
+    limit = leading_part(factor.value)
+    if nodes.sources(limit.node) or not reader.context.vocabulary.is_positive(limit):
+        return None
+    return factor * inside.whole()
 
 
 def _complement(chance: Reading) -> Reading:

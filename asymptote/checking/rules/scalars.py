@@ -59,7 +59,7 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             value = sp.factorial(_small_whole(value))
         return reader.decorated(value, symbol)
     is_open = symbol.role is Role.DIMENSION and not symbol.is_declared
-    if is_open and reader.table.may_also_be(symbol, Role.DENSITY) and _holds_data(reader, rest):
+    if is_open and reader.table.may_also_be(symbol, Role.DENSITY) and _is_density(reader, rest):
         return None
     known = {
         Role.SIZE: n,
@@ -75,9 +75,13 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     return reader.decorated(known.get(symbol.role, symbol.value), symbol)
 
 
-def _holds_data(reader: Reader, rest: Items) -> bool:
-    roles = Role.SAMPLE, Role.OBSERVATION, Role.DATA
-    return bool(rest) and rest[0].is_bracket and reader.may_be(rest[0].parts[0][0].items[0], *roles)
+def _is_density(reader: Reader, rest: Items) -> bool:
+    """Whether data follow in brackets, or a point alone."""
+    if not rest or not rest[0].is_bracket:
+        return False
+    roles, given = (Role.SAMPLE, Role.OBSERVATION, Role.DATA), rest[0].parts[0]
+    alone = (*POINTS, Role.DEFINED) if lone_item(given) and rest[0].is_bare else ()
+    return reader.may_be(given[0].items[0], *roles, *alone)
 
 
 def numeral(item: Item, rest: Items) -> sp.Rational:
