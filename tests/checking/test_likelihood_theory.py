@@ -67,6 +67,11 @@ PROOFS = [
     ("iid", RISKS, r"M_n(\hat\theta) \ge M(\theta_0) <|+ 1> - o_p(1)"),
     ("iid", FORM, r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to Z^T <J|K>^{-1} Z"),
     ("iid", FORM, r"E(Z^T J^{-1} Z) = <\mathrm{tr}(J^{-1} K)|d>"),
+    (
+        "iid",
+        [*FORM, r"\lambda_j be the eigenvalues of J^{-1} K"],
+        r"2\{\ell(\hat\theta) - \ell(\theta_0)\} \to \sum_{j=1}^d \lambda_j<|^2> \chi^2_1",
+    ),
     ("iid", FORM, r"Z^T <K|J>^{-1} Z \sim \chi^2_d"),
 ]
 

@@ -135,11 +135,11 @@ class Chain:
             # The subset stands outside an expectation too, so the claim is about a given one.
             context.expectations_cover_subsets = context.averages_free_subset = False
             sides = read()
-        claims = (
+        links = (
             _claim(sign, sides[0], sides[k], sides[k + 1], tokens[k : k + 2], theory, context)
             for k, sign in enumerate(signs)
         )
-        return [replace(x, is_denied=y) for x, y in zip(claims, denied, strict=True)]
+        return [replace(x, is_denied=y) for x, y in zip(links, denied, strict=True)]
 
     def _ranges(self, reader: Reader) -> dict[str, str]:
         """The asides' last values, with a p that is defined as d - 1 written so."""

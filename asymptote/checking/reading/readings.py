@@ -294,14 +294,19 @@ def _quadratic_form(left: Reading, right: Reading) -> Reading | None:
     if left.law and left.law.variance.shape.rank and (second.is_row or not first.is_row):
         raise ShapeError("Expected a row on the left of a quadratic form, as in Z^T A Z.")
     matrix = (first.factor.transposed() * second.factor).whole()
-    step = (total([matrix, matrix.transposed()]).whole() * first.variance).whole()
-    cumulants, power = [], Reading(sp.S.Half)
+    symmetric = Reading(sp.S.Half) * total([matrix, matrix.transposed()]).whole()
+    return weighted_chi_square((symmetric * first.variance).whole())
+
+
+def weighted_chi_square(matrix: Reading) -> Reading:
+    """The law of Σ λ_j χ²₁, where the λ_j are the eigenvalues of the matrix."""
+    cumulants, power = [], Reading(sp.S.One)
     for rank in range(4):
-        power = (power * step).whole()
+        power = (power * matrix).whole()
         axis = power.shape.axes[0] if power.shape.axes else Axis.PARAMETERS
         square = power.sized(axis)
         value = square.value**1 * shapes.identity(axis) if square.shape.rank else square.value
-        cumulants.append(Reading(sp.factorial(rank) * value**1))
+        cumulants.append(Reading(2**rank * sp.factorial(rank) * value**1))
     return replace(cumulants[0], law=LimitLaw(cumulants[1], tuple(cumulants[2:])))
 
 
