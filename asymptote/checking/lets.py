@@ -115,7 +115,8 @@ def _as_law(said: Said, points: Collection[str]) -> Said:
     if not isinstance(said, Definition) or text_in(said.symbol.sub) != PRIOR:
         return said
     is_prior = said.symbol.name in (*points, r"\sigma") and not said.symbol.accents
-    return said if is_prior else Rewrite(said.piece[: -len(f"_{{{PRIOR}}}")], said.right)
+    piece = said.piece[: -len(f"_{{{PRIOR}}}")]
+    return said if is_prior else Definition.of(piece, said.right, is_declared=True)
 
 
 def _is_same_symbol(declaration: Declaration, definition: Definition) -> bool:
