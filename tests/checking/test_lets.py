@@ -53,6 +53,9 @@ FORMS = [
     ("iid", ["Q is the mean log-likelihood", "G denote the gradient of Q"], r"G(<\hat\theta|\theta_0>) = 0"),
     ("iid", [r"\widehat{\nabla \ell} be the score"], r"\widehat{\nabla \ell}(<\hat\theta|\theta_0>) = 0"),
     ("iid", [r"Q(\theta) = \log L(\theta)"], r"Q(\theta) \propto \sum_i \log f(Y_i; \theta) + <1|\theta^T \theta>"),
+    ("", ["D be the sample", r"R(\theta; D) = \sum_i \ell_i(\theta)"], r"R(\theta; D_{-j}) = R(\theta; D) <- \log f(D_j; \theta)|>"),
+    ("", ["D be the sample", r"R(\theta; D) = \sum_i \log f(D_i; \theta)"], r"R(\theta; D_q) = \ell(\theta; <D_q|D>)"),
+    ("", ["D be the sample", "z be one observation", r"R(\theta; D) = \frac{1}{|D|} \sum_{z \in D} \log f(z; \theta)"], r"<(n - 1)|n> R(\theta; D_{-j}) = n R(\theta; D) - \log f(z_j; \theta)"),
     ("iid", ["S and T be the score", "R be o_p(1)"], r"S(\hat\theta) = T(<\hat\theta|\theta_0>) + R"),
 ]  # fmt: skip
 DISPLAYS = [

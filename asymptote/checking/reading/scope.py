@@ -54,6 +54,7 @@ class ReadingScope:
     point among several, or a bar with that point below it, has it `moved` to another.
     `data` is the sample and `one` the observation of a symbol that names none. `fitted` is the
     sample of a hat, if that is another. `scope` is not 0 where copies must be new ones.
+    A definition whose argument is the sample may be given a `part` of it, over which its sums run.
     Within an O, where the scope `is_order`, the power of a vector is that of its norm.
     `values` are those of letters such as t and ε, in a derivative by them or an integral over them.
     """
@@ -69,6 +70,7 @@ class ReadingScope:
     data: Sample | None = None
     fitted: Sample | None = None
     one: Observations | None = None
+    part: Observations | None = None
     point: Estimate | None = None
     implied: bool = False
     varied: list[Estimate] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from asymptote.calculus.kinds import samples_of
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Sample
 from asymptote.calculus.language.tensors import Estimate
@@ -21,6 +22,7 @@ from asymptote.checking.reading.scope import Actual
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules.arguments import arguments, require_factor
+from asymptote.checking.rules.calls import count_of
 from asymptote.checking.rules.data import data, variable_given, whole_sample
 from asymptote.checking.rules.points import point
 from asymptote.checking.symbols.definitions import Definition, text_of
@@ -57,6 +59,7 @@ class Binding:
         self.point: Estimate | None = None
         self.sample: Sample | None = None
         self.one: Observations | None = None
+        self.part: Observations | None = None
 
     @property
     def has_point(self) -> bool:
@@ -266,12 +269,21 @@ class Binding:
         if isinstance(rows, Sample):
             self.sample = rows
         else:
+            if self._is_part(name, rows):
+                self.part = rows
             # With two observations among the arguments, a symbol that names none means neither.
             self.one = None if self.one and self.one.rows != rows.rows else rows
             if is_letter(letter := text_in(name.sub)):
                 self.bound[letter] = rows
         if not table.may_be(name, Role.RESPONSE, Role.DESIGN):
             self._bind(name, Meaning(Role.DATA, value=rows, variable=variable))
+
+    def _is_part(self, name: Item, rows: Observations) -> bool:
+        """Whether the rows stand in for the whole sample. A usual Y may be one observation too."""
+        entry = next((x for x, _ in self._reader.context.table.matches(name)), None)
+        if name.sub or not (entry and entry.may_be([Role.SAMPLE])) or samples_of(rows.rows) != {0}:
+            return False
+        return entry.source is Provenance.LET or count_of(rows) != 1
 
     def _bind(self, name: Item, meaning: Meaning) -> None:
         self.entries.append(Entry(Spelling.of(name), (meaning,), Provenance.ARGUMENT))

@@ -19,7 +19,8 @@ from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
 from asymptote.checking.rules.arguments import evaluated
-from asymptote.checking.rules.data import whole_sample
+from asymptote.checking.rules.calls import count_of
+from asymptote.checking.rules.data import rows_named, whole_sample
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.lists import array_over_parameters
@@ -205,6 +206,8 @@ def _norm(reader: Reader, symbol: Symbol) -> Reading | None:
     only = lone_item(symbol.parts[0])
     if only and reader.may_be(only, Role.SAMPLE) and whole_sample(reader, only):  # its size
         return reader.decorated(n, symbol)
+    if only and reader.may_be(only, Role.DATA) and (rows := rows_named(reader, only)):
+        return reader.decorated(count_of(rows), symbol)
     inside = reader.sum(symbol.parts[0])
     if inside.shape.rank == 2 and (reader.is_order or text_in(symbol.sub) == "F"):
         inside = matrices.trace(inside.transposed() * inside, Axis.PARAMETERS).raised(sp.S.Half)

@@ -30,6 +30,14 @@ def sample_of(reader: Reader, symbol: Symbol) -> Sample | None:
     return reader.sample
 
 
+def rows_named(reader: Reader, item: Item) -> Observations | None:
+    """The sample of |D| or of a sum over D; or the part of it that a definition's D was given."""
+    if reader.may_be(item, Role.DATA) and (symbol := reader.symbol(item, [Role.DATA])):
+        is_whole = isinstance(symbol.value, Sample) or symbol.value is reader.part
+        return symbol.value if is_whole and symbol.is_bare else None
+    return reader.sample if reader.may_be(item, Role.SAMPLE) else None
+
+
 def variables(reader: Reader) -> set[str]:
     """The letters that are declared to be the data, in small type. Each is a variable."""
     declared = [x for x in reader.context.table if x.is_declared and x.may_be(DATA)]
@@ -75,7 +83,8 @@ def _observations(reader: Reader, symbol: Symbol) -> Observations | None:
     if above or symbol.accents:
         return None
     if script:
-        sample = sample_of(reader, symbol)
+        is_part = symbol.role is Role.DATA and symbol.value is reader.part
+        sample = reader.context.sample if is_part else sample_of(reader, symbol)
         return sample and reader.rows(script, sample)
     if symbol.role is Role.DATA:
         given: Observations = symbol.value

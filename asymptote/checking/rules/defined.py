@@ -277,6 +277,7 @@ def _within(
         data=scope.sample or reader.data,
         fitted=scope.sample or reader.fitted,
         one=scope.one or reader.one,
+        part=scope.part or (None if scope.sample else reader.part),
     )
     # What it was given may hold a copy, and its own copies must then be other ones.
     sources = {*plugged_in(inner), inner.sample.rows[0].sample}

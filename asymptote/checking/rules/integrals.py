@@ -18,11 +18,12 @@ from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.rules.conditioning import NamedLaw, law_named
-from asymptote.checking.rules.data import unpacked
+from asymptote.checking.rules.data import rows_named, unpacked
 from asymptote.checking.rules.expectations import under_model
 from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
 from asymptote.checking.rules.mixtures import is_compound, mean_under, mixture_of
 from asymptote.checking.rules.posteriors import over_the_parameter
+from asymptote.checking.rules.row_ranges import sum_over
 from asymptote.checking.rules.variations import with_value
 from asymptote.checking.symbols.meanings import DATA, PARTS, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
@@ -95,15 +96,23 @@ def _holds_the_peak(reader: Reader, rest: Items) -> bool:
     return is_rough and not is_named and bool(rest) and reader.may_be(rest[-1], Role.PARAMETER)
 
 
-def _over_rows(reader: Reader, variables: list[Item | None], body: Items) -> Reading:
-    one = reader.context.observation(reader.binders).within(reader.sample)
-    inner = replace(reader, one=one, binders=reader.binders + 1)
-    for variable in variables:
-        if variable and variable.name in _INDICES:
-            inner = inner.binding({variable.name: one})
-        else:
-            inner = _with_data(inner, variable, one)
-    return inner.product(body).mapped(one.sum, n)
+def _over_rows(
+    reader: Reader, variables: list[Item | None], body: Items, rows: Observations | None = None
+) -> Reading:
+    def read(one: Observations, items: Items) -> Reading:
+        inner = replace(reader, one=one, binders=reader.binders + 1)
+        for variable in variables:
+            if variable and variable.name in _INDICES:
+                inner = inner.binding({variable.name: one})
+            else:
+                inner = _with_data(inner, variable, one)
+        return inner.product(items)
+
+    observation = reader.context.observation(reader.binders)
+    if rows and not isinstance(rows, Sample):
+        return sum_over(rows, observation, read, body)
+    observation = observation.within(rows or reader.sample)
+    return read(observation, body).mapped(observation.sum, n)
 
 
 def over_the_sample(reader: Reader, script: Tokens, rest: Items) -> Reading | None:
@@ -112,11 +121,11 @@ def over_the_sample(reader: Reader, script: Tokens, rest: Items) -> Reading | No
     if not cut or reader.context.settings.model:
         return None
     whole = Item(text_in(script[cut + 1 :]), script)
-    if not reader.may_be(whole, Role.SAMPLE) or len(pieces(script[cut + 1 :])) > 1:
+    if len(pieces(script[cut + 1 :])) > 1 or not (rows := rows_named(reader, whole)):
         return None
     names = [lone_item(x) for part in reader.listed(script[:cut]) for x in unpacked(reader, part)]
     return (
-        _over_rows(reader, names, rest)
+        _over_rows(reader, names, rest, rows)
         if all(x and (x.name in _INDICES or reader.may_be(x, *DATA)) for x in names)
         else None
     )

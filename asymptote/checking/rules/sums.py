@@ -3,25 +3,23 @@
 import re
 from collections import deque
 from dataclasses import replace
-from functools import partial
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import d, n
-from asymptote.algebra.terms import Label
-from asymptote.calculus import nodes
 from asymptote.calculus.kinds import Cell
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation
-from asymptote.calculus.language.statistic import Statistic, as_statistic, enclosed
+from asymptote.calculus.language.statistic import as_statistic
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, split, text_in
 from asymptote.checking.latex.syntax import Expression, Item, Summand, in_brackets, items_within
 from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
-from asymptote.checking.reading.shapes import Axis, Value
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.integrals import over_the_sample, over_the_support
+from asymptote.checking.rules.row_ranges import sum_over
 from asymptote.checking.rules.scalars import binomial
 from asymptote.checking.rules.special_sums import special_sum
 from asymptote.checking.symbols.guesses import let_line
@@ -242,22 +240,7 @@ def _over_observations(reader: Reader, names: Pieces, condition: Pieces, rest: I
             _over_observations(inner, others, condition, items) if others else inner.product(items)
         )
 
-    if not any(isinstance(x.selector, Label) for x in within.rows):
-        each = body(observation, rest)
-        sums = []
-        for weight, _, cell in within.rows:
-            ranges = (cell, *cells) if isinstance(cell, Cell) else cells
-            sums.append(Reading(weight) * each.mapped(partial(_row_sum, observation, ranges), n))
-        return total(sums)
-    if cells:
-        raise NotationError("Expected further ranges only in a sum over a subset, or all.")
-    one = Observations((within.rows[-1]._replace(weight=sp.S.One),), within.population)
-    if len(within.rows) == 1:
-        return body(one, rest)
-    own = body(one, deque(rest))
-    every = body(observation, rest).mapped(observation.sum, n)
-    own = own.mapped(as_statistic)
-    return replace(every, value=every.value - own.value, summands=None)
+    return sum_over(within, observation, body, rest, cells)
 
 
 def _cell_of(reader: Reader, name: str, condition: Pieces) -> Cell:
@@ -270,17 +253,11 @@ def _cell_of(reader: Reader, name: str, condition: Pieces) -> Cell:
 
 def _range_of(reader: Reader, condition: Pieces) -> Observations:
     if not condition:
-        return reader.context.sample
+        return reader.part or reader.context.sample
     relation, *selector = condition
     if relation == "=" or not selector:
         raise NotationError(r"Expected a range such as i=1 to n, i \in q, i \notin q or j \ne i.")
     return reader.rows(selector if relation == r"\in" else ["(", *selector, ")"])
-
-
-def _row_sum(observation: Observation, cells: tuple[Cell, ...], value: Value) -> Statistic:
-    whole = observation.sum(value)
-    assert isinstance(whole.node, nodes.RowSum)
-    return enclosed(whole, replace(whole.node, cells=cells))
 
 
 def _over_indices(
