@@ -5,7 +5,8 @@
 
 import pytest
 
-from asymptote import AsymptoteError
+from asymptote import AsymptoteError, E, verify
+from asymptote.algebra.dominance import PROPORTIONAL
 from tests.checking.test_authors_claims import judged
 
 MOMENTS = [
@@ -106,7 +107,15 @@ WILD = [
     r"\hat\theta^* be the root of \sum_i \xi_i \psi(Z_i, \theta)",
     r"V be the asymptotic variance of \hat\theta",
 ]
+RIDGE = [
+    "z be one observation", "m be a loss of one observation", r"\lambda be a constant", "I be the identity",
+    r"R(\theta) = \frac1n \sum_i m(z_i, \theta)", r"\hat\theta = \arg\min_\theta R(\theta) + \frac\lambda2 \|\theta\|^2",
+    r"\hat\theta_{-i} = \arg\min_\theta \frac1n \sum_{j \ne i} m(z_j, \theta) + \frac\lambda2 \|\theta\|^2",
+]  # fmt: skip
 FURTHER = [
+    ("iid", RIDGE, r"\hat\theta_{-i} - \hat\theta = \frac1n \{\nabla^2 R(\hat\theta) <+ \lambda I|>\}^{-1} \nabla m(z_i, \hat\theta) + O_p(n^{-2})"),
+    ("iid", [*FIXED, r"\phi be the influence function of \hat\theta"], r"\phi(Z_i) = <-|> (G^T W G)^{-1} G^T W g(Z_i, \theta_0)"),
+    ("iid", ["X be one observation", r"\phi be the influence function of \frac1n \sum_i (X_i - \bar X)^2"], r"\phi(x) = \{x - E(X)\}^2 <- \operatorname{var}(X)|>"),
     ("iid, correct", UNBIASED, r"A = <-|> E\{g(X, \theta) U(X, \theta)^T\}"),
     ("iid, correct", UNBIASED, r"\sqrt n (T - \theta) \to N(0, <A^{-1} B (A^{-1})^T|I^{-1}>)"),
     ("iid, correct", HAJEK, r"E\{\phi(X) U(X, \theta)^T\} I = <I|V>"),
@@ -186,3 +195,12 @@ def test_it_holds_and_its_slip_is_found(words, lets, latex):
 def test_what_would_narrow_a_claim_is_refused(words, lets, latex, message):
     with pytest.raises(AsymptoteError, match=message):
         judged(words, lets, latex, 1)
+
+
+def test_the_bias_of_gmm_agrees_with_fits_that_are_solved_in_numbers():
+    verdict = judged("iid", FIXED, r"\hat\theta - \theta_0 = O_p(n^{-1/2})", 1)
+    claim = verdict._link.claim
+    example = next(x for x in claim.theory.examples(claim.difference, PROPORTIONAL))
+    bias = E(claim.difference, order=1)
+    assert bias.polynomial
+    assert verify(bias, example.case, n=[96, 192, 384], **example.options)

@@ -6,6 +6,7 @@ nuisance block the relations are T S T = T and tr(T S) = the number of nuisance 
 """
 
 from functools import lru_cache
+from itertools import permutations
 from operator import itemgetter
 
 from asymptote.algebra import matrices
@@ -73,7 +74,9 @@ def cancelling(dimension: Coefficient) -> RewriteRule:
         if PROJECTION in inverses and (shorter := without_idle_projection(term)):
             return shorter
         ordered = sorted(inverses, key=lambda kind: kind.key)
-        return _rewritten(term, [x for kind in ordered for x in _of_kind(kind, dimension)])
+        blocks = [x for x in ordered if x.nuisance and x is not PROJECTION and x.is_symmetric]
+        pairs = [x for pair in permutations(blocks, 2) for x in _of_kind(pair[0], dimension, pair[1])]
+        return _rewritten(term, [x for kind in ordered for x in _of_kind(kind, dimension)] + pairs)
 
     return cancel
 
@@ -107,12 +110,15 @@ def _rewritten(term: Term, relations: list[Relation]) -> list[Monomial] | None:
 
 
 @remembered
-def _of_kind(kind: InverseMatrix, dimension: Coefficient) -> list[Relation]:
-    return [] if kind.is_opaque else _relations(kind, None, kind.polynomial, dimension)
+def _of_kind(
+    kind: InverseMatrix, dimension: Coefficient, beside: InverseMatrix = PROJECTION
+) -> list[Relation]:
+    """What stands `beside` a nuisance block's inverse is itself zero outside that block."""
+    return [] if kind.is_opaque else _relations(kind, None, kind.polynomial, dimension, beside)
 
 
 def _relations(
-    kind: Inverted, function: str | None, matrix: Polynomial, dimension: Coefficient
+    kind: Inverted, function: str | None, matrix: Polynomial, dimension: Coefficient, beside: InverseMatrix = PROJECTION
 ) -> list[Relation]:
     algebra = Algebra((), dimension)
     greatest, value = greatest_monomial(matrix)
@@ -128,7 +134,7 @@ def _relations(
 
     if kind.nuisance:
         rank = Polynomial.constant(dimension - from_sympy(d_interest))
-        block = algebra.collect([(inverse_matrix(PROJECTION, None, ROW, COLUMN), ONE)])
+        block = algebra.collect([(inverse_matrix(beside, None, ROW, COLUMN), ONE)])
         equations = [
             (product(inverse, lead, inverse), inverse - product(inverse, rest, inverse)),
             (product(inverse, lead, block), block - product(inverse, rest, block)),

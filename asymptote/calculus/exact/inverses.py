@@ -162,7 +162,7 @@ class MatrixFunctions:
         for kind in sorted(kinds, key=lambda kind: kind.key):
             if not isinstance(kind, Expected | Fluctuation | Observed):
                 continue
-            if kind.function not in FITTED:
+            if kind.function not in FITTED or (nuisance and kind.function == ESTIMATING):
                 continue
             for rows in [rows_of(getattr(kind, "sample", 0)), *self._mentioned]:
                 if isinstance(kind, Expected):

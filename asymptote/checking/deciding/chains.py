@@ -44,6 +44,7 @@ from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules.conditioning import has_stars, sources_given
 from asymptote.checking.rules.constants import is_series_in_a_step
+from asymptote.checking.rules.criteria import PENALTY
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import Role
@@ -126,7 +127,7 @@ class Chain:
                 # No coordinate is special, so the first can stand for all.
                 context.coordinate = context.names["coordinate"] = str(repeated)
             except CriterionFound as found:
-                context.criterion = {found.name: found.multiple}
+                context.criterion = (context.criterion if found.name == PENALTY else {}) | {found.name: found.multiple}
         else:
             raise unreadable(tokens[0], "Expected one function that is maximised, on one scale.")
         context.assumed += [f"{x} as a multiple of the log-likelihood" for x in context.criterion]

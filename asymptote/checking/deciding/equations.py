@@ -13,7 +13,7 @@ _MOST_ROUNDS = 6
 
 def vanishes_at_the_roots(statistic: Statistic) -> bool:
     """The greatest term of an equation is rewritten into its others, wherever it is a factor."""
-    points = dict.fromkeys(map(nodes.point_of, nodes.walk(statistic.node)))
+    points = dict.fromkeys(map(nodes.point_of, nodes.every_node(statistic.node)))
     rest, algebra = statistic.normal_form, likelihood_algebra(statistic.assumptions)
     for fit in points:
         if not (fit and fit.adjustment and isinstance(own := fit.adjustment.node, nodes.Equation)):

@@ -20,7 +20,7 @@ from sympy.utilities.iterables import multiset_partitions
 from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
-from asymptote.calculus.kinds import Fit, Rows, samples_of
+from asymptote.calculus.kinds import ESTIMATING, Fit, Rows, samples_of
 from asymptote.calculus.nodes import Node
 from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
 from asymptote.checking.rules.optima import Supremum
@@ -238,6 +238,13 @@ class FiniteLaws:
     def _derivative(self, node: nodes.Derivative) -> Numbers:
         rows, at, rank, varies = node.rows, node.at, len(node.letters), self._varies(node)
         key = rows, at, node.function
+        if node.function == ESTIMATING and rank > 1:  # whose first index is unlike the others
+            if rank > 2:
+                raise ExpansionError(_BEYOND)
+            skew = self._drawn(("skew", key), 1, *[self._sizes.dim] * 2) * self._scale(key, 2)
+            return np.asarray(self._free(key, rank, varies) + skew)
+        if node.function == ESTIMATING and varies and not at and self._is_regular(rows):
+            return self._score(rows)
         if node.function is None and varies and not rank:
             return self._log_density(node)
         if node.function is None and self._is_regular(rows):

@@ -64,7 +64,7 @@ def decided_order(claim: Claim) -> Decision:
         decision = decided_inequality(claim)
     except (ExpansionError, ModelError):
         settings = claim.theory.settings
-        is_general = not (settings.model or settings.has_estimating_function or claim.mentions_m)
+        is_general = not (settings.model or claim.mentions_m)
         if is_general and claim.has_tensors and not claim.bounds and (found := _searched(claim)):
             return found
         raise

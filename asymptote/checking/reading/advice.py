@@ -76,7 +76,8 @@ def unknown(scope: ReadingScope, item: Item) -> UnknownSymbolError:
         return UnknownSymbolError(*not_followed(command, why).args).about(item)
     context = scope.context
     roles = guessed_roles((term_of([x]),) for x in context.items)
-    role = None if item.accents else roles.get(item.letter)
+    role = roles.get(item.letter)
+    role = None if item.accents and role is not Role.OBSERVATION else role
     name = item.letter if role else _name_of(item)
     piece = _with_arguments(context, item)
     problem = (

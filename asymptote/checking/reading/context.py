@@ -12,6 +12,7 @@ from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.calculus.kinds import Cell
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation, Sample, Subset, Weighted
+from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, Vector
 from asymptote.checking.latex.syntax import Expression, Item
 from asymptote.checking.latex.tokens import Token
@@ -94,6 +95,8 @@ class Context:
     has_quadrature: bool = False
     # The smooth function that stands for a log-likelihood, and which multiple of it that is.
     criterion: dict[str, sp.Expr] = field(default_factory=dict)
+    # What a criterion adds to the log-likelihood, if that is of order n.
+    penalty: Statistic | None = None
     may_find_criterion: bool = False
     has_probability: bool = False
     is_of_posterior_law: bool = False

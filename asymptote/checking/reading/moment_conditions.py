@@ -53,6 +53,8 @@ def _as_block(declaration: Declaration) -> Declaration:
     meaning = declaration.meaning
     if meaning.role is Role.MOMENT_FUNCTION:
         meaning = replace(meaning, role=Role.ESTIMATING, value=Role.MOMENT_FUNCTION)
+    elif meaning.role is Role.WEIGHTS:  # as in `the weight matrix`
+        meaning = Meaning(Role.SYMMETRIC)
     elif meaning.role in (Role.PARAMETER, Role.COEFFICIENTS):
         meaning = Meaning(Role.NUISANCE)
     return replace(declaration, meaning=meaning)

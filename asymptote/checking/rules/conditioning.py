@@ -53,6 +53,8 @@ class NamedLaw(NamedTuple):
 
 def law_named(reader: Reader, item: Item) -> NamedLaw | None:
     """F, P_θ, F_n or F̂; or the capital of a declared density."""
+    if reader.may_be(item, Role.EMPIRICAL):
+        return NamedLaw(is_empirical=True)
     lower = replace(item, name=item.name.lower())
     is_declared = any(reader.may_be(x, Role.DENSITY, Role.TRUE_DENSITY) for x in (item, lower))
     if item.name not in (*LAWS, r"\mathcal{D}") and not is_declared:

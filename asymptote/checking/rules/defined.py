@@ -14,7 +14,7 @@ from asymptote.checking.latex.syntax import (
     items_within,
     lone_item,
 )
-from asymptote.checking.latex.tokens import written
+from asymptote.checking.latex.tokens import spelled, written
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.leftovers import require_all_read
@@ -22,11 +22,11 @@ from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.scope import Actual
-from asymptote.checking.reading.shapes import Axis, Shape, Slot
+from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
 from asymptote.checking.rules.arguments import Arguments, arguments
 from asymptote.checking.rules.bindings import Binding, body_of
-from asymptote.checking.rules.calls import POINT_ACCENTS
-from asymptote.checking.rules.data import without_size
+from asymptote.checking.rules.calls import POINT_ACCENTS, count_of
+from asymptote.checking.rules.data import data, without_size
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices
 from asymptote.checking.rules.points import (
@@ -47,7 +47,7 @@ _FUNCTIONS = (*FUNCTIONS, Role.TRUE_DENSITY, Role.DEFINED, Role.VALUE)
 
 def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     definition: Definition = symbol.value
-    if found := replicate(reader, symbol, rest):
+    if found := replicate(reader, symbol, rest) or _at_one_observation(reader, symbol, rest):
         return found
     is_function = _is_function_of_parameter(reader, definition)
     accents, is_estimand = set(symbol.accents), is_function_of_point_alone(reader, definition)
@@ -109,6 +109,20 @@ def defined(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
 def _is_row(reader: Reader, below: Pieces) -> bool:
     return len(below) == 1 and (below == ["i"] or below[0] in reader.bound)
+
+
+def _at_one_observation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """φ(X_i) or φ_i, where φ is described as the influence function of a formula."""
+    if "influenceof" not in spelled(symbol.value.right) or symbol.accents:
+        return None
+    brackets = rest.popleft() if rest and rest[0].is_bracket and not symbol.sub else None
+    given = (data(reader, x, surely=True) for x in (brackets.parts if brackets else ()))
+    one = reader.rows(pieces(symbol.sub)) if symbol.sub else next(filter(None, given), None)
+    if (brackets and not one) or (one and count_of(one) != 1):
+        raise ShapeError("Expected one observation as the argument of an influence function.")
+    inner = replace(reader, one=one or reader.one, active=(*reader.active, symbol.value))
+    value = inner.sum(body_of(reader, symbol.value)).whole()
+    return reader.decorated(reader.decorated(value, symbol), brackets)
 
 
 def _point_shown(reader: Reader, symbol: Symbol) -> Estimate | None:

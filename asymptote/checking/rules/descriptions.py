@@ -11,12 +11,12 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import letters_of
 from asymptote.checking.latex.scripts import pieces
-from asymptote.checking.latex.syntax import Item
+from asymptote.checking.latex.syntax import Item, formula_of
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules import roots, values
+from asymptote.checking.rules import functionals, roots, values
 from asymptote.checking.rules.regular import mean_error
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Spelling, Symbol
@@ -103,6 +103,15 @@ def _weighted_gmm(reader: Reader, rest: Items) -> Reading:
     return _gmm(reader, reader.factor(rest).whole())
 
 
+def _plain_gmm(reader: Reader, rest: Items) -> Reading:
+    """Its weight estimates the one symmetric matrix that is declared."""
+    declared = [x.spelling for x in reader.context.table if x.may_be([Role.SYMMETRIC])]
+    if len(declared) != 1:
+        raise NotationError("Expected `the efficient GMM estimator`, or `... with weight W`.")
+    own = declared[0]
+    return _gmm(reader, _with_error(reader, reader.sum(formula_of(own.latex(own.name))).whole()))
+
+
 def _efficient_gmm(reader: Reader, rest: Items) -> Reading:
     """Its weight inverts any consistent estimator of the variance of the moments."""
     variance = reader.array(lambda x: reader.sample.kappa(",".join(letters_of(x))) / n, 2)
@@ -126,6 +135,8 @@ OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "limitof": _limit,
     "limitingvariance": _limiting_variance,
     "estimateof": _estimate,
+    "plaingmm": _plain_gmm,
+    "influenceof": functionals.influence_of_formula,
     "weightedgmm": _weighted_gmm,
     "efficientgmm": _efficient_gmm,
     "rootof": roots.root_of_formula,

@@ -3,9 +3,12 @@
 from dataclasses import replace
 from functools import partial
 
+import sympy as sp
+
 from asymptote.algebra.coefficients import n
+from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
-from asymptote.calculus.language.statistic import Statistic
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import lone_item
@@ -18,9 +21,11 @@ from asymptote.checking.rules.data import data, unpacked
 from asymptote.checking.rules.mixtures import mean_under, mixture_of
 from asymptote.checking.rules.points import point
 from asymptote.checking.rules.regular import linear_part
+from asymptote.checking.rules.values import limit_of
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance, Symbol
 from asymptote.errors import NotationError
+from asymptote.results.verbs import expand
 
 
 def functional(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -76,6 +81,31 @@ def influence(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if part := next((x.part for x in regular), None):
         value = reader.block(value, [Axis[part.name]])
     return reader.decorated(reader.decorated(value, symbol), brackets)
+
+
+def influence_of_formula(reader: Reader, rest: Items) -> Reading:
+    """The first random term of its series is a mean. This is the term of one observation."""
+    one, value = reader.observation, replace(reader, one=None).factor(rest)
+    if not reader.sample.assumptions.iid:
+        raise NotationError("An influence function needs the word `iid`.")
+    statistic = as_statistic(value.plain("an estimator"))
+    if (limit := limit_of(statistic)) is None:
+        raise NotationError("Expected an estimator that tends to a constant.")
+
+    def at_one(node: nodes.Node) -> nodes.Node:
+        if 0 not in nodes.sources(node):
+            return node
+        if isinstance(node, nodes.Derivative):
+            moved = replace(node, rows=one.rows)
+            return moved if node.rows[0].selector else nodes.Product((nodes.Scalar(n), moved))
+        if isinstance(node, nodes.RowSum):
+            return nodes.Product((nodes.Scalar(n), at_one(node.body)))
+        return node.with_children(at_one)
+
+    linear = expand(statistic - limit, order=sp.S.Half).formula
+    if nodes.sources(linear.node) - {0}:
+        raise NotationError("Expected an estimator of the whole sample, and of nothing else.")
+    return Reading(replace(linear, node=at_one(linear.node)) ** 1, value.shape)
 
 
 def _is_the_fit(reader: Reader, at: Estimate) -> bool:

@@ -29,6 +29,7 @@ from asymptote.checking.rules.calls import (
     require_no_moment_function,
 )
 from asymptote.checking.rules.coordinates import require_index
+from asymptote.checking.rules.criteria import find_large_penalty, fitted_derivative
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
 from asymptote.checking.symbols.guesses import let_line
@@ -123,10 +124,10 @@ def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     def scaled(value: Statistic, factor: sp.Expr) -> Statistic:
         return value if factor == 1 else factor * value
 
-    if upper and rank == 2 and not call.indices:
+    if upper and rank == 2 and not call.indices and reader.context.penalty is None:
         inverse = reader.indexed(partial(rows.inverse_hessian, at=at), upper)
         return reader.decorated(scaled(inverse, 1 / scale), call.brackets)
-    return tensor_of(reader, call, rank, lambda x: scaled(rows.derivative(x, at), scale), rank != 1)
+    return tensor_of(reader, call, rank, lambda x: scaled(fitted_derivative(reader, rows, x, at), scale), rank != 1)
 
 
 def _is_a_loss(reader: Reader, symbol: Symbol) -> bool:
@@ -151,7 +152,7 @@ def expected_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     count = n if call.is_mean or symbol.meaning.extent is Extent.ONE else sp.S.One
 
     def build(letters: str) -> Statistic:
-        return expectation_over(new, new.derivative(letters, at)) / as_statistic(count)
+        return expectation_over(new, fitted_derivative(reader, new, letters, at)) / as_statistic(count)
 
     return tensor_of(reader, call, 0, build)
 
@@ -245,6 +246,8 @@ def named_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
 
     def of_loss(letters: str) -> Statistic:
         value = rows.derivative(letters, at, symbol.value)
+        if multiple := reader.context.criterion.get(symbol.value):
+            value = multiple * fitted_derivative(reader, rows, letters, at or reader.context.target)
         return value if scale is None else scale * value
 
     return tensor_of(reader, call, 0, of_loss)

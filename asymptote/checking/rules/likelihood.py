@@ -100,6 +100,7 @@ LIKELIHOOD: dict[Role, Rule] = {
     Role.FUNCTIONAL: functionals.functional,
     Role.INFLUENCE: functionals.influence,
     Role.WEIGHTS: weights.case_weights,
+    Role.SD: values.standard_deviation,
     Role.ONES: weights.ones,
     **dict.fromkeys([Role.RANDOM_WEIGHTS, Role.MULTIPLIERS], weights.random_weights),
     Role.UNBIASED_ESTIMATING: estimating_functions.unbiased,

@@ -20,6 +20,7 @@ from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, leading_part
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules import roots
+from asymptote.checking.rules.criteria import find_large_penalty, find_own_loss
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.exponents import likelihood_and_prior
@@ -154,6 +155,7 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate | Non
             slope, reader.array(partial(Smooth(name).derivative, at=sample.target), 1).statistic
         ):
             raise CriterionFound(name, sign * sp.sign(weight.subs(n, 1)) / n)
+    find_own_loss(reader, slope, sign)
     at, multiple = sample.mle, ratio(slope, reader.array(sample.score, 1).statistic)
     if vanishes(slope):
         curvature = differentiated(
@@ -193,6 +195,11 @@ def _adjusted_fit(
         rows, penalty = likelihood_and_prior(scaled, at, sample)  # such as Jeffreys's, has none
         return gradient(penalty, "r") if rows == sample.rows else added
 
+    if not sample.assumptions.estimating_function:
+        unknown = roots.at_the_unknown(reader)
+        with suppress(AsymptoteError):
+            whole = as_statistic(unknown.product(deque(function)).plain("an objective")) / multiple
+            find_large_penalty(reader, expand(whole - sample.loglik(unknown.point)).formula)
     found = sample.adjusted_mle(adjustment)
     assert found.fit
     return replace(found, fit=plain_point(found.fit, found)), multiple

@@ -82,6 +82,11 @@ def _named_point(
             raise NotationError(
                 r"Is this the MLE? If not, define it, as in `be the root of \sum_i g_i(\theta)`."
             )
+        if symbol.role is Role.RESTRICTED and reader.sample.assumptions.estimating_function:
+            raise NotationError(
+                r"With no likelihood, expected its equation, as in `let \tilde\lambda be the root "
+                r"of \sum_i \psi_\lambda(X_i, \alpha_0, \lambda)`."
+            )
         if symbol.value is not Role.REGULAR and _has_two_steps(reader):
             raise NotationError(
                 "Expected each step's equation, as in "

@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
+import sympy as sp
+
 from asymptote.algebra.coefficients import n
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
@@ -166,6 +168,13 @@ def population_moment(rank: int, reader: Reader, rest: Items) -> Reading:
         return centre
     centred = Reading(value.statistic - centre.statistic, value.shape).whole()
     return (centred * centred.transposed()).mapped(mean)
+
+
+def standard_deviation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    if not variables(reader) or symbol.accents or symbol.sub:
+        raise NotationError("Expected `let X be one observation`, or `model = least squares`.")
+    variance = population_moment(2, reader, rest).scalar("a variance")
+    return reader.decorated(variance.raised(sp.S.Half), symbol)
 
 
 def sample_moment(rank: int, reader: Reader, rest: Items) -> Reading:

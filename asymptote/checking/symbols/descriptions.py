@@ -37,6 +37,8 @@ _FORMULAS = {
     "numberofinstruments": r"\mathrm{instrumentcount}",
     "consistentestimat(or|e)(of|for)": r"\mathrm{estimateof}(A)",
     "(efficient|optimal|two-step)+gmmestimator": r"\mathrm{efficientgmm}",
+    "gmmestimator": r"\mathrm{plaingmm}",
+    "influence(function|curve)of": r"\mathrm{influenceof}(A)",
     "gmmestimatorwith(the)?weight(ing)?(matrix)?": r"\mathrm{weightedgmm}(A)",
     "(root|zero|solution)(of|to)": r"\mathrm{rootof}(A)",
 }

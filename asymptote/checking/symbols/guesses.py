@@ -38,6 +38,8 @@ def _hints(item: Item, *after: Item) -> Iterator[tuple[str, Role]]:
         if first and last and after[1].separators[-1] in ";|":
             yield first.letter, Role.OBSERVATION
             yield last.letter, Role.PARAMETER
+    elif item.accents == (r"\bar",) and item.name in ("X", "Y", "Z", "x", "y"):
+        yield item.letter, Role.OBSERVATION
     elif "T" in item.marks.replace("'", "T") and names[1:2] == names[:1] and item.name.isupper():
         yield item.letter, Role.DESIGN
 
