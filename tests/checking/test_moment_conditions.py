@@ -203,4 +203,4 @@ def test_the_bias_of_gmm_agrees_with_fits_that_are_solved_in_numbers():
     example = next(x for x in claim.theory.examples(claim.difference, PROPORTIONAL))
     bias = E(claim.difference, order=1)
     assert bias.polynomial
-    assert verify(bias, example.case, n=[96, 192, 384], **example.options)
+    assert verify(bias, example.case, n=[96, 192, 384], **example.options).agrees

@@ -75,7 +75,9 @@ def cancelling(dimension: Coefficient) -> RewriteRule:
             return shorter
         ordered = sorted(inverses, key=lambda kind: kind.key)
         blocks = [x for x in ordered if x.nuisance and x is not PROJECTION and x.is_symmetric]
-        pairs = [x for pair in permutations(blocks, 2) for x in _of_kind(pair[0], dimension, pair[1])]
+        pairs = [
+            x for pair in permutations(blocks, 2) for x in _of_kind(pair[0], dimension, pair[1])
+        ]
         return _rewritten(term, [x for kind in ordered for x in _of_kind(kind, dimension)] + pairs)
 
     return cancel
@@ -118,7 +120,11 @@ def _of_kind(
 
 
 def _relations(
-    kind: Inverted, function: str | None, matrix: Polynomial, dimension: Coefficient, beside: InverseMatrix = PROJECTION
+    kind: Inverted,
+    function: str | None,
+    matrix: Polynomial,
+    dimension: Coefficient,
+    beside: InverseMatrix = PROJECTION,
 ) -> list[Relation]:
     algebra = Algebra((), dimension)
     greatest, value = greatest_monomial(matrix)

@@ -10,7 +10,7 @@ from asymptote.algebra.partitions import splittings
 from asymptote.algebra.polynomials import Monomial
 from asymptote.algebra.powers import polynomials_in
 from asymptote.algebra.rewriting import Algebra, RewriteRule, only_with, with_vertices_merged
-from asymptote.algebra.terms import Term, members, renumbered
+from asymptote.algebra.terms import DIRECT, Term, members, renumbered
 from asymptote.calculus.assumptions import Assumptions, dimension
 from asymptote.calculus.exact import weights, wick
 from asymptote.calculus.exact.cancelling import cancelling, general_inverses
@@ -19,6 +19,7 @@ from asymptote.calculus.exact.one_dimension import powers_of_information
 from asymptote.calculus.exact.one_interest import rank_one_difference
 from asymptote.calculus.kinds import (
     EXPECTED,
+    INTEREST,
     Direction,
     Expected,
     Fluctuation,
@@ -54,6 +55,7 @@ def likelihood_algebra(
         (assumptions.correct, _bartlett),
         (assumptions.dim_interest == 1, partial(rank_one_difference, put_off=not is_final)),
         (assumptions.dim == 1, _only_direction),
+        ((assumptions.dim or 0) > 1, _orthonormal_directions),
         (assumptions.dim == 1, powers_of_information),
         (True, _plain_averages),
     ]
@@ -173,6 +175,17 @@ def _other_groupings(scores: tuple[int, ...]) -> list[list[list[int]]]:
 def _only_direction(term: Term) -> Replacement:
     units = [vertex for vertex, kind in enumerate(term.kinds) if type(kind) is Direction]
     return [(term.without(units), ONE)] if units else None
+
+
+@only_with(Direction)
+def _orthonormal_directions(term: Term) -> Replacement:
+    for start, end, kind in term.edges:
+        places = [
+            x.position for x in map(term.kinds.__getitem__, (start, end)) if type(x) is Direction
+        ]
+        if kind is DIRECT and len(places) == 2 and INTEREST not in places:
+            return [(term.without([start, end]), ONE)] if places[0] == places[1] else []
+    return None
 
 
 @only_with(Standing)

@@ -127,7 +127,9 @@ class Chain:
                 # No coordinate is special, so the first can stand for all.
                 context.coordinate = context.names["coordinate"] = str(repeated)
             except CriterionFound as found:
-                context.criterion = (context.criterion if found.name == PENALTY else {}) | {found.name: found.multiple}
+                context.criterion = (context.criterion if found.name == PENALTY else {}) | {
+                    found.name: found.multiple
+                }
         else:
             raise unreadable(tokens[0], "Expected one function that is maximised, on one scale.")
         context.assumed += [f"{x} as a multiple of the log-likelihood" for x in context.criterion]

@@ -30,6 +30,7 @@ from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.rules.likelihood import AnyLikelihood
+from asymptote.checking.rules.scalar_arrays import stacked_size
 from asymptote.checking.settings import (
     CANONICAL_LINK,
     CORRELATED,
@@ -78,6 +79,8 @@ class Theory:
         """Further words that the claim's symbols call for. It is then read again."""
         # Observations from one written density are alike.
         words = ["canonical", *["iid"] * self.sample.assumptions.correct] if context.family else []
+        if not (self.settings.dim or self.settings.model) and (size := stacked_size(context)):
+            words.append(f"d = {size}")
         if _has_estimating_function(context) and not self.settings.has_estimating_function:
             words.append("estimating function")
         return [x for x in words if x not in self.settings.flags]

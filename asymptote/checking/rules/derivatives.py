@@ -134,9 +134,9 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
     variables = below[1::2]
     if variables and not above and len(rest) == 1 and _gives_a_value(reader, rest[0], variables[0]):
         # In ∂/∂t [g(t)]_{t=0}, it is the derivative that is taken there.
-        operand = rest.popleft()
-        whole = in_brackets([sign.whole, replace(operand, sub=())])
-        return reader.factor(deque([replace(whole, sub=operand.sub)]))
+        brackets = rest.popleft()
+        whole = in_brackets([sign.whole, replace(brackets, sub=())])
+        return reader.factor(deque([replace(whole, sub=brackets.sub)]))
     if variables and all(_is_weight(reader, x) for x in variables):
         steps = [x for x in variables for _ in range(_order(reader, x.sup))]
         if len(steps) != _order(reader, mark.sup) or not (above or rest):

@@ -78,8 +78,8 @@ def influence(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     )
     value = reader.array(build, 1)
     regular = (x.meanings[0] for x in reader.context.table if x.meanings[0].value is Role.REGULAR)
-    if part := next((x.part for x in regular), None):
-        value = reader.block(value, [Axis[part.name]])
+    if own := next((x.part for x in regular), None):
+        value = reader.block(value, [Axis[own.name]])
     return reader.decorated(reader.decorated(value, symbol), brackets)
 
 

@@ -29,7 +29,7 @@ from asymptote.checking.rules.calls import (
     require_no_moment_function,
 )
 from asymptote.checking.rules.coordinates import require_index
-from asymptote.checking.rules.criteria import find_large_penalty, fitted_derivative
+from asymptote.checking.rules.criteria import fitted_derivative
 from asymptote.checking.rules.derivatives import derivative_by_primes
 from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
 from asymptote.checking.symbols.guesses import let_line
@@ -127,7 +127,13 @@ def of_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if upper and rank == 2 and not call.indices and reader.context.penalty is None:
         inverse = reader.indexed(partial(rows.inverse_hessian, at=at), upper)
         return reader.decorated(scaled(inverse, 1 / scale), call.brackets)
-    return tensor_of(reader, call, rank, lambda x: scaled(fitted_derivative(reader, rows, x, at), scale), rank != 1)
+    return tensor_of(
+        reader,
+        call,
+        rank,
+        lambda x: scaled(fitted_derivative(reader, rows, x, at), scale),
+        rank != 1,
+    )
 
 
 def _is_a_loss(reader: Reader, symbol: Symbol) -> bool:
@@ -152,7 +158,9 @@ def expected_loglik(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     count = n if call.is_mean or symbol.meaning.extent is Extent.ONE else sp.S.One
 
     def build(letters: str) -> Statistic:
-        return expectation_over(new, fitted_derivative(reader, new, letters, at)) / as_statistic(count)
+        return expectation_over(new, fitted_derivative(reader, new, letters, at)) / as_statistic(
+            count
+        )
 
     return tensor_of(reader, call, 0, build)
 

@@ -8,6 +8,7 @@ from asymptote.checking.reading import blocks, ellipses, shapes
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
+from asymptote.checking.rules.scalar_arrays import of_scalars
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -36,6 +37,8 @@ def array_over_parameters(reader: Reader, brackets: Symbol) -> Reading | None:
         return _dotted_vector(reader, brackets) if is_vector else _dotted_matrix(reader, rows)
     if reader.table.parts and brackets.separators == ",;,":
         return _of_blocks(reader, brackets)
+    if not reader.table.parts and not reader.context.settings.model:
+        return of_scalars(reader, rows)
     return _stacked(reader, brackets) if reader.table.parts and len(brackets.parts) == 2 else None
 
 

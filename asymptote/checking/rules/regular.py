@@ -45,7 +45,8 @@ def linear_part(
     step = (
         sample.inverse_information("r72r73") * rows.score("r73") / to_sympy(total_weight(rows.rows))
     )
-    return (found + (n * delta(letter + "r72") - covariance) ** 1 * step**1) ** 1
+    found += (n * delta(letter + "r72") - covariance) ** 1 * step**1
+    return found**1
 
 
 def regular_estimate(context: Context, estimator: Spelling, rows: Observations) -> Estimate:

@@ -70,8 +70,9 @@ class _OnOtherRows:
             return replace(node, body=nodes.Product((self._weight(node.label), node.body)))
         if at := nodes.point_of(node):
             node = nodes.with_point(node, self._fit(at))
-        is_total = isinstance(node, nodes.Derivative | nodes.Inverse)
-        return replace(node, rows=self._moved(node.rows)) if is_total else node  # type: ignore[call-arg, union-attr]
+        if isinstance(node, nodes.Derivative | nodes.Inverse):
+            return replace(node, rows=self._moved(node.rows))
+        return node
 
     def _weight(self, label: Label) -> nodes.Node:
         weight: Statistic = self._rows.weight(

@@ -27,6 +27,7 @@ from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.rules.calls import count_of, expectation_over
 from asymptote.checking.rules.data import data, sample_of, variable_of, variables, without_size
 from asymptote.checking.rules.points import between
+from asymptote.checking.rules.scalar_arrays import stacked_size
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
@@ -132,9 +133,11 @@ def _drawn(reader: Reader, letter: str) -> Observations:
 
 
 def _total(reader: Reader, variable: str, rows: Observations, has_index: bool = False) -> Reading:
+    name = VALUE_OF + variable
+    if stacked_size(reader.context) and not has_index:
+        return Reading(rows.loss(reader.context.target, name))
     if not (reader.context.settings.dim or has_index or _shows_arrays(reader)):
         raise ShapeError("Are the data scalars? Expected `d = 1`, or a transpose on a vector.")
-    name = VALUE_OF + variable
     return reader.array(partial(rows.derivative, at=reader.context.target, of=name), 1)
 
 
@@ -205,7 +208,17 @@ def with_value_as_argument(rule: Rule) -> Rule:
     """
 
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-        brackets = rest[0] if rest and rest[0].name == "(" and not rest[0].separators else None
+        brackets = rest[0] if rest and rest[0].name == "(" else None
+        if brackets and brackets.separators:  # g(x̄, ȳ) has a column as its argument
+            column = replace(
+                brackets, separators=brackets.separators.replace(",", ";"), sup=(), sub=(), marks=""
+            )
+            is_stacked = len(brackets.parts) == stacked_size(reader.context)
+            brackets = (
+                replace(brackets, parts=((term_of([column]),),), separators="")
+                if is_stacked
+                else None
+            )
         if not brackets or not symbol.is_declared or not variables(reader):
             return rule(reader, symbol, rest)
         found = argument_of_values(reader, brackets.parts[0]) or _between(reader, symbol, brackets)
