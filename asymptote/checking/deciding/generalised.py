@@ -13,12 +13,14 @@ import sympy as sp
 
 from asymptote.algebra.coefficients import n
 from asymptote.algebra.orders import GrowthRates
+from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.deciding.examples import Example
 from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import is_negligible
 from asymptote.checking.deciding.numerical.examples import example_of, has_values
 from asymptote.checking.deciding.numerical.regressions import DesignAssumptions
+from asymptote.checking.deciding.numerical.series import with_opaque_inverses
 from asymptote.checking.deciding.numerical.theory import RegressionTheory
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.reading.context import Context
@@ -73,6 +75,11 @@ class _Generalised(RegressionTheory):
     def _is_beyond_the_rules(self, statistic: Statistic) -> bool:
         return True
 
+    def needs_no_series(self, statistic: Statistic) -> bool:
+        """An exact third or fourth cumulant costs more than its series."""
+        cumulants = (x for x in nodes.walk(statistic.node) if isinstance(x, nodes.Cumulant))
+        return not any(x.parts[2:] for x in cumulants) and self.vanishes(statistic)
+
     def _vanishes_by_rules(self, statistic: Statistic) -> bool:
         """The general rules are tried only on what has no value, as they are slower."""
         return not self.in_numbers(statistic) and Theory.vanishes(self, statistic)
@@ -103,6 +110,7 @@ class _Generalised(RegressionTheory):
         node = with_composites(
             node if observed else without_idle_fit(node, True, self._rows.is_random)
         )
+        node = with_opaque_inverses(node, has_variance=True)  # numbers know what cancels
         return Theory.terms(
             self, replace(statistic, node=node), order, observed, max_terms
         ).expansion

@@ -79,8 +79,12 @@ def words_of_family(context: Context) -> list[str]:
 
 
 def _is_beyond_closed_forms(context: Context) -> bool:
+    predictors = [x for x in context.items if context.table.may_be(x, Role.PREDICTOR)]
+    is_variable = predictors and not context.roles & POINTS and not any(x.sub for x in predictors)
     if context.roles & _OF_ANY_FAMILY or is_function_of_rows(context):
         return True
+    if is_variable and context.settings.model in DISCRETE:  # as z is in σ'(z) = σ(z){1 - σ(z)}
+        return OMITTED not in context.settings.regression
     settings, fractions = context.settings, (x for x in context.items if x.name == r"\partial")
     below = (y for x in fractions for y in items_within(sum(x.parts[1:], ())))
     is_by_row = any(context.table.may_be(x, *_OF_A_ROW, Role.SPECIAL) for x in below)
