@@ -15,6 +15,7 @@ from asymptote.algebra.coefficients import n
 from asymptote.algebra.orders import GrowthRates
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.examples import Example
 from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import is_negligible
@@ -32,7 +33,7 @@ from asymptote.checking.rules.generalised_vocabulary import (
     words_of_family,
 )
 from asymptote.checking.rules.predictors import predictors_in_functions
-from asymptote.checking.rules.row_functions import with_composites, without_idle_fit
+from asymptote.checking.rules.row_functions import applied, with_composites, without_idle_fit
 from asymptote.checking.settings import (
     CANONICAL_LINK,
     CORRELATED,
@@ -78,11 +79,13 @@ class _Generalised(RegressionTheory):
     def needs_no_series(self, statistic: Statistic) -> bool:
         """An exact third or fourth cumulant costs more than its series."""
         cumulants = (x for x in nodes.walk(statistic.node) if isinstance(x, nodes.Cumulant))
-        return not any(x.parts[2:] for x in cumulants) and self.vanishes(statistic)
+        is_cheap = not any(x.parts[2:] for x in cumulants)
+        return is_cheap and bool(self.in_numbers(statistic)) and self.vanishes(statistic)
 
     def _vanishes_by_rules(self, statistic: Statistic) -> bool:
         """The general rules are tried only on what has no value, as they are slower."""
-        return not self.in_numbers(statistic) and Theory.vanishes(self, statistic)
+        opaque = replace(statistic, node=with_opaque_inverses(statistic.node, has_variance=True))
+        return not self.in_numbers(statistic) and Theory.vanishes(self, opaque)
 
     def ratio(self, first: Statistic, second: Statistic) -> sp.Expr | None:
         """A simple multiple of a power of n and of the dispersion, as between two criteria."""
@@ -107,6 +110,7 @@ class _Generalised(RegressionTheory):
         self, statistic: Statistic, order: Fraction, observed: bool, max_terms: int
     ) -> Expansion:
         node = predictors_in_functions(without_renamings(statistic.node), self._rows, self.vanishes)
+        node = _with_one_scalar(node) if self._rows.is_random else node
         node = with_composites(
             node if observed else without_idle_fit(node, True, self._rows.is_random)
         )
@@ -121,6 +125,16 @@ class _Generalised(RegressionTheory):
     def narrower(self) -> list[str]:
         is_general = self._family.inverse_link != self._family.canonical
         return [CANONICAL_LINK] * (is_general and PROBIT not in self.settings.regression)
+
+
+def _with_one_scalar(node: Node, is_averaged: bool = False) -> Node:
+    """In E{(y - μ)² x x'}, the scalars as one function, which has far fewer cumulants."""
+    if isinstance(node, nodes.Cumulant):  # nor is a mean over the rows to pass for a known number
+        return node.with_children(lambda x: nodes.Sum((_with_one_scalar(x, True),)))
+    is_plain = not any(isinstance(x, nodes.Cumulant) for x in nodes.walk(node))
+    if is_averaged and is_plain and node.children() and (found := applied(sp.Id, node)):
+        return found
+    return node.with_children(lambda x: _with_one_scalar(x, is_averaged))
 
 
 def theory(settings: Settings) -> Theory:

@@ -2,17 +2,10 @@
 
 from itertools import combinations
 
-from asymptote.algebra.coefficients import to_sympy
 from asymptote.algebra.polynomials import Polynomial
-from asymptote.algebra.terms import DIRECT, Label, Term
-from asymptote.calculus import nodes
-from asymptote.calculus.assumptions import Assumptions
-from asymptote.calculus.exact.normal_form import normal_form
-from asymptote.calculus.kinds import Expected, Observed, Point, rows_of
-from asymptote.calculus.nodes import Node
-from asymptote.checking.rules.row_functions import PREDICTOR, Composite, is_covariate
-
-_PLUMBING = (nodes.Sum, nodes.Product, nodes.Scalar, nodes.Identity, nodes.Unit)
+from asymptote.algebra.terms import DIRECT, Term
+from asymptote.calculus.kinds import Expected, Observed, Point
+from asymptote.checking.rules.row_functions import PREDICTOR, Composite
 
 
 def predictors_in_terms(polynomial: Polynomial) -> Polynomial:
@@ -59,33 +52,3 @@ def _with_roots_paired(term: Term) -> Term:
                 )
                 return _with_roots_paired(term.with_kind(first, square).without([second]))
     return term
-
-
-def predictors_in_functions(node: Node, assumptions: Assumptions, inside: bool = False) -> Node:
-    """Under exp and log, where the engine can hold only a function of one row's values."""
-    if inside and (found := _as_predictor(node, assumptions)):
-        return found
-    inside = inside or isinstance(node, nodes.Function)
-    return node.with_children(lambda child: predictors_in_functions(child, assumptions, inside))
-
-
-def _as_predictor(node: Node, assumptions: Assumptions) -> Node | None:
-    leaves = [x for x in nodes.walk(node) if not isinstance(x, _PLUMBING)]
-    rows = [x for x in leaves if is_covariate(x)]
-    points = [x for x in leaves if isinstance(x, nodes.Coordinate)]
-    if (len(leaves), len(rows), len(points)) != (2, 1, 1) or node.free_letters():
-        return None
-
-    def plain(part: Node) -> Node:
-        """Any point is one vector here, whatever its formula."""
-        return nodes.with_point(part, None) if part is points[0] else part.with_children(plain)
-
-    monomials = list(predictors_in_terms(normal_form(plain(node), assumptions)))
-    if len(monomials) != 1 or monomials[0][0].edges or monomials[0][0].scalars:
-        return None
-    term, value = monomials[0]
-    labels = [kind for kind in term.kinds if isinstance(kind, Label)]
-    if len(labels) != 1 or len(term.kinds) != 2:
-        return None
-    predictor = nodes.Derivative(rows_of(0, labels[0]), (), points[0].at, PREDICTOR)
-    return nodes.Product((nodes.Scalar(to_sympy(value)), predictor))

@@ -25,7 +25,7 @@ from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.examples import differing_regression, has_values
 from asymptote.checking.deciding.numerical.regressions import DesignAssumptions
 from asymptote.checking.deciding.numerical.theory import RegressionTheory
-from asymptote.checking.deciding.predictors import predictors_in_functions, predictors_in_terms
+from asymptote.checking.deciding.predictors import predictors_in_terms
 from asymptote.checking.deciding.regression_examples import RegressionExample, regression_examples
 from asymptote.checking.deciding.specialised import SpecialisedDifference, with_known_inverses
 from asymptote.checking.deciding.terms import ExpandedDifference
@@ -36,6 +36,7 @@ from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.rules.generalised_vocabulary import words_of_family
 from asymptote.checking.rules.given_arrays import MATRICES
+from asymptote.checking.rules.predictors import predictors_in_functions
 from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import has_variance_block
 from asymptote.checking.rules.regression_rows import RegressionRows
@@ -246,7 +247,7 @@ class _Regression(RegressionTheory):
         if self._family.estimated and order is not None:
             self._require_whole_inverses(node)
         if not self._rows.has_general_link:
-            node = predictors_in_functions(node, self.sample.assumptions)
+            node = predictors_in_functions(node, self._rows, self.vanishes)
         node = with_composites(node if observed else without_idle_fit(node, order is not None))
         require_defined(self._family, node)
         return Theory.terms(

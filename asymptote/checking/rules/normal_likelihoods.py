@@ -11,7 +11,8 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.nodes import Node
 from asymptote.checking.latex.scripts import as_tokens, pieces, split, text_in
-from asymptote.checking.latex.syntax import Item, in_brackets, items_within
+from asymptote.checking.latex.syntax import Item, in_brackets, items_within, lone_item
+from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
@@ -85,15 +86,7 @@ def at_fitted_variance(reader: Reader, brackets: Item) -> Reading | None:
         reader.may_be(x, Role.SD) and not x.accents for x in items_within(brackets.parts[0])
     ):
         return None
-    runs = groupby(brackets.sub, lambda x: x.text in (",", "=", "(", ")"))
-    values = [reader.formula(tuple(run)) for is_sign, run in runs if not is_sign]
-    firsts = [x[0].items[0] for x in values]
-    has_variance = any(reader.may_be(x, Role.SD) and x.accents == (HAT,) for x in firsts)
-    points = [x for x, y in zip(firsts, values, strict=True) if point(reader, y) == fit]
-    is_whole = any(
-        not (own := reader.symbol(x, [Role.MLE])) or not own.meaning.is_coefficient for x in points
-    )
-    if not (points and (has_variance or is_whole)):
+    if not _names_whole_fit(reader, brackets.sub):
         return None
     value = reader.sum(brackets.parts[0]).whole().multiplied_out()
     variance = reader.sample.loss(fit, "variance") / reader.context.size_of(Axis.OBSERVATIONS)
@@ -112,3 +105,23 @@ def at_fitted_variance(reader: Reader, brackets: Item) -> Reading | None:
     node = moved(substituted(value.statistic.node), None, fit.fit)
     found = replace(value.statistic, node=node, population=fit.population)
     return reader.decorated(Reading(found, value.shape), brackets)
+
+
+def _names_whole_fit(reader: Reader, script: Tokens) -> bool:
+    runs = groupby(script, lambda x: x.text in (",", "=", "(", ")"))
+    formulas = [reader.formula(tuple(run)) for is_sign, run in runs if not is_sign]
+    has_coefficients = has_variance = False
+    for formula, item in zip(formulas, map(lone_item, formulas), strict=True):
+        if item and reader.may_be(item, Role.SD) and text_in(item.sup) in ("", "2"):
+            if item.sub or item.accents not in ((), (HAT,)):
+                return False
+            has_variance |= bool(item.accents)
+        elif (
+            item
+            and (fit := reader.symbol(item, [Role.MLE]))
+            and point(reader, formula) == reader.sample.mle
+        ):
+            has_coefficients, has_variance = True, has_variance or not fit.meaning.is_coefficient
+        elif not (item and item.is_bare and reader.may_be(item, Role.PARAMETER)):
+            return False
+    return has_coefficients and has_variance

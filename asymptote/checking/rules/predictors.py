@@ -118,7 +118,8 @@ def of_each_row(
         raise ShapeError("Expected a scalar, or a vector over the observations.")
     given = as_statistic(argument.plain("an argument")) ** 1
     node = linked(reader, without_renamings(given.node))
-    if not (found := applied(function, node)):
+    has_means = any(isinstance(x, nodes.Cumulant) for x in nodes.walk(node))
+    if (has_means and rows_of_model(reader).is_random) or not (found := applied(function, node)):
         raise NotationError(
             r"Expected a function of one row at one point, such as \mu_i, \theta_i or x_i^T\beta."
         )

@@ -240,7 +240,8 @@ def hat_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if is_diagonal or len(letters) == 1:
         own = script._replace(letters=letters[:1])
         return vector_of(reader, own, rest, partial(rows.leverage, at=at, nuisance=nuisance))
-    if symbol.role is not Role.SPECIAL and rows.family and rows.family.shared:
+    is_weighted = rows.family and not rows.family.shared and symbol.name != "p"
+    if symbol.role is not Role.SPECIAL and not is_weighted:
         rows.require_linear()
     if len(letters) > 2:
         raise ShapeError(f"Expected two indices on a matrix, not {''.join(letters)}.")
