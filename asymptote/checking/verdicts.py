@@ -324,6 +324,12 @@ def _reason(error: AsymptoteError) -> str:
     )
 
 
+def _unless_known(
+    decision: Decision | None, decide: Callable[[Claim], Decision], claim: Claim
+) -> Decision:
+    return decision or decide(claim)
+
+
 def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
     if claim.is_denied:
         equality = _judged(chain, number, replace(claim, is_denied=False)).decision
@@ -334,7 +340,7 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
     worst = Decision("holds")
     decide = decided_beside_true_density if Role.TRUE_DENSITY in claim.context.roles else decided
     for part in parts_of(claim):
-        decision = for_any_restriction(decide, part.claim)
+        decision = for_any_restriction(partial(_unless_known, part.decision, decide), part.claim)
         if STATUSES.index(decision.status) >= STATUSES.index(worst.status):
             worst = decision
         if decision.status == "false":

@@ -160,6 +160,13 @@ VARIABLES = [
     ("", "R be a constant matrix | r be a constant vector", r"\min_{R\beta = r} \|y - X\beta\|^2 = RSS + (R\hat\beta - r)' \{R (X'X)^{-1} R'\}^{-1} (R\hat\beta - r)", "+", "-"),
     ("", r"p be the dimension | \lambda_j be the eigenvalues of X'X | v_j be the eigenvectors of X'X", r"(X'X)^{-1} = \sum_{j=1}^p v_j v_j' / \lambda_j", r"/ \lambda_j", r"\lambda_j"),
 ]
+_SANDWICH = r"V = (X'X)^{-1} (\sum_i \hat\varepsilon_i^2 x_i x_i') (X'X)^{-1}"
+LIMIT_LAWS = [
+    ("iid", _SANDWICH, r"(\hat\beta - \beta)' V^{-1} (\hat\beta - \beta) \to \chi^2_d", "_d", "_{d-1}"),
+    ("heteroskedastic", _SANDWICH, r"V^{-1/2} (\hat\beta - \beta) \to N(0, I)", "V^{-1/2}", r"\sqrt n V^{-1/2}"),
+    ("endogenous", f"{_Z} | l be the number of instruments", r"\varepsilon'(I - (I - P))\varepsilon / \sigma^2 \to \chi^2_l", "_l", "_d"),
+    ("correct", "c_i be a constant", r"\sum_i c_i (\varepsilon_i^2 - \sigma^2) \approx N(0, (\kappa_4 + 2\sigma^4) \sum_i c_i^2)", r"\kappa_4 + ", ""),
+]
 INEQUALITIES = [
     ("intercept", "", r"h_i \ge 1/n", "1/n", "2/n"),
     ("", "", r"H \succeq 0", r"\succeq", r"\succ"),
@@ -231,6 +238,7 @@ def verdict(claim, words="", lets=""):
         *CONSTRAINTS,
         *DESCRIPTIONS,
         *VARIABLES,
+        *LIMIT_LAWS,
         *INEQUALITIES,
         *WEIGHTED_LIMITS,
         *DIAGONALS,

@@ -24,6 +24,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.series.logarithms import logarithmic_slopes
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS, IS_DISTRIBUTED, Claim, Side
+from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.estimators import moved_to_the_target
 from asymptote.checking.deciding.ratio_laws import conditions_of_ratio
 from asymptote.checking.deciding.terms import ExpandedDifference
@@ -50,6 +51,8 @@ class Part(NamedTuple):
 
     claim: Claim
     failure: str | None = None
+    # If the theory has one already.
+    decision: Decision | None = None
 
 
 def leading_terms(
@@ -257,6 +260,11 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
     if left.shape.rank > 1:
         raise ExpansionError("The law of a matrix is not decided.")
     centred, held = total([left, -mean]).whole(), claim.context.held
+    cumulants = [x.statistic for x in (variance, *higher)]
+    is_limit = not (is_exact or law.reading.bounds or held)
+    if is_limit and (decision := claim.theory.in_the_limit(centred.statistic, cumulants)):
+        yield Part(claim, decision.reason, decision)
+        return
     shown = rf"\left\{{{variable.latex}\right\}}"
     # A centre that is random, as in N(θ̂, V), stays with the variable.
     if nodes.randomness(mean.statistic.node):

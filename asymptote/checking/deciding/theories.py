@@ -1,6 +1,6 @@
 """What a claim is about: any likelihood, or the model that `model = ...` names."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
@@ -122,6 +122,10 @@ class Theory:
         return _terms(
             statistic.node, statistic.free, self.sample.assumptions, order, observed, max_terms
         )
+
+    def in_the_limit(self, centred: Statistic, cumulants: Sequence[Statistic]) -> Any:
+        """The decision on a limit law with these cumulants, if it needs no series."""
+        return None
 
     def truncated(self, statistic: Statistic, order: Fraction) -> Statistic:
         """The statistic, which may be without its terms beyond the order."""

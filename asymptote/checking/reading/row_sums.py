@@ -57,6 +57,33 @@ def without_renamings(node: Node, names: Mapping[Label, Label] | None = None) ->
     return node.with_children(lambda child: without_renamings(child, names))
 
 
+def without_deltas(node: Node) -> Node:
+    """The same, where a δ_ij is one term of a sum, as in y'(I - H)y."""
+    return without_renamings(_distributed(without_renamings(node)))
+
+
+def _distributed(node: Node) -> Node:
+    node = node.with_children(_distributed)
+    if isinstance(node, nodes.Product | nodes.RowSum):
+        for place, child in enumerate(node.children()):
+            terms = own.parts if isinstance(own := unwrapped(child), nodes.Sum) else ()
+            is_open = len(nodes.sources(own) - nodes.randomness(own)) > 1
+            if terms and is_open and any(isinstance(x, nodes.Membership) for x in nodes.walk(own)):
+                others = node.children()[:place], node.children()[place + 1 :]
+                return nodes.Sum(
+                    tuple(_distributed(_with(node, (*others[0], x, *others[1]))) for x in terms)
+                )
+    return node
+
+
+def _with(node: nodes.Product | nodes.RowSum, children: tuple[Node, ...]) -> Node:
+    return (
+        nodes.Product(children)
+        if isinstance(node, nodes.Product)
+        else replace(node, body=children[0])
+    )
+
+
 def _renamed(rows: Rows, names: Mapping[Any, Label]) -> Rows:
     return combined(x._replace(selector=names.get(x.selector, x.selector)) for x in rows)
 

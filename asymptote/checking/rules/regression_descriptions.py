@@ -64,7 +64,7 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
         raise NotationError("Expected a constant scalar or square matrix, as what is estimated.")
     name, one = descriptions.own_name(reader), rows.summed
     weight = rows.function(given.GIVEN + name, one, reader.context.target)
-    noise = rows.total(weight * rows.response(one) ** 2)
+    own = (weight * rows.response(one) ** 2) ** 1
     direction = Reading(sp.S.One)
     if size:
         turned = value.transposed().statistic
@@ -72,7 +72,7 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
         direction = given.whole_matrix(reader, name + "Way", size, is_symmetric)
     descriptions.assume_root_n(reader)
     scale = Reading(descriptions.leading_part(reader, value)[0] / n)
-    return total([value, scale * Reading((noise - mean_of(noise)) ** 1) * direction])
+    return total([value, scale * Reading(rows.total(own - mean_of(own))) * direction])
 
 
 def _of_sample(is_centred: bool, reader: Reader, rest: Items) -> Reading:

@@ -97,7 +97,8 @@ def has_blocks(context: Context) -> bool:
         designs = _with_role(context, Role.DESIGN)
         numbered = [x for x in designs if pieces(x.sub)[:1] in (["1"], ["2"])]
         hats = (x for x in _with_role(context, Role.HAT_MATRIX) if x.name.isupper())
-        numbered += [x for x in hats if pieces(x.sub) in (["1"], ["2"], ["X1"], ["X2"])]
+        projections = [x for x in hats if pieces(x.sub) in (["1"], ["2"], ["X1"], ["X2"])]
+        numbered += projections
         numbered += [x for x in designs if _is_turned(x) and pieces(x.sub)[1:] in (["1"], ["2"])]
         if any(x.may_be([Role.DESIGN]) and x.meanings[0].value for x in context.table):
             return True
@@ -107,7 +108,11 @@ def has_blocks(context: Context) -> bool:
         has_parts = any(pieces(x.sub) in (["1"], ["2"]) for x in _with_role(context, *POINTS))
         is_fixed = not context.sample.assumptions.iid
         is_matrix = any(x.name.isupper() for x in numbered) and is_fixed
-        return is_matrix or (bool(numbered) and (has_second or has_parts))
+        if is_matrix or projections or (numbered and (has_second or has_parts)):
+            return True
+        answers = "is the first observation", "is a block"
+        is_open = any(x.name.isupper() for x in numbered)
+        return is_open and bool(context.choose("X_1", *answers, doubt=Doubt.SHAPE))
 
     return context.once("has blocks", found)
 

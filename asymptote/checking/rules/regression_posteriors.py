@@ -163,7 +163,7 @@ def _at_a_draw(reader: Reader, node: nodes.Node) -> nodes.Node:
             return part
         if own.letters or new in nodes.sources(part):
             return part
-        covariates = rows.covariate(Observations(own.rows, draw.population), ROW.letter)
+        covariates = rows.covariate(Observations(own.rows, reader.sample.population), ROW.letter)
         return ((covariates * Statistic(moved(coefficients), None, covariates.free)) ** 1).node
 
     if (found := moved(node)) == node:

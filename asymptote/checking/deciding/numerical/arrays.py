@@ -181,6 +181,8 @@ def in_full_precision(function: Callable[[arb], arb | None], number: fmpq) -> fm
 
 
 def power(entry: Any, exponent: Fraction) -> Any:
+    if hasattr(entry, "raised"):  # a series
+        return entry.raised(exponent)
     if exponent.denominator == 1 and exponent >= 0:
         return entry ** int(exponent)
     if is_negligible(number := as_number(entry)):

@@ -313,7 +313,9 @@ def of_sizes(
         if model.coefficients:
             rows += max(model.coefficients - columns, 0) * (1 + model.is_paired)
             columns = model.coefficients
-        rows = max(rows, (columns + 3) * (2 if model.is_paired else model.has_instruments))
+        # The covariates must not be in the span of the instruments, even in part.
+        rows = max(rows, (2 * columns + 1 + seed % 2) * model.has_instruments)
+        rows = max(rows, 2 * (columns + 3) * model.is_paired)
         rows += rows % 2 * model.is_paired
         interest = 1 if model.words & {ONE_OF_INTEREST, SEPARATE_INTERCEPT} else interest
         yield kind(model, rows, columns, min(interest, columns - 1), seed)

@@ -1,6 +1,6 @@
 """What least squares and the families share: rewrite rules first, and else random designs."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -27,6 +27,7 @@ from asymptote.checking.deciding.numerical.explicit import (
     with_explicit_fits,
     with_explicit_moments,
 )
+from asymptote.checking.deciding.numerical.limits import decided_limit
 from asymptote.checking.deciding.numerical.regressions import (
     ONE_OF_INTEREST,
     DesignAssumptions,
@@ -46,8 +47,8 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.given_arrays import has_given_arrays
-from asymptote.checking.rules.invariance import ToRestrictions
+from asymptote.checking.rules.given_arrays import has_given_arrays, name_of
+from asymptote.checking.rules.invariance import RestrictedCoordinate, ToRestrictions
 from asymptote.checking.rules.regression import RegressionVocabulary
 from asymptote.checking.rules.regression_layouts import implied_words
 from asymptote.checking.rules.regression_rows import GivenInstruments, RegressionRows
@@ -68,6 +69,8 @@ from asymptote.errors import ExpansionError, ModelError
 from asymptote.printing.schools import Style
 from asymptote.results.expansion import Expansion
 from asymptote.results.verbs import expand
+
+_NOT_IN_THE_LIMIT = {CORRELATED, ORTHONORMAL, WEIGHTED}
 
 
 class _OnDesigns(ExpandedDifference):
@@ -308,6 +311,19 @@ class RegressionTheory(Theory):
             model = replace(model, row_functions=self._opaque.meanings)
         statistic = replace(statistic, node=with_opaque_inverses(node, model.variance_axis))
         return _NumericalSeries(self._general_series(statistic, order, observed, max_terms), model)
+
+    def in_the_limit(self, centred: Statistic, cumulants: Sequence[Statistic]) -> Decision | None:
+        """A series says more of a fault. But one with given or estimated matrices is too long."""
+        whole = nodes.Sum((centred.node, *(x.node for x in cumulants)))
+        parts = list(nodes.every_node(whole))
+        inverted = (x for y in parts if isinstance(y, nodes.MatrixInverse) for x in nodes.walk(y))
+        is_long = has_given_arrays(whole) or any(name_of(x) == "response" for x in inverted)
+        model = self._assumptions_of(Statistic(whole), for_series=True)
+        is_plain = not (model.family or model.constraints or model.words & _NOT_IN_THE_LIMIT)
+        if is_long and is_plain and not any(isinstance(x, RestrictedCoordinate) for x in parts):
+            with suppress(ExpansionError):
+                return decided_limit(centred.node, [x.node for x in cumulants], model)
+        return None
 
     def truncated(self, statistic: Statistic, order: Fraction) -> Statistic:
         # The kinds of a restriction's indices must stay in sight.

@@ -164,7 +164,7 @@ class ValuesInRegression:
         regression = self._regression
         match node:
             case nodes.MatrixInverse(body, axes, letters, nuisance):
-                inverse = self._inverse(self.of(body, averaged), axes, nuisance)
+                inverse = self.inverse(self.of(body, averaged), axes, nuisance)
                 return inverse.renamed(dict(zip(axes, letters, strict=True)))
             case nodes.Inverse(rows, letters, at, observed, nuisance, None) if observed or not at:
                 hessian: Node = nodes.Derivative(rows, ("r", "s"), at)
@@ -190,7 +190,7 @@ class ValuesInRegression:
                 return NamedArray.of(regression.embedding(layout, part), *ends)
         raise NoValueError("This has no value on a design.")
 
-    def _inverse(self, matrix: NamedArray, axes: tuple[str, str], nuisance: bool) -> NamedArray:
+    def inverse(self, matrix: NamedArray, axes: tuple[str, str], nuisance: bool) -> NamedArray:
         """X'X has no entries for the variance or for further instruments, so it is without them."""
         kept = self._regression.nuisance if nuisance else [*range(self._regression.dimension)]
         if axes[0] in matrix.axes:
