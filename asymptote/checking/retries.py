@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS
-from asymptote.checking.latex.atoms import atoms_of
+from asymptote.checking.latex.atoms import atoms_of, atoms_within
 from asymptote.checking.latex.rewrites import Rewrite, Rewriter
 from asymptote.checking.latex.statements import Statement
 from asymptote.checking.latex.tokens import Token, written
@@ -45,7 +45,7 @@ def with_definitions_in_place(judge: Judge, chain: Chain, settings: Settings) ->
     names = [x for x in own if len(atoms_of(x.right, glossary.words)) == 1]
     if not verdict.error:
         scripted = [x for x in names if atoms_of(x.right, glossary.words)[0].of("_")]
-        chosen = own if chain.statement.as_logarithm else scripted
+        chosen = own if chain.statement.as_logarithm else scripted + _numbered(chain, own)
         trials = (judge(x, settings) for x in _retyped(chain, settings, [chosen]))
         return next((x for x in trials if x), verdict)
     trials = (judge(x, settings) for x in _retyped(chain, settings, [names, own]))
@@ -59,6 +59,18 @@ def _with_cure(verdict: Verdict) -> Verdict:
         return verdict
     problem = f"{error.problem} Any piece can be retyped, with `% asymptote let PIECE = FORMULA`."
     return unread(type(error)(*verdict.place, error.piece, problem), verdict.label)
+
+
+def _numbered(chain: Chain, definitions: list[Definition]) -> list[Definition]:
+    """Those whose index is given a number. With M_j defined by X_j, the X_2 may be a block."""
+    sides = (atoms_of(tuple(x), chain.glossary.words) for x in chain.statement.sides)
+    numbered = {
+        atom.text
+        for side in sides
+        for atom in atoms_within(side)
+        if any(x.text.isdigit() for part in atom.of("_") for x in part.atoms)
+    }
+    return [x for x in definitions if x.indices and x.symbol.name in numbered]
 
 
 def _retyped(chain: Chain, settings: Settings, sets: list[list[Definition]]) -> Iterator[Chain]:

@@ -56,6 +56,11 @@ FORMS = [
     ("", ["D be the sample", r"R(\theta; D) = \sum_i \ell_i(\theta)"], r"R(\theta; D_{-j}) = R(\theta; D) <- \log f(D_j; \theta)|>"),
     ("", ["D be the sample", r"R(\theta; D) = \sum_i \log f(D_i; \theta)"], r"R(\theta; D_q) = \ell(\theta; <D_q|D>)"),
     ("", ["D be the sample", "z be one observation", r"R(\theta; D) = \frac{1}{|D|} \sum_{z \in D} \log f(z; \theta)"], r"<(n - 1)|n> R(\theta; D_{-j}) = n R(\theta; D) - \log f(z_j; \theta)"),
+    (LINEAR, ["P_A = A(A'A)^{-1}A'", "M_A = I - P_A"], r"\hat\beta_1 = (X_1' M_{X_2} X_1)^{-1} X_1' <M|P>_{X_2} y"),
+    (LINEAR, ["M_j = I - X_j(X_j'X_j)^{-1}X_j'"], r"\hat\beta_1 = <|2> (X_1' M_2 X_1)^{-1} X_1' M_2 y"),
+    (LINEAR, [r"\lambda be a constant", r"\hat\beta(\lambda) = (X'X + \lambda I)^{-1} X'y"], r"\hat\beta(0) = <|2> \hat\beta"),
+    (LINEAR, [r"R(\beta_1 | \beta_2) = y'Hy", r"R(\beta_1, \beta_2) = y'y"], r"R(\beta_1, \beta_2) <-|+> R(\beta_1 | \beta_2) = RSS"),
+    ("iid", [r"\Delta #1 = \hat{#1} - #1"], r"\Delta\theta \approx <|2> j^{-1} U"),
     ("iid", ["S and T be the score", "R be o_p(1)"], r"S(\hat\theta) = T(<\hat\theta|\theta_0>) + R"),
 ]  # fmt: skip
 DISPLAYS = [

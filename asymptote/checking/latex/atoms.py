@@ -118,7 +118,7 @@ class _Cutter:
         for _ in range(COMMANDS.get(text, text in ACCENTS)):
             atoms, after = self._next(atom.end, end, is_script)
             atom = atom._replace(end=after, parts=(*atom.parts, Part("", atoms, atom.end, after)))
-        if joins and (count := self._length_of_name(place, end)) > 1:
+        if (joins or text == "#") and (count := self._length_of_name(place, end)) > 1:
             atom = Atom(spelled(self._tokens[place : place + count]), place, place + count)
         text = "T" if atom.text == r"\top" else atom.text
         return (atom._replace(text=text, is_bold=is_bold(token)),), atom.end
@@ -141,6 +141,8 @@ class _Cutter:
     def _length_of_name(self, place: int, end: int) -> int:
         """Of the number, the word or the placeholder #1 that starts here."""
         texts = [x.text for x in self._tokens[place : min(end, place + 20)]]
-        if texts[0] == "#" or texts[0].isdigit():
+        if texts[0] == "#":
+            return len(texts[:2])
+        if texts[0].isdigit():
             return next((k for k, x in enumerate(texts) if k and not x.isdigit()), len(texts))
         return next((len(x) for x in self._words if list(x) == texts[: len(x)]), 1)

@@ -110,6 +110,9 @@ def substitutions(
         if atom.text in values and not atom.accents:
             yield put(tokens, atoms, place, place + 1, [*atom.parts], values[atom.text], words)
             continue
+        if atom.text in values and atom.text.startswith("#"):  # under an accent
+            start = next(k for k in range(atom.start, atom.end) if tokens[k].text == "#")
+            yield Edit(start, start + 2, around("{", values[atom.text], "}"))
         for part in atom.parts:
             if inner := list(substitutions(tokens, part.atoms, values, words)):
                 yield from in_braces(tokens, part, inner)

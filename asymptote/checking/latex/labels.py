@@ -29,11 +29,16 @@ def dropped(label: Atoms, atoms: Atoms, is_script: bool = False) -> Iterator[Edi
             end, atom = place + 1, atoms[place]
             for part in atom.parts:
                 is_own = part.sign and sign in ("", part.sign) and atom.text not in WITH_LIMITS
-                if is_own and not lead and shape_of(part.atoms) == shape_of(own):
+                if is_own and not lead and shape_of(own) in map(shape_of, _forms(part.atoms)):
                     yield Edit(part.start, part.end)
                 else:
                     yield from dropped(label, part.atoms, bool(is_own))
         place = end
+
+
+def _forms(script: Atoms) -> list[Atoms]:
+    """With and without any brackets around it."""
+    return [script, *[script[1:-1]] * ([x.opens for x in (*script[:1], *script[-1:])] == [1, -1])]
 
 
 def _is_word(atom: Atom) -> bool:

@@ -79,7 +79,7 @@ class Rewriter:
     @cached_property
     def _patterns(self) -> list["_Pattern"]:
         patterns = (_Pattern(x, self) for x in self.rewrites if x.formula)
-        return sorted(patterns, key=lambda x: -x.length)
+        return sorted(patterns, key=lambda x: (-x.length, len(x.below)))
 
     def _edits(self, tokens: Tokens, atoms: Atoms, is_script: bool = False) -> Iterator[Edit]:
         place, patterns = 0, self._patterns
@@ -111,7 +111,15 @@ class _Pattern:
         plain = {x.text for x in atoms_within(own) if not x.accents} - summed
         lone = {x.text for x in _lone_arguments(atoms)} & plain
         lone |= _texts(x for x in _scripts(atoms) if x.is_bare and self._is_point(x.text)) & plain
-        self._arguments = {x for x in lone if not (rewrite.is_of_symbol and self._is_point(x))}
+        # As the A of P_A, or the λ of β_λ.
+        whole = (y.atoms[0] for x in atoms for y in x.of("_") if len(y.atoms) == 1)
+        factors = {x for x in plain - lone - {"T"} if is_name(x) and not self._is_point(x)}
+        self.below = {
+            x.text for x in whole if x.is_bare and not re.fullmatch(r"[a-z]|\w\w+", x.text)
+        } & factors
+        self._arguments = self.below | {
+            x for x in lone if not (rewrite.is_of_symbol and self._is_point(x))
+        }
         self._arguments |= {x.text for x in atoms_within(atoms) if x.text.startswith("#")}
 
     @cached_property
@@ -238,7 +246,9 @@ class _Pattern:
             depth += atom.opens
             if depth < 0 or (not depth and atom.text in BOUNDARIES):
                 return
-            if not depth:
+            if not depth and (
+                variable.text not in self.below or _is_like(variable, atoms[place:end])
+            ):
                 yield end
 
     def _filled(self, tokens: Tokens, values: _Values) -> Tokens:
@@ -261,6 +271,13 @@ class _Pattern:
         for point in points:  # a mean or a derivative in the formula comes first
             formula = (*around("(", formula, ")"), *around(f"_{{{point}=", given[point], "}"))
         return formula
+
+
+def _is_like(variable: Atom, value: Atoms) -> bool:
+    """Below a symbol, a capital stands for another, and λ for the likes of 2λ."""
+    if variable.text.isupper():
+        return len(value) == 1 and len(value[0].text) == 1 and value[0].text.isupper()
+    return variable.text in _texts(iter(value))
 
 
 def _texts(atoms: Iterator[Atom]) -> set[str]:

@@ -11,7 +11,7 @@ from asymptote.checking.latex.typography import is_name, usual
 from asymptote.checking.reading.scope import ReadingScope
 from asymptote.checking.symbols.definitions import Definition, text_of
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
-from asymptote.checking.symbols.table import Entry, Provenance
+from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 
 _Match: TypeAlias = tuple[Entry, Item]
 
@@ -43,10 +43,35 @@ def candidates(scope: ReadingScope, item: Item, after: Item | None) -> list[_Mat
     first = found[0][0].meanings[0].value if found[1:] else None
     if not isinstance(first, Definition):
         return _with_name_of_display(scope, item, found)
+    if after and (typed := [x for x in found if _is_defined_as(x[0], item, after)]):
+        return [typed[0], *(x for x in found if x is not typed[0])]
+    if first.arguments and not given and (usual_point := _usual_point(scope, item, found)):
+        return [usual_point, *(x for x in found if x is not usual_point)]
     has_labels = any(_is_label(scope, first, x) for x in first.arguments)
     rivals = (x for x in found if x[0].spelling.detail == found[0][0].spelling.detail)
     best = next((x for x in rivals if not is_misfit(x[0])), found[0])
     return [best, *(x for x in found if x is not best)]
+
+
+def _is_defined_as(entry: Entry, item: Item, brackets: Item) -> bool:
+    """Letter for letter, as R(β̂) may be beside R(β̃). But f(y) ends an earlier f(x)."""
+    own = entry.meanings[0].value
+    if not (isinstance(own, Definition) and own.arguments and entry.source > Provenance.IMPLIED):
+        return False
+    has_variables = all((x := lone_item(y)) and x.is_bare for y in own.arguments)
+    if has_variables and "|" not in brackets.separators:
+        return False
+    return text_in(own.piece) == text_in(item.tokens + brackets.tokens)
+
+
+def _usual_point(scope: ReadingScope, item: Item, found: list[_Match]) -> _Match | None:
+    """Beside a β̂(λ) that is defined, a plain β̂ is most likely the usual fit."""
+    point = next((x for x in found if x[0].may_be(POINTS) and x[0].spelling.accents), None)
+    pairs = pairwise(scope.context.items)
+    is_called = any(Spelling.of(a) == Spelling.of(item) and b.is_bracket for a, b in pairs)
+    answers = "is the usual fit", "is the function"
+    subject = f"{Spelling.of(item).latex(item.letter)} with no argument"
+    return point if point and is_called and not scope.context.choose(subject, *answers) else None
 
 
 def _by_arguments(
