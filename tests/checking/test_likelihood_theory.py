@@ -36,6 +36,7 @@ WALD = [
     r"T = (\hat\theta - \theta) \sqrt{I}",
 ]
 REGION = [r"C = \{\theta : 2(\ell(\hat\theta) - \ell(\theta)) \le \chi^2_{d, 1-\alpha}\}"]
+LOCAL = [r"\theta_n = \theta_0 + h/\sqrt{n}", "h be a constant vector", "i be the information of one observation", "U be the score"]  # fmt: skip
 COVERAGE = [
     (SCALAR, WALD, r"P(\theta \in \hat\theta \pm z_{\alpha</2|>} s) \to 1 - \alpha"),
     (SCALAR, WALD, r"P(\theta \notin [\hat\theta - 1.96 s, \hat\theta + 1.96 s]) \to <0.05|0.025>"),
@@ -43,6 +44,8 @@ COVERAGE = [
     (SCALAR, WALD, r"\sup_x \vert P(T \le x) - P(N(0, <1|2>) \le x) \vert \to 0"),
     (SCALAR, WALD, r"\Phi(<|2>x) \approx P(T \le x)"),
     (SCALAR, WALD, r"P(\vert \hat\theta - \theta \vert / s > \Phi^{-1}(1 - \alpha/2)) \to P(\vert Z \vert > z_{\alpha/2}) = <|2>\alpha"),
+    (SCALAR, LOCAL, r"P_{\theta_n}(U / \sqrt{n i} \le x) \to \Phi(x <-|+> h \sqrt{i})"),
+    (RIGHT, [], r"P(2\{\ell(\hat\theta) - \ell(\theta_0)\} > d \log n) \to <0|1>"),
     (SCALAR, WALD, r"P(T \le x) <\to|=> \Phi(x)"),
     ("iid", [r"\theta be any point", PARTS[3]], r"P(L(\theta_0) / L(\theta) > 1) \to <1|0>"),
 ]  # fmt: skip

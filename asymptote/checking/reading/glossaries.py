@@ -395,7 +395,11 @@ def _restated(
                 found = False
                 own = replace(reader, table=reader_of([body], others)[0].table).sum(right)
                 own, without = alike([own, without])
-                if not own.bounds and reader.context.vocabulary.vanishes(
+                # A free point's step is called h too, but θ_n = θ₀ + h/√n is not any point.
+                is_plain = not (
+                    own.bounds or (reader.context.has_free_point and definition.symbol.sub)
+                )
+                if is_plain and reader.context.vocabulary.vanishes(
                     own.statistic - without.statistic
                 ):
                     return entry

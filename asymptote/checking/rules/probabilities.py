@@ -6,16 +6,20 @@ from itertools import takewhile
 
 import sympy as sp
 
+from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
+from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.series.logarithms import highest_power_of_log, logarithmic_slopes
 from asymptote.checking.latex.syntax import BARS, Expression, Item, in_brackets
 from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, leading_part, logarithm, rates, total
+from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.reading.vocabulary import Vocabulary
-from asymptote.checking.rules.conditioning import subscript_of
+from asymptote.checking.rules.conditioning import require_correct_model, subscript_of
 from asymptote.checking.rules.distributions import (
     MOST_STEPS,
     ChiSquareFunction,
@@ -29,20 +33,30 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.chi_square import ChiSquareSeries
 from asymptote.results.edgeworth import edgeworth
+from asymptote.results.verbs import expand
 
 _LAWS = {Role.NORMAL, Role.NORMAL_FUNCTION, Role.CHI_SQUARE, Role.CHI_SQUARE_FUNCTION}
+_VANISHING = StatedRemainder(Rate(), strict=True)
 _SIDE = "a side of an event"
 
 
 def probability(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | None:
     """That of a ≤ b, |T| ≤ x or a ≤ T ≤ b, in either direction. None if there is no such event."""
-    if not (event := event_of(reader, brackets.parts[0])):
+    if not event_of(reader, brackets.parts[0]):
         return None
     if reader.context.settings.model:
         raise NotationError("A probability is read only for a general likelihood, with no model.")
     below = subscript_of(reader, symbol)
-    if brackets.separators or below.names or (below.at and below.at.fit):
-        raise NotationError("Expected a probability under the true law, with no condition.")
+    if brackets.separators or below.names or (below.at and nodes.sources_of_point(below.at.fit)):
+        raise NotationError(
+            "Expected a probability with no condition, under the true law or at a nearby point."
+        )
+    if (at := below.at) and at.fit:  # a local alternative
+        require_correct_model(reader.sample)
+        drawn = reader.context.once(("drawn at", at), lambda: reader.sample.independent_copy(at))
+        reader = replace(reader, data=drawn, fitted=drawn)
+    event = event_of(reader, brackets.parts[0])
+    assert event
     chance = _of_order(event.reader, event.sides)
     return _complement(chance) if event.is_negated else chance
 
@@ -124,8 +138,7 @@ def _of_likelihoods(reader: Reader, low: Reading, high: Reading) -> Reading | No
             if multiple is not None and (multiple.is_positive or multiple.is_negative):
                 context.assumed.append("a fixed point other than the target")
                 context.has_free_point, context.has_probability = False, True
-                vanishing = StatedRemainder(Rate(), strict=True)
-                return Reading(sp.Integer(int(multiple.is_positive)), bounds=(vanishing,))
+                return Reading(sp.Integer(int(multiple.is_positive)), bounds=(_VANISHING,))
     return None
 
 
@@ -157,11 +170,10 @@ def _of_statistic(reader: Reader, statistic: Statistic, bound: Statistic) -> Rea
     if any(-2 * x.rate.at(PROPORTIONAL) <= steps for x in bounds) and steps > MOST_STEPS:
         raise NotationError("A probability is expanded only to order 1/n.")
     point = _with(series.standardised, whole, bound)
-    if any(x.at(PROPORTIONAL) > 0 for x in rates(point)):
-        raise NotationError(
-            "A probability that tends to 0 or 1 is not judged. Expected a bound within a few "
-            "standard errors of the statistic's mean."
-        )
+    if (side := _side_of_infinity(reader, point)) is not None:
+        slope = _with(series.standardised, whole, bound + 1) - point
+        is_below = side == context.vocabulary.is_positive(slope)
+        return Reading(sp.Integer(int(is_below)), bounds=(_VANISHING,))
     if not isinstance(series, ChiSquareSeries):
         value, density = (normal(reader, point, rank) for rank in (0, 1))
         for power, multiple in series._by_power("correction").items():
@@ -176,6 +188,31 @@ def _of_statistic(reader: Reader, statistic: Statistic, bound: Statistic) -> Rea
     # Of ℓ(θ) - ℓ(θ̂), the scale is negative.
     slope = _with(series.standardised, whole, bound + 1) - point
     return chance if context.vocabulary.is_positive(slope) else _complement(chance)
+
+
+def _side_of_infinity(reader: Reader, point: Statistic) -> bool | None:
+    """Whether a bound that grows, as a power of n or as BIC's log n does, is positive."""
+    grows = any(x.at(PROPORTIONAL) > 0 for x in rates(point))
+    leading = expand(leading_part(point) if grows else point, order=0)
+    dimensions = [reader.context.size_of(x) for x in (Axis.PARAMETERS, Axis.NUISANCE)]
+    if slopes := logarithmic_slopes(leading.polynomial, PROPORTIONAL, dimensions):
+        is_linear = highest_power_of_log(leading.polynomial) == 1
+        leading = replace(leading, polynomial=slopes if is_linear else Polynomial())
+    elif not grows:
+        return None
+    # A root, such as that of an information, is positive.
+    signs = {
+        sp.sign(to_sympy(value).subs(n, 1))
+        if not term.kinds and all(power.denominator == 2 for _, power in term.scalars)
+        else 0
+        for term, value in leading.polynomial
+    }
+    if signs not in ({1}, {-1}):
+        raise NotationError(
+            "A probability that tends to 0 or 1 is judged only if it is plain which. Expected a "
+            "bound within a few standard errors of the statistic's mean."
+        )
+    return signs == {1}
 
 
 def _with(statistic: Statistic, old: nodes.Node, new: Statistic) -> Statistic:
