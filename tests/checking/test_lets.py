@@ -21,6 +21,7 @@ PIECES = [
     ("iid", [r"[\![\theta]\!] = E\{\ell(\theta)\}"], r"[\![\hat\theta]\!] - [\![\theta_0]\!] <\approx|=> -\frac12 (\hat\theta - \theta_0)^T i (\hat\theta - \theta_0)"),
     (LINEAR, [r"\langle\!\langle #1, #2 \rangle\!\rangle = #1^T H #2"], r"\langle\!\langle y, y - <\hat y|\mu> \rangle\!\rangle = 0"),
     (LINEAR, [r"[Hy]_{\bullet i} \star = \sum_j h_{ij} y_j"], r"[Hy]_{\bullet k} \star = <\hat y_k|y_k>"),
+    ("iid", [r"n(\hat\theta - t) = n \hat\theta - n \theta_0"], r"n(\hat\theta - t) / <n|2> = \hat\theta - \theta_0"),
     (LINEAR, [r"^{+} = ^{-1}"], r"\hat\beta = (X'X)<^{+}|> X'y"),
     (RIGHT, [UNIT, r"^{\langle i \rangle} = _i"], r"\frac1n \sum_j \nabla\ell(\theta; X^{\langle j \rangle}) \nabla\ell(\theta; X^{\langle j \rangle})^T \to <|2> I"),
     (LINEAR, [r"y - X \circ b = (I - H) y"], r"X'(y - X \circ b) = <0|X'y>"),

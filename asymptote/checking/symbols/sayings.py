@@ -153,7 +153,10 @@ def _defined(left: Tokens, right: Tokens) -> Definition | Rewrite:
     is_sign = left[0].text in (r"\sum", r"\prod", r"\int") or usual(spelled(right)) in SIGNS
     with suppress(ReadingError):
         if not (is_mended or is_sign) and not placeholders[0]:
-            return Definition.of(left, right, is_declared=True)
+            definition = Definition.of(left, right, is_declared=True)
+            # In n(a - b), the brackets hold no variable.
+            if not any(x[1:] or x[0].negative for x in definition.arguments):
+                return definition
     return Rewrite(left, right)
 
 
