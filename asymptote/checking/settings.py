@@ -39,7 +39,8 @@ GENERALISED = frozenset(
 # Other names of models, and the words that they bring.
 _MODELS = {
     "logistic": ("bernoulli",), "logit": ("bernoulli",), "binomial": ("bernoulli",),
-    "probit": ("bernoulli", PROBIT), "binary": ("bernoulli", GENERAL_LINK), "normal": ("gaussian",),
+    "probit": ("bernoulli", PROBIT),
+    "binary": ("bernoulli", GENERAL_LINK, EXPONENTIAL_FAMILY), "normal": ("gaussian",),
 }  # fmt: skip
 _COVARIATES = {SIMPLE: 1, **{f"{count} covariates": count for count in range(2, 8)}}
 _NUMBERED = {FROM_ZERO, SEPARATE_INTERCEPT, *_COVARIATES}

@@ -6,8 +6,7 @@ from asymptote import check
 from asymptote.errors import NotationError, ReadingError
 
 _WEIGHTS = r"""
-I be the information; \phi be the dispersion; W = \mathrm{diag}(w_i);
-w_i = \frac{1}{V(\mu_i) g'(\mu_i)^2}
+I be the information; \phi be the dispersion; A = \mathrm{diag}(1/\{V(\mu_i) g'(\mu_i)^2\})
 """
 _SCORING = r"""
 \beta^{(t+1)} = \beta^{(t)} - \{\nabla^2\ell(\beta^{(t)})\}^{-1} \nabla\ell(\beta^{(t)});
@@ -30,7 +29,7 @@ _CLAIMS = [
      (r"\frac{d\mu_i}{d\eta_i}", r"\frac{d\eta_i}{d\mu_i}")),
     ("glm", "", r"\sum_i \frac{(y_i - \hat\mu_i) x_i}{V(\hat\mu_i) g'(\hat\mu_i)} = 0",
      ("g'", "g")),
-    ("glm", _WEIGHTS, r"I(\hat\beta) = X^T \hat W X/\phi", ("X/", "X ")),
+    ("glm", _WEIGHTS, r"I(\hat\beta) = X^T \hat A X/\phi", ("X/", "X ")),
     ("glm", r"\tilde\theta_i = \theta(y_i)",
      r"\ell(y; y) - \ell(\hat\mu; y) = \sum_i \{y_i(\tilde\theta_i - \hat\theta_i)"
      r" - b(\tilde\theta_i) + b(\hat\theta_i)\}/\phi", ("+ b", "- b")),
@@ -67,6 +66,11 @@ _CLAIMS = [
      (r"\mathrm{var}(y_i)", r"V(\mu_i)")),
     ("least squares, nonlinear", r"J = \partial f(\beta)/\partial\beta^T",
      r"\hat J^T \{y - f(\hat\beta)\} = 0", (r"\hat J", "J")),
+    ("glm", "t be a constant", r"\log E(e^{tY}) = \{b(\theta + t\phi) - b(\theta)\}/\phi",
+     (r"t\phi", "t")),
+    ("glm", "", r"\frac{\partial}{\partial\theta} [b(\theta)] \frac{d\theta}{d\mu} = \mu/V(\mu)",
+     (r"\mu/V(\mu)", r"\mu V(\mu)")),
+    ("probit, iid", "", r"E(y_i^2 \mid x_i) = \Phi(x_i'\beta)", (r" \mid x_i", "")),
 ]  # fmt: skip
 
 
@@ -102,6 +106,13 @@ def test_a_limit_is_expanded_for_any_family():
         ("glm", "", r"\hat\phi = \phi", "Which estimate"),
         ("glm, omitted covariates", "", r"\mu_i = b'(\theta_i)", "does not go with"),
         ("glm", "", r"\beta^{(t+1)} = \beta^{(t)}", "the step that gives"),
+        ("glm", "", r"\frac{\partial\hat\beta}{\partial\eta_i} = 0", "not have the variable"),
+        (
+            "gaussian",
+            r"R(\sigma^2) = \|y - X\hat\beta\|^2/\sigma^2",
+            r"\frac{\partial R(\hat\sigma^2)}{\partial\sigma^2} = 0",
+            "not have the variable",
+        ),
         ("gaussian, nonlinear", "", r"X^T(y - f(\hat\beta)) = 0", "no design"),
     ],
 )

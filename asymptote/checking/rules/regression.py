@@ -108,7 +108,7 @@ _REGRESSION: dict[Role, Rule] = {
     Role.MEANS: means.means,
     Role.ONES: designs.ones,
     Role.OPTIMUM: with_maximum_over_variance(calculus.optimum),
-    Role.PARTIAL: calculus.derivative,
+    **dict.fromkeys([Role.PARTIAL, Role.GRADIENT], calculus.derivative),
     Role.PREDICTOR: means.predictor,
     Role.RESIDUALS: responses.residuals,
     Role.SD: scalars.standard_deviation,

@@ -18,8 +18,8 @@ from asymptote.calculus.kinds import UNKNOWN, Fit
 from asymptote.calculus.language.gradients import variation
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.nodes import Node
-from asymptote.checking.latex.scripts import text_in
-from asymptote.checking.latex.syntax import Item, items_within, term_of
+from asymptote.checking.latex.scripts import pieces, text_in
+from asymptote.checking.latex.syntax import Item, items_within, lone_item, term_of
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
@@ -50,6 +50,7 @@ from asymptote.regression.least_squares.linear_model import SIGMA
 _Slope: TypeAlias = Callable[[Node], Node | None]
 
 _HIGHEST_ORDER = 4
+_NAMED_BELOW = (Role.MEANS, Role.PREDICTOR, Role.NATURAL, Role.SD, Role.DISPERSION)
 _VARIABLES = (
     Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
     Role.DIMENSION, Role.NATURAL, Role.CHANCES, Role.SD, Role.DISPERSION, Role.DISPERSION_FUNCTION,
@@ -58,16 +59,20 @@ _VARIABLES = (
 
 
 def fraction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """Leibniz's, if any of its variables is no coefficient."""
-    (sign, *above), below = [part[0].items for part in symbol.parts] or [(symbol,), ()]
+    """Leibniz's, or a sign such as ∇_η, if any of its variables is no coefficient."""
+    (sign, *above), below = [x[0].items for x in symbol.parts] or _sides_of_sign(reader, symbol)
     groups = _variables(below)
     own = [x for x in groups if _is_variable(reader, x[1:])]
     if not own:
         return None
-    operand = list(above) or [rest.popleft() for _ in range(len(rest))]
-    if not operand:
+    if not (operand := list(above) or _operand(reader, rest, is_sign=not symbol.parts)):
         raise NotationError("Expected something to differentiate.")
     variables = [y for x in own for y in _with_order(reader, x)]
+    is_by_deviation = text_in(sign.sup) == "2" and len(groups) == len(variables) == 1
+    if is_by_deviation and reader.may_be(last := variables[0][-1], Role.SD):
+        answers = "is twice by σ", "is twice by σ²"
+        is_square = reader.context.choose("a second derivative over one σ²", *answers)
+        variables = [[last if is_square else replace(last, sup=())]] * 2
     others = [x for x in groups if x not in own]
     left = int(text) - len(variables) if (text := text_in(sign.sup) or "1").isdigit() else -1
     if left < 0 or bool(left) != bool(others) or len(variables) > _HIGHEST_ORDER:
@@ -83,7 +88,39 @@ def fraction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     for variable in variables:
         value = by_quantity(reader, value, reader.product(deque(variable)))
     is_turned = len(variables) == 1 and own[0][-1].marks and value.shape.rank == 1
-    return reader.decorated(value.transposed() if is_turned else value, replace(symbol, sub=()))
+    value = value.transposed() if is_turned else value
+    return reader.decorated(value, replace(symbol, sub=())) if symbol.parts else value
+
+
+def _sides_of_sign(reader: Reader, sign: Symbol) -> list[tuple[Item, ...]]:
+    """As those of a fraction. A script that is no declared or Greek letter is an index."""
+    script = pieces(sign.sub)
+    is_named = script and script[0].startswith("\\") and not {*script} & {*",;"} and not sign.marks
+    is_named = is_named and reader.may_be(Item(script[0].rstrip("0123456789"), ()), *_NAMED_BELOW)
+    variable = lone_item(reader.formula(sign.sub)) if is_named else None
+    if not variable:
+        return [(sign,), ()]
+    return [(sign,), (replace(sign.whole, name=r"\partial", sub=()), variable)]
+
+
+def _operand(reader: Reader, rest: Items, is_sign: bool) -> list[Item]:
+    """All that follows, up to the next derivative of a chain rule; or brackets alone."""
+    items = list(rest)
+    ends = (k for k, x in enumerate(items) if k and x.name == r"\partial" and _is_whole(x))
+    is_open = items[1:] and items[0].name not in (r"\sum", r"\prod", r"\int", r"\partial")
+    end = next(ends, len(items)) if is_open else len(items)
+    start = int(bool(items) and reader.may_be(items[0], Role.ELEMENTARY))
+    is_called = is_sign and items[start + 1 :] and items[start + 1].is_bracket
+    first = 1 if items and items[0].is_bracket else start + 1 + bool(is_called) if is_sign else end
+    answers = "acts on the next factor", "acts on the whole product"
+    if is_open and first < end and not reader.context.choose("a derivative's fraction", *answers):
+        end = first
+    return [rest.popleft() for _ in range(end)]
+
+
+def _is_whole(derivative: Item) -> bool:
+    """Whether it has its function above the line."""
+    return bool(derivative.parts and derivative.parts[0][0].items[1:])
 
 
 def _variables(below: tuple[Item, ...]) -> list[list[Item]]:
@@ -189,6 +226,11 @@ def _ratio(reader: Reader, value: Statistic, by: Statistic, slope: _Slope) -> St
     above, below = (variation(x.node, slope, constants) for x in (value, by))
     if below is None:
         raise NotationError("Expected a derivative by something that varies with the parameters.")
+    parts = (x for x in nodes.walk(value.node) if not is_data(x))
+    if above is None and any(nodes.point_of(x) not in (None, UNKNOWN) for x in parts):
+        raise NotationError(
+            "This does not have the variable in it. For a derivative at a fit, expected a bar."
+        )
     top = value * 0 if above is None else replace(value, node=nodes.Sum((above,)))
     return (top / replace(by, node=nodes.Sum((below,)))) ** 1
 
@@ -262,7 +304,8 @@ def _by_dispersion(reader: Reader, operand: Node) -> _Slope:
             if found and is_variance and moving - {None, UNKNOWN} and found.value != 1:
                 raise NotationError(r"At a fit, expected a derivative by \sigma^2 itself.")
             return found
-        if is_variance and (is_data(node) or node.at not in moving):
+        is_axis = node.function == "variance" and bool(node.letters)
+        if is_variance and (is_axis or is_data(node) or node.at not in moving):
             return None
         return replace(node, function=Composite.of(BY_DISPERSION(formula_of_loss(node.function))))
 
