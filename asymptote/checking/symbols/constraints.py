@@ -48,7 +48,7 @@ def _tied_down(piece: Tokens, formula: Tokens, arrays: set[str]) -> Atom | None:
     has the array beside other symbols, it only retypes the piece."""
     atoms = atoms_of(piece)
     array = next((x for x in atoms if x.text in arrays and not x.accents), None)
-    if not array or any(map(is_upright, piece)):
+    if not array or any(map(is_upright, piece)) or atoms[0].text in (r"\#", r"\dim"):  # its size
         return None
     letters = {x.text for x in atoms_of(formula) if is_name(x.text)}
     if any(x.text == array.text for x in atoms_within(atoms_of(formula))):
