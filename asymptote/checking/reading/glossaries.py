@@ -96,7 +96,8 @@ def _may_be_used(symbol: Item, names: set[str]) -> bool:
     if "N" in names and text_in(symbol.sub) == PRIOR:  # it bears on the law of the responses
         return True
     first = symbol.name if " " not in symbol.name else symbol.tokens[0].text
-    return first in names or bool(set(symbol.accents) & set(map(usual_spelling, names)))
+    # In a script, the θ of E_{θ_n} has not yet been given its usual name.
+    return first in names or bool({first, *symbol.accents} & set(map(usual_spelling, names)))
 
 
 @dataclass(frozen=True)
@@ -395,11 +396,7 @@ def _restated(
                 found = False
                 own = replace(reader, table=reader_of([body], others)[0].table).sum(right)
                 own, without = alike([own, without])
-                # A free point's step is called h too, but θ_n = θ₀ + h/√n is not any point.
-                is_plain = not (
-                    own.bounds or (reader.context.has_free_point and definition.symbol.sub)
-                )
-                if is_plain and reader.context.vocabulary.vanishes(
+                if not own.bounds and reader.context.vocabulary.vanishes(
                     own.statistic - without.statistic
                 ):
                     return entry
