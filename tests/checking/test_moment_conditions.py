@@ -113,6 +113,7 @@ RIDGE = [
     r"\hat\theta_{-i} = \arg\min_\theta \frac1n \sum_{j \ne i} m(z_j, \theta) + \frac\lambda2 \|\theta\|^2",
 ]  # fmt: skip
 FURTHER = [
+    ("iid", [*RIDGE[:2], r"T = \arg\max_\theta \sum_i m(z_i, \theta)"], r"T - \theta_0 = <O|o>_p(n^{-1/2})"),
     ("iid", RIDGE, r"\hat\theta_{-i} - \hat\theta = \frac1n \{\nabla^2 R(\hat\theta) <+ \lambda I|>\}^{-1} \nabla m(z_i, \hat\theta) + O_p(n^{-2})"),
     ("iid", [*FIXED, r"\phi be the influence function of \hat\theta"], r"\phi(Z_i) = <-|> (G^T W G)^{-1} G^T W g(Z_i, \theta_0)"),
     ("iid", ["X be one observation", r"\phi be the influence function of \frac1n \sum_i (X_i - \bar X)^2"], r"\phi(x) = \{x - E(X)\}^2 <- \operatorname{var}(X)|>"),
@@ -189,6 +190,8 @@ def test_it_holds_and_its_slip_is_found(words, lets, latex):
             "target solves",
         ),
         ("iid", W, r"\hat\theta(w) = \hat\theta + O_p(1/n)", "near 1"),
+        ("iid", [*MOMENTS, "r be the number of restrictions"], r"r = q - p", "overidentifying"),
+        ("iid, correct", [*UNBIASED, IF], r"T \approx \mathrm{IF}(X_i)", "which estimator"),
         (Z, FIT, r"T((1 - \epsilon) F + \epsilon G) = T(F)", "another law"),
     ],
 )

@@ -35,7 +35,12 @@ from asymptote.checking.latex.tokens import Token, Tokens, unreadable, written
 from asymptote.checking.latex.typography import DIFFERS, INEQUALITIES, usual
 from asymptote.checking.rates import DELTA, GAMMA, StatedRemainder
 from asymptote.checking.reading.choices import Choices, Picks
-from asymptote.checking.reading.complaints import CriterionFound, RepeatedIndex, pointing_at
+from asymptote.checking.reading.complaints import (
+    CriterionFound,
+    ReadAgain,
+    RepeatedIndex,
+    pointing_at,
+)
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.glossaries import Glossary, reader_for
 from asymptote.checking.reading.leftovers import require_all_read
@@ -44,7 +49,6 @@ from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules.conditioning import has_stars, sources_given
 from asymptote.checking.rules.constants import is_series_in_a_step
-from asymptote.checking.rules.criteria import PENALTY
 from asymptote.checking.rules.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import Role
@@ -127,9 +131,9 @@ class Chain:
                 # No coordinate is special, so the first can stand for all.
                 context.coordinate = context.names["coordinate"] = str(repeated)
             except CriterionFound as found:
-                context.criterion = (context.criterion if found.name == PENALTY else {}) | {
-                    found.name: found.multiple
-                }
+                context.criterion = {found.name: found.multiple}
+            except ReadAgain:
+                continue
         else:
             raise unreadable(tokens[0], "Expected one function that is maximised, on one scale.")
         context.assumed += [f"{x} as a multiple of the log-likelihood" for x in context.criterion]

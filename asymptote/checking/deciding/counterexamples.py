@@ -1,7 +1,7 @@
 """A faulty claim in numbers, from the route that reads its definition and expands nothing."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,9 @@ def counterexample(claim: Claim, decision: Decision) -> Counterexample | None:
         return None
     if isinstance(example, DesignExample):
         return _on_a_design(claim, decision, example)
+    if claim.context.has_moment_function:
+        words = example.description.replace(" is of interest", " is no parameter, but a constant")
+        example = replace(example, description=words + "; psi is the moment function")
     if any(isinstance(x, nodes.Equation) for x in nodes.every_node(claim.difference.node)):
         # Solving an author's equation in thousands of samples would take a minute.
         return Counterexample(example.description, example.case.n, decision.size, ())

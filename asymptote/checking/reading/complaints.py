@@ -20,6 +20,10 @@ class RepeatedIndex(Exception):
     """var(X_r) or X_r² is about each r in turn. The claim is read again for one coordinate."""
 
 
+class ReadAgain(Exception):
+    """The context has learnt something that changes what was already read."""
+
+
 class CriterionFound(Exception):
     """A smooth function is maximised, or stands in an exponent that is integrated over.
 

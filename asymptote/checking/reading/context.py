@@ -95,6 +95,8 @@ class Context:
     has_quadrature: bool = False
     # The smooth function that stands for a log-likelihood, and which multiple of it that is.
     criterion: dict[str, sp.Expr] = field(default_factory=dict)
+    # The loss that is optimised, as a multiple of the log-likelihood.
+    own_loss: dict[str, sp.Expr] = field(default_factory=dict)
     # What a criterion adds to the log-likelihood, if that is of order n.
     penalty: Statistic | None = None
     may_find_criterion: bool = False

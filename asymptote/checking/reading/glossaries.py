@@ -157,7 +157,10 @@ def reader_for(
                 with pointing_at(density.right):
                     raise ShapeError(_NO_NATURAL_FAMILY)
 
-    for definition, body in reached.items() if SymbolTable(declared).parts else ():
+    has_moments = any(x.meanings[0].value is Role.MOMENT_FUNCTION for x in declared)
+    for definition, body in (
+        reached.items() if SymbolTable(declared).parts and not has_moments else ()
+    ):
         # As in λ̂_ψ = arg max ℓ(ψ, λ). The symbol has more forms without its definition.
         others = [entry for x, entry in entries.items() if x is not definition]
         if body and _holds_anyway(definition, body, others, reader_of):

@@ -9,11 +9,13 @@ from dataclasses import replace
 
 from asymptote.checking.latex.statements import Statement
 from asymptote.checking.latex.syntax import Item, formula_of, term_of
-from asymptote.checking.latex.tokens import spelled, unreadable
+from asymptote.checking.latex.tokens import Tokens, spelled, unreadable
 from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.meanings import PARTS, POINTS, Meaning, Role
+
+_OF_A_NULL = (Role.RESTRICTION, Role.RESTRICTION_MATRIX, Role.CONTRASTS, Role.RESTRICTIONS)
 
 
 def with_moments_as_blocks(
@@ -22,13 +24,24 @@ def with_moments_as_blocks(
     """They are unchanged, unless the claim or one of its definitions has a moment function."""
     declared = glossary.declarations
     functions = [x.symbol for x in declared if x.meaning.role is Role.MOMENT_FUNCTION]
-    if not functions or not _is_used(functions, statement, glossary):
+    if not functions:
+        return glossary, settings
+    typed = [tuple(side) for side in statement.sides if side]
+    typed += [x.right for x in glossary.reached_from([(term_of([Item("", x)]),) for x in typed])]
+    if not (_is_used(functions, typed) or any("gmm" in spelled(x) for x in typed)):
         return glossary, settings
     if settings.dim or settings.model or any(x.meaning.role in PARTS for x in declared):
         raise unreadable(
             functions[0].tokens,
             "A moment function goes with no `d =`, no `model =` and no nuisance parameter. If "
             "there are as many moments as parameters, declare `the estimating function`.",
+        )
+    nulls = [x.symbol for x in declared if x.meaning.role in _OF_A_NULL]
+    if _is_used(nulls, typed):
+        raise unreadable(
+            nulls[0].tokens,
+            "Beside a moment function, no restriction on the parameter is read. The "
+            "overidentifying ones are `the number of moments` less `the dimension`.",
         )
     found = list(map(_as_block, declared))
     if not any(x.meaning.role is Role.NUISANCE for x in found):
@@ -39,14 +52,11 @@ def with_moments_as_blocks(
     return replace(glossary, declarations=found), settings.with_words("estimating function")
 
 
-def _is_used(functions: list[Item], statement: Statement, glossary: Glossary) -> bool:
-    typed = [tuple(side) for side in statement.sides if side]
-    reached = glossary.reached_from([(term_of([Item("", side)]),) for side in typed])
-    texts = [spelled(x) for x in (*typed, *(x.right for x in reached))]
-    names = {token.text for x in (*typed, *(x.right for x in reached)) for token in x}
-    is_named = any(x.letter in names or x.name in names for x in functions)
-    is_named |= any(spelled(x.tokens) in text for x in functions if x.name[1:] for text in texts)
-    return is_named or any("gmm" in text for text in texts)
+def _is_used(symbols: list[Item], typed: list[Tokens]) -> bool:
+    names = {token.text for x in typed for token in x}
+    words = (spelled(x.tokens) for x in symbols if x.name[1:])
+    is_named = any(x.letter in names or x.name in names for x in symbols)
+    return is_named or any(word in spelled(x) for word in words for x in typed)
 
 
 def _as_block(declaration: Declaration) -> Declaration:

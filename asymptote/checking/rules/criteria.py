@@ -15,13 +15,12 @@ from asymptote.calculus.language.gradients import gradient
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, letters_of
-from asymptote.checking.reading.complaints import CriterionFound
+from asymptote.checking.reading.complaints import ReadAgain
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import rates
 from asymptote.checking.rules.calls import count_of, expectation_over
 from asymptote.checking.symbols.meanings import Role
 
-PENALTY = "the penalised criterion"
 # These have a meaning that rests on the log-likelihood's own fit or target.
 _OF_THE_MODEL = {
     Role.LIKELIHOOD, Role.DENSITY, Role.INFORMATION, Role.SCORE_VARIANCE, Role.ESTIMATING,
@@ -35,19 +34,22 @@ _OF_A_LOGLIK = {
 def _is_open(reader: Reader, taken: set[Role]) -> bool:
     context = reader.context
     is_plain = not context.settings.flags - {"iid"} and not context.roles & (_OF_THE_MODEL | taken)
-    return is_plain and context.may_find_criterion
+    return is_plain and context.may_find_criterion and not context.criterion
 
 
 def find_own_loss(reader: Reader, slope: Statistic, sign: int) -> None:
     """The slope has the gradient of one loss, or its mean, and the claim has no likelihood."""
     losses = {x.function for x in nodes.walk(slope.node) if isinstance(x, nodes.Derivative)}
-    if len(losses) != 1 or reader.context.criterion or not _is_open(reader, _OF_A_LOGLIK):
+    if len(losses) != 1 or reader.context.own_loss or not _is_open(reader, _OF_A_LOGLIK):
         return
     if name := losses.pop():
         own = reader.array(lambda x: reader.sample.derivative(x, of=name), 1).statistic
         term, value = next(iter(expectation_over(reader.sample, own).normal_form.as_dict().items()))
         if weight := slope.normal_form.as_dict().get(term):
-            raise CriterionFound(name, sign * sp.sign(to_sympy(weight / value).subs(n, 10**9)))
+            multiple = sign * sp.sign(to_sympy(weight / value).subs(n, 10**9))
+            reader.context.own_loss = {name: multiple}
+            reader.context.assumed.append(f"{name} as the fitted loss")
+            raise ReadAgain
 
 
 def find_large_penalty(reader: Reader, penalty: Statistic) -> None:
@@ -64,7 +66,8 @@ def find_large_penalty(reader: Reader, penalty: Statistic) -> None:
         at_the_target = replace(slope, node=nodes.at_root(slope.node, None))
         if [x.at(PROPORTIONAL) for x in rates(at_the_target)] == [1]:
             context.penalty = penalty
-            raise CriterionFound(PENALTY, sp.S.One)
+            context.assumed.append("the target of the penalised criterion")
+            raise ReadAgain
 
 
 def fitted_derivative(reader: Reader, rows: Observations, letters: str, at: Estimate) -> Statistic:

@@ -115,14 +115,18 @@ def _is_the_fit(reader: Reader, at: Estimate) -> bool:
 
 
 def _influence(reader: Reader, one: Observations, is_empirical: bool, letter: str) -> Statistic:
-    sample, table = reader.sample, reader.context.table
+    sample, context, table = reader.sample, reader.context, reader.context.table
     regular = {
         x.spelling
         for x in table
         if x.meanings[0].value is Role.REGULAR and x.source is Provenance.LET
     }
-    if len(regular) > 1 or (regular and is_empirical) or reader.context.has_moment_function:
-        raise NotationError("Of which estimator is this? Expected its formula.")
+    has_own = any(x.name == "rootof" for x in context.items) or context.has_moment_function
+    has_own |= Role.OPTIMUM in context.roles and bool(context.redefined)
+    if len(regular) > 1 or (is_empirical if regular else has_own):
+        raise NotationError(
+            r"Of which estimator? Expected `be the influence function of \hat\theta`."
+        )
     if regular:
         return linear_part(reader.context, regular.pop(), one, letter)
     if is_empirical:

@@ -254,7 +254,7 @@ def named_function(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
 
     def of_loss(letters: str) -> Statistic:
         value = rows.derivative(letters, at, symbol.value)
-        if multiple := reader.context.criterion.get(symbol.value):
+        if multiple := reader.context.own_loss.get(symbol.value):
             value = multiple * fitted_derivative(reader, rows, letters, at or reader.context.target)
         return value if scale is None else scale * value
 

@@ -153,7 +153,9 @@ def has_own_coordinates(latex: str, context: Context) -> bool:
     """Whether printed terms show how a restriction is held here, which its author cannot know."""
     is_restricted = bool(_RESTRICTIONS & {*context.roles}) and not context.settings.model
     is_restricted |= context.has_moment_function
-    return is_restricted and bool(re.search(r"curve|c_\{?R|nuisance", latex))
+    return is_restricted and bool(
+        re.search(r"curve|c_\{?R|nuisance" + r"|d_\{\\psi" * context.has_moment_function, latex)
+    )
 
 
 def restriction_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

@@ -70,28 +70,8 @@ def _named_point(
     if symbol.accents or (stars and symbol.role is not Role.MLE):
         return None
     if symbol.role in (Role.MLE, Role.RESTRICTED, Role.ADJUSTED):
-        if reader.context.has_moment_function and symbol.value is not Role.REGULAR:
-            raise NotationError(
-                "Expected `the efficient GMM estimator`, `the GMM estimator with weight W`, or an "
-                r"\arg\min. With as many moments as parameters, declare `the estimating function`."
-            )
-        if (
-            symbol.source < Provenance.DEFINITION
-            and Role.UNBIASED_ESTIMATING in reader.context.roles
-        ):
-            raise NotationError(
-                r"Is this the MLE? If not, define it, as in `be the root of \sum_i g_i(\theta)`."
-            )
-        if symbol.role is Role.RESTRICTED and reader.sample.assumptions.estimating_function:
-            raise NotationError(
-                r"With no likelihood, expected its equation, as in `let \tilde\lambda be the root "
-                r"of \sum_i \psi_\lambda(X_i, \alpha_0, \lambda)`."
-            )
-        if symbol.value is not Role.REGULAR and _has_two_steps(reader):
-            raise NotationError(
-                "Expected each step's equation, as in "
-                r"`let \hat\gamma be the root of \sum_i m_i(\gamma)`."
-            )
+        if symbol.value is not Role.REGULAR:
+            _require_usual_fit(reader, symbol)
         if (
             not stars
             and symbol.value is not Role.REGULAR
@@ -134,6 +114,27 @@ def _named_point(
     return _point_with_role(
         reader, _starred(reader, symbol) if is_open else symbol.role, symbol
     ), script
+
+
+def _require_usual_fit(reader: Reader, symbol: Symbol) -> None:
+    """Beside some symbols, the root of the whole score is not what the author means."""
+    context, roles = reader.context, reader.context.roles
+    if context.has_moment_function:
+        raise NotationError(
+            "Expected `the efficient GMM estimator`, `the GMM estimator with weight W`, or an "
+            r"\arg\min. With as many moments as parameters, declare `the estimating function`."
+        )
+    if symbol.source < Provenance.DEFINITION and Role.UNBIASED_ESTIMATING in roles:
+        doubt = "If this is the MLE, declare it so."
+    elif symbol.role is Role.RESTRICTED and reader.sample.assumptions.estimating_function:
+        doubt = "With no likelihood, there is no restricted MLE."
+    elif "*" in symbol.marks and Role.RANDOM_WEIGHTS in roles:
+        doubt = "A star alone marks a resample, which has no random weights."
+    elif _has_two_steps(reader):
+        doubt = "Each of two steps has an equation of its own."
+    else:
+        return
+    raise NotationError(rf"{doubt} Expected words such as `the root of \sum_i g_i(\theta)`.")
 
 
 def _has_two_steps(reader: Reader) -> bool:

@@ -66,9 +66,14 @@ def _any_weights(reader: Reader, name: str) -> Reading:
     context = reader.context
     orders = (b for a, b in pairwise(context.items) if reader.may_be(a, Role.REMAINDER))
     is_of_size = any(not _mentions(reader, sum(x.parts, ())) for x in orders)
-    if is_of_size or context.is_limit or context.roles & {Role.NORMAL, Role.CHI_SQUARE}:
+    if (
+        is_of_size
+        or context.is_limit
+        or context.is_ordered
+        or context.roles & {Role.NORMAL, Role.CHI_SQUARE}
+    ):
         raise NotationError(
-            r"Weights are fixed and near 1, so a limit in n is not read. Expected \approx or "
+            r"Weights are fixed and near 1, so no limit or inequality is read. Expected \approx or "
             r"O(\|w - 1\|^2); or for the bootstrap, `the count in a resample`."
         )
     function = "weight" + "".join(filter(str.isalpha, name))
