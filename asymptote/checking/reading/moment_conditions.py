@@ -28,7 +28,8 @@ def with_moments_as_blocks(
         return glossary, settings
     typed = [tuple(side) for side in statement.sides if side]
     typed += [x.right for x in glossary.reached_from([(term_of([Item("", x)]),) for x in typed])]
-    if not (_is_used(functions, typed) or any("gmm" in spelled(x) for x in typed)):
+    counts = [x.symbol for x in declared if x.meaning.role is Role.MOMENT_COUNT]
+    if not (_is_used(functions + counts, typed) or any("gmm" in spelled(x) for x in typed)):
         return glossary, settings
     if settings.dim or settings.model or any(x.meaning.role in PARTS for x in declared):
         raise unreadable(
