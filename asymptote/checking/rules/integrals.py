@@ -111,7 +111,7 @@ def _over_rows(
     observation = reader.context.observation(reader.binders)
     if rows and not isinstance(rows, Sample):
         return sum_over(rows, observation, read, body)
-    observation = observation.within(rows or reader.sample)
+    observation = observation.within(rows if isinstance(rows, Sample) else reader.sample)
     return read(observation, body).mapped(observation.sum, n)
 
 
