@@ -258,9 +258,20 @@ def test_beside_instruments_the_covariates_are_not_taken_for_exogenous():
     assert statuses == ["ambiguous", "holds", "false"]
 
 
+def test_a_bias_that_is_written_out_is_not_taken_for_zero():
+    limit = r"\hat\beta \to \beta + E(x_i x_i')^{-1} E(x_i \varepsilon_i)"
+    assert verdict(limit).status == "holds"
+    assert verdict(limit.replace("+", "-")).status == "ambiguous"
+
+
 def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():
     assert "not proved" in verdict(r"h_i \le 1").reason
     assert verdict(r"d \le 10").status == "undecided"
+
+
+def test_a_piece_with_a_constant_in_it_may_be_mere_notation():
+    lets = r"c be a constant vector | \# c = d"
+    assert verdict(r"c'c \mathrm{tr}(H) = c'c \# c + 0 c'\beta", lets=lets).status == "holds"
 
 
 def test_a_constraint_that_is_not_linear_refutes_nothing():

@@ -5,6 +5,7 @@ covariance: for quadratic forms in normal errors, they are then independent. T h
 its square has F(1, b).
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
@@ -16,6 +17,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic, produ
 from asymptote.checking.deciding.claims import IS_DISTRIBUTED, Claim, Side
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.row_sums import unwrapped
+from asymptote.checking.settings import FLAT_PRIOR
 from asymptote.errors import ExpansionError
 from asymptote.results.verbs import cumulant
 
@@ -28,6 +30,10 @@ def conditions_of_ratio(claim: Claim, variable: Side, law: Side) -> Iterator[tup
     if claim.relation != IS_DISTRIBUTED or not (is_normal and claim.theory.is_exact):
         raise ExpansionError(
             "A t or an F law is decided only as the exact one, with `normal` errors."
+        )
+    if claim.context.held and FLAT_PRIOR not in settings.regression:
+        raise ExpansionError(
+            f"A posterior t or F law is decided only for a `{FLAT_PRIOR}` on β and log σ."
         )
     if variable.reading.law or variable.reading.shape.rank:
         raise ExpansionError("A t or an F law is compared only with a scalar statistic.")
@@ -61,7 +67,10 @@ def conditions_of_ratio(claim: Claim, variable: Side, law: Side) -> Iterator[tup
 def _above_and_below(value: Statistic) -> tuple[Statistic, Statistic]:
     """The denominator has the random factors with a negative exponent."""
     above, below = list[Statistic](), list[Statistic]()
+    exponents = defaultdict[nodes.Node, Fraction](Fraction)
     for node, exponent in _factors(value.node, Fraction(1)):
+        exponents[node] += exponent
+    for node, exponent in exponents.items():
         is_below = exponent < 0 and nodes.randomness(node)
         power = nodes.Power(node, -exponent if is_below else exponent)
         (below if is_below else above).append(Statistic(power, value.population))

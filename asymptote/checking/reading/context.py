@@ -64,6 +64,8 @@ class Context:
     has_plain_parameter: bool = False
     is_index_free: bool = False
     is_approximate: bool = False
+    # The last side that is said to equal another.
+    conclusion: Expression = ()
     # What stands after the bar of a law's variable, and the samples that it holds fixed.
     conditions: Sequence[Expression] = ()
     held: frozenset[int] = frozenset()

@@ -20,6 +20,7 @@ from asymptote.calculus.language.tensors import tensor
 from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Doubt
+from asymptote.checking.reading.complaints import MisshapenError
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import (
@@ -59,7 +60,7 @@ from asymptote.checking.settings import (
 from asymptote.checking.symbols.constraints import CONSTRAINT
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
-from asymptote.errors import NotationError
+from asymptote.errors import NotationError, ReadingError
 from asymptote.regression.least_squares.linear_model import SIGMA
 
 # What the name of each such array begins with.
@@ -78,7 +79,7 @@ LIMITS = (Role.REMAINDER, Role.LIMIT, Role.ASYMPTOTIC_VARIANCE)
 _AXES = {"q": Axis.INTEREST, "d": Axis.PARAMETERS, "n": Axis.OBSERVATIONS, "l": Axis.INSTRUMENTS}
 # The sizes that are tried, until the shapes fit.
 _SIZES = {
-    Role.MATRIX: ("qd", "dd", "nn", "dn", "nl", "nd", "dq", "ll"),
+    Role.MATRIX: ("qd", "dq", "dd", "nn", "dn", "nl", "nd", "ll"),
     Role.SYMMETRIC: ("dd", "nn", "ll", "qq"),
     Role.INSTRUMENTS: ("nl", "nd", "n"),
     Role.VECTOR: ("d", "n", "q"),
@@ -360,5 +361,12 @@ def given_weight(reader: Reader, one: Observations) -> Statistic:
 def constraints_in(reader: Reader) -> tuple[nodes.Node, ...]:
     found = (x.meanings[0].value for x in reader.table if x.may_be([Role.DEFINED]))
     bodies = (body_of(reader, x) for x in found if text_in(x.symbol.sub).startswith(CONSTRAINT))
-    values = (reader.sum(x).sized(Axis.PARAMETERS) for x in bodies)
-    return tuple(x.multiplied_out().statistic.node for x in values)
+    constraints = []
+    for body in bodies:
+        try:
+            constraints.append(reader.sum(body).sized(Axis.PARAMETERS).multiplied_out().statistic)
+        except MisshapenError:  # which helps to find the array's size
+            raise
+        except ReadingError:  # then the `let` only retypes its piece
+            continue
+    return tuple(x.node for x in constraints)

@@ -6,6 +6,7 @@ such finding is a further word, under which the claim is read again.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 
 from asymptote.checking.latex.scripts import is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, parsed
@@ -260,15 +261,28 @@ def _words_given_the_design(context: Context, states_law: bool) -> list[str]:
 def _words_on_exogeneity(context: Context) -> list[str]:
     """Instruments are there for endogenous covariates. That matters only to a mean or a limit."""
     settings = context.settings
-    declared = (x for x in context.table if x.source is Provenance.LET)
-    if not (
-        Role.INSTRUMENTS in context.roles or any(x.may_be([Role.INSTRUMENTS]) for x in declared)
-    ):
-        return []
     is_algebraic = not (context.is_approximate or context.roles & {*_MOMENTS, *LIMITS})
     if is_algebraic or (settings.flags | settings.regression) & {"correct", OMITTED, ENDOGENOUS}:
         return []
-    return _chosen(context, "the regression", [[ENDOGENOUS], ["correct"]])
+    declared = (x for x in context.table if x.source is Provenance.LET)
+    has_instruments = any(x.may_be([Role.INSTRUMENTS]) for x in declared)
+    if has_instruments or Role.INSTRUMENTS in context.roles or _ends_in_a_bias(context):
+        return _chosen(context, "the regression", [[ENDOGENOUS], ["correct"]])
+    return []
+
+
+def _ends_in_a_bias(context: Context) -> bool:
+    """No one concludes with β + Cov(x, ε)/Var(x) who takes that covariance for zero."""
+    may_be = context.table.may_be
+    items = items_within(context.conclusion if context.conclusion[1:] else ())
+    for sign, after in pairwise(items):
+        inside = list(items_within(sum(after.parts, ()))) if "|" not in after.separators else []
+        if may_be(sign, Role.MEAN, Role.COVARIANCE) and len(inside) == 2:
+            plain = (x for x in inside if not (x.sup or x.accents))
+            has_errors = any(context.table.may_also_be(x, Role.ERRORS) for x in plain)
+            if has_errors and any(may_be(x, Role.DESIGN) for x in inside):
+                return True
+    return False
 
 
 def _has_mean_of_covariates(context: Context) -> bool:

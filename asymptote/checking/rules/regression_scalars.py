@@ -187,7 +187,10 @@ def constant(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
 
 def ratio_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """t has one number of degrees of freedom, and F has two: below it, or in brackets."""
+    """t has one number of degrees of freedom, and F has two: below it, or in brackets.
+
+    The centre and the squared scale of t may follow.
+    """
     if symbol.sup or symbol.marks or symbol.accents or not reader.context.is_approximate:
         return None
     has_brackets = not symbol.sub and rest and rest[0].is_bracket and rest[0].is_bare
@@ -202,6 +205,11 @@ def ratio_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if has_brackets:
         rest.popleft()
     freedoms = tuple(reader.sum(x).scalar("the degrees of freedom").whole() for x in parts)
+    if symbol.sub and not freedoms[1:] and rest and rest[0].separators == "," and rest[0].is_bare:
+        centre, square = (
+            reader.sum(x).scalar("a t law's centre or scale") for x in rest.popleft().parts
+        )
+        return replace(centre.whole(), law=LimitLaw(square.whole(), freedoms=freedoms))
     law = LimitLaw(Reading(sp.S.One), freedoms=freedoms)
     return Reading(sp.Integer(len(freedoms) - 1), law=law)
 
