@@ -124,6 +124,10 @@ def test_a_verdict_from_numbers_says_so(case):
         ("iid, d = 1", RANK_ONE, r"\sqrt{u^2} = u"),
         # It fails only where the truth all but misses a part of the model's mass.
         ("iid", DIVERGENCE, r"E \log\frac{g(X)}{f(X; \theta)} \ge 2.04 (1 - E \sqrt{f(X; \theta) / g(X)})"),
+        # These hold only near the target.
+        ("iid", [*RISKS, DIVERGENCE[0]], r"M(\theta) \ge M(\theta_0) - o_p(1)"),
+        ("iid", [*RISKS, DIVERGENCE[0]], r"M(\theta_0) - M(\theta) \le 1"),
+        ("iid", RISKS, r"\sup_\theta \vert M(\theta) - M(\theta_0) \vert \le \vert M_n(\theta_0) - M(\theta_0) \vert"),
         ("iid", PARTS[2:], r"(\mathrm{tr} I)^2 \le 4 \mathrm{tr}(I I)"),
         (RIGHT, PARTS, r"I^{\psi\psi} > I_{\psi\psi}^{-1}"),
     ],

@@ -16,9 +16,10 @@ from asymptote.checking.latex.typography import INEQUALITIES
 from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.context import Context
-from asymptote.checking.reading.readings import Reading, alike, power_of_n
+from asymptote.checking.reading.readings import Reading, alike
 from asymptote.checking.reading.row_sums import scalar_factors
 from asymptote.checking.reading.shapes import Slot
+from asymptote.checking.reading.sizes import power_of_n
 from asymptote.checking.rules.expectations import MOMENTS
 from asymptote.checking.rules.exponents import with_exponentials_apart
 from asymptote.checking.symbols.table import Provenance

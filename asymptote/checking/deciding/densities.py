@@ -11,7 +11,8 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import delta
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, leading_part, logarithm, power_of_n, total
+from asymptote.checking.reading.readings import Reading, logarithm, total
+from asymptote.checking.reading.sizes import leading_part, power_of_n
 from asymptote.errors import AsymptoteError, ExpansionError
 from asymptote.results.verbs import exp, expand, logdet
 

@@ -32,6 +32,7 @@ Draws: TypeAlias = dict[Hashable, Numbers]
 
 _HIGHEST_RANK = 3
 _SPREAD_OF_SCALES = 2.5
+_ROUNDING = 1e-16
 _SMALLEST_N = 100
 _BEYOND = "The sign of the difference is not known."
 
@@ -155,7 +156,10 @@ class FiniteLaws:
             case nodes.Power(body, exponent):
                 array, bulk, _ = self.value(body)
                 power = float(exponent)
-                return Table(array**power, abs(power) * np.abs(array) ** (power - 1) * bulk)
+                error = abs(power) * np.abs(array) ** (power - 1) * bulk
+                if 0 < power < 1:  # the slope of a root is infinite at zero
+                    error = np.fmin(error, (_ROUNDING * bulk) ** power / _ROUNDING)
+                return Table(array**power, error)
             case nodes.Function(name, body):
                 array, bulk, _ = self.value(body)
                 found = getattr(np, name)(array)

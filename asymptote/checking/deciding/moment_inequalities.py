@@ -13,6 +13,7 @@ from fractions import Fraction
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
@@ -33,7 +34,7 @@ from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError, ModelError
 from asymptote.results.verbs import expand
 
-_LAWS, _KEPT, _ROUNDS = 300, 30, 20
+_LAWS, _KEPT, _FEWEST, _ROUNDS = 300, 30, 5, 20
 _LARGEST_DRAW = 4.5
 # A gap counts if it is this share of all that was added up in it.
 _VISIBLE = 1e-12
@@ -43,6 +44,10 @@ _SEARCHED = (
     "a proof."
 )
 _OF_A_SUPREMUM = "All that is known of the supremum is that no value is above it."
+_ONLY_NEAR = (
+    "It was not shown for a free point that is far from the target. If that is near, write it as "
+    r"\theta_0 + h/\sqrt{n}."
+)
 _NEAR = " The free point was taken within O(n^{-1/2}) of the target."
 
 
@@ -54,6 +59,11 @@ def decided_order(claim: Claim) -> Decision:
     """By its leading term if that is known to have a sign, or else by the search."""
     if any(isinstance(x, Supremum) for x in nodes.walk(claim.difference.node)):
         return _with_supremum(claim)
+    is_far = _has_free_point(claim)
+    if is_far and claim.bounds:  # near the target, the remainder would cover too much
+        if _is_shown(claim, claim.difference):
+            return Decision("holds", reason=_SEARCHED)
+        return Decision("undecided", reason=_ONLY_NEAR)
     if not claim.mentions_m and (claim.bounds or not claim.theory.settings.model):
         if not (reduced := _beyond_the_remainder(claim)):
             is_strict = claim.relation in ("<", ">") and Role.LIMIT in claim.context.roles
@@ -68,9 +78,32 @@ def decided_order(claim: Claim) -> Decision:
         if is_general and claim.has_tensors and not claim.bounds and (found := _searched(claim)):
             return found
         raise
-    if decision.status == "holds" and decision.reason and claim.context.has_free_point:
-        return replace(decision, reason=decision.reason + _NEAR)
-    return decision
+    if decision.status != "holds" or not (decision.reason and is_far):
+        return decision
+    sign = _sign(claim, at_the_target(_gap(claim, claim.difference)))
+    if sign in (_Sign.ZERO, _Sign.NEVER_NEGATIVE):
+        return decision
+    parts = nodes.walk(claim.difference.node)
+    has_values = any(isinstance(x, nodes.Derivative) and x.at and not x.letters for x in parts)
+    if sign is _Sign.NEGATIVE_SOMEWHERE and has_values:
+        return Decision("undecided", reason=_ONLY_NEAR)
+    return replace(decision, reason=decision.reason + _NEAR)
+
+
+def _has_free_point(claim: Claim) -> bool:
+    parts = nodes.every_node(claim.difference.node)
+    is_general = claim.context.has_free_point and not claim.theory.settings.model
+    return is_general and any(isinstance(x, nodes.ConstantVector) for x in parts)
+
+
+def _gap(claim: Claim, difference: Statistic) -> Statistic:
+    """What the claim says is not negative."""
+    return difference * (1 if claim.relation in (">", r"\ge") else -1)
+
+
+def _is_shown(claim: Claim, difference: Statistic) -> bool:
+    is_weak = claim.relation not in ("<", ">")
+    return is_weak and _sign(claim, _gap(claim, difference)) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE)
 
 
 def _beyond_the_remainder(claim: Claim) -> Claim | None:
@@ -105,15 +138,11 @@ def _with_supremum(claim: Claim) -> Decision:
             nodes.Scalar(sp.S.Zero) if isinstance(node, Supremum) else node.with_children(dropped)
         )
 
-    def is_shown(gap: Statistic) -> bool:
-        gap = gap * (1 if claim.relation in (">", r"\ge") else -1)
-        return _sign(claim, gap) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE)
-
-    if claim.relation not in ("<", ">") and not claim.theory.settings.model:
-        if is_shown(claim.difference):
+    if not claim.theory.settings.model:
+        if _is_shown(claim, claim.difference):
             return Decision("holds", reason=_SEARCHED)
         rest = replace(claim.difference, node=dropped(claim.difference.node))
-        if claim.bounds and is_shown(claim.difference - rest):
+        if claim.bounds and _is_shown(claim, claim.difference - rest):
             decision = decided_order(replace(claim, difference=rest))
             if decision.status == "holds":
                 return decision
@@ -131,7 +160,7 @@ def decided_beside_true_density(claim: Claim) -> Decision:
 
 
 def _searched(claim: Claim) -> Decision | None:
-    difference = claim.difference * (1 if claim.relation in (">", r"\ge") else -1)
+    difference = _gap(claim, claim.difference)
     forms, leading = [at_the_target(difference)], None
     with suppress(ExpansionError):
         if (terms := leading_terms(claim.theory, difference)).rates:
@@ -189,9 +218,12 @@ def _sign(claim: Claim, statistic: Statistic, is_positive: bool = False) -> _Sig
         for sizes in _sizes(claim, statistic):
             draws: Draws = {"chances": random.standard_normal((_LAWS, sizes.outcomes))}
             for attempt in range(_ROUNDS):
-                gaps = _gaps(claim, statistic, sizes, draws, is_positive)
-                if not attempt and np.isnan(gaps).any(axis=1).mean() > 0.5:
+                gaps, is_admitted = _gaps(claim, statistic, sizes, draws, is_positive)
+                is_defined = ~np.isnan(gaps).any(axis=1)
+                is_few = is_defined.mean() < 0.5 or (is_defined & is_admitted).sum() < _FEWEST
+                if is_few and not attempt:
                     return _Sign.UNKNOWN
+                gaps = np.where(is_admitted[:, None], gaps, np.inf)
                 least = np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).min(axis=1)
                 if least.min() < 0:
                     return _Sign.NEGATIVE_SOMEWHERE
@@ -224,10 +256,10 @@ def _terms(node: nodes.Node) -> tuple[nodes.Node, ...]:
 
 def _gaps(
     claim: Claim, statistic: Statistic, sizes: Sizes, draws: Draws, is_positive: bool
-) -> Numbers:
+) -> tuple[Numbers, NDArray[np.bool_]]:
     """For each law, the entries or eigenvalues of the difference, as shares of its terms.
 
-    One that may be only rounding is infinite.
+    One that may be only rounding is infinite. With them comes whether the law is admitted.
     """
     assumptions = claim.theory.sample.assumptions
     laws = FiniteLaws(statistic.node, assumptions, sizes, draws, is_positive)
@@ -245,4 +277,4 @@ def _gaps(
         shares = np.where(np.abs(array) <= _VISIBLE * bulk, np.inf, shares)
         shares = np.where(np.isfinite(array + bulk), shares, np.nan)
         shares = np.broadcast_to(shares, (_LAWS, *shares.shape[1:])).reshape(_LAWS, -1)
-        return np.where(laws.has_its_optima()[:, None], shares, np.inf)
+        return shares, laws.has_its_optima()

@@ -17,20 +17,18 @@ from asymptote.algebra.coefficients import as_fraction, n
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
 from asymptote.calculus import nodes
-from asymptote.calculus.exact.sizes import polynomial_orders
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.series.logarithms import highest_power_of_log
-from asymptote.checking.rates import StatedRemainder, rates_of
+from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading import shapes
-from asymptote.checking.reading.row_sums import unwrapped, without_renamings
+from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
-from asymptote.errors import AsymptoteError, ExpansionError, NotationError
+from asymptote.checking.reading.sizes import power_of_n, scaled, sizes
+from asymptote.errors import ExpansionError, NotationError
 from asymptote.limits import budget
-from asymptote.results.verbs import exp, expand, log
+from asymptote.results.verbs import exp, log
 
 HIGHEST_DEGREE = 400
 _MOST_SHOWN = 500
-_LEADING_ORDERS = range(-8, 17)
 _ONLY_SQUARED = "Expected the root of a matrix only before a vector, in a norm or beside N(0, I)."
 
 
@@ -146,7 +144,7 @@ class Reading:
     def mapped(self, linear: Callable[[Value], Value], size: sp.Expr = sp.S.One) -> Reading:
         """Under a sum of `size` terms, or a mean."""
         plain = self.multiplied_out()
-        bounds = _scaled(self.bounds, sizes(size)) if self.bounds else ()
+        bounds = scaled(self.bounds, sizes(size)) if self.bounds else ()
         if plain.is_zero:
             return replace(plain, bounds=bounds)
         return replace(plain._changed(linear, self.shape), bounds=bounds)
@@ -188,8 +186,8 @@ class Reading:
         bounds: tuple[StatedRemainder, ...] = ()
         for first, second in (self, other), (other, self):
             if first.bounds:
-                bounds += _scaled(first.bounds, [] if second.is_zero else sizes(second.value))
-        bounds += _scaled(self.bounds, other.bounds)
+                bounds += scaled(first.bounds, [] if second.is_zero else sizes(second.value))
+        bounds += scaled(self.bounds, other.bounds)
         scale, degree = self.scale * other.scale, _checked(self.degree + other.degree)
         if (self.is_zero or other.is_zero) and bounds:
             return Reading(sp.S.Zero, scale=scale, bounds=bounds, summands=())
@@ -237,18 +235,12 @@ class Reading:
         power = as_fraction(exponent)
         if self.is_zero:
             return tuple(x.raised(power) for x in self.bounds)
-        return _scaled(self.bounds, [x.raised(power - 1) for x in sizes(self.value)])
+        return scaled(self.bounds, [x.raised(power - 1) for x in sizes(self.value)])
 
 
 @lru_cache(maxsize=1024)
 def _is_zero(constant: sp.Expr) -> bool:
     return bool((constant if constant.is_Atom else sp.cancel(constant)) == 0)
-
-
-def _scaled(
-    bounds: Sequence[StatedRemainder], by: Sequence[StatedRemainder]
-) -> tuple[StatedRemainder, ...]:
-    return tuple(x.times(y) for x in bounds for y in by)
 
 
 def unless_zero(statistic: Statistic) -> Statistic | None:
@@ -314,55 +306,6 @@ def rates(value: Value) -> list[Rate]:
     return [size.rate for size in sizes(value)]
 
 
-def sizes(value: Value) -> list[StatedRemainder]:
-    """The size of a constant, or of a statistic's leading terms."""
-    if not isinstance(value, Statistic):
-        return list(map(StatedRemainder, rates_of(value)))
-    value = replace(value, node=without_renamings(value.node))
-    node = value.node
-    node = nodes.without_brackets(node)
-    # A norm is the root of something random. It has no series, but it has a size.
-    if isinstance(node, nodes.Power):
-        return [x.raised(node.exponent) for x in sizes(Statistic(node.body, value.population))]
-    if isinstance(node, nodes.Product) and any(map(_is_root, node.parts)):
-        found = sizes(sp.S.One)
-        others = nodes.Product(tuple(x for x in node.parts if not _is_root(x)))
-        for part in (others, *filter(_is_root, node.parts)):
-            if part.children():
-                found = list(_scaled(found, sizes(replace(value, node=part))))
-        return found
-    if not value.normal_form:
-        return []
-    for halves in _LEADING_ORDERS:
-        if leading := expand(value, order=sp.Rational(halves, 2)).polynomial:
-            logs = highest_power_of_log(leading)
-            if logs is None:
-                raise NotationError(r"Expected \log n in an order only as a power.")
-            orders = sorted(order.rate for order in polynomial_orders(leading))
-            return [StatedRemainder(rate, logs=logs) for rate in orders]
-    raise NotationError("Expected a remainder's factor whose order is known.")
-
-
-def power_of_n(value: Value) -> sp.Rational:
-    """The k of a size n^k; and 0 if the size is not known, or is of another form."""
-    with suppress(AsymptoteError):
-        match sizes(value):
-            case [StatedRemainder(rate, _, 0)] if not (rate.of_m or rate.of_rest):
-                return sp.Rational(rate.at(PROPORTIONAL))
-    return sp.S.Zero
-
-
-def leading_part(value: Value) -> Statistic:
-    """Its largest terms, divided by their power of n."""
-    return expand(as_statistic(value) ** 1 / n ** power_of_n(value), order=0).formula
-
-
-def _is_root(node: nodes.Node) -> bool:
-    if isinstance(node, nodes.Sum) and len(node.parts) == 1:
-        return _is_root(node.parts[0])
-    return isinstance(node, nodes.Power) and node.exponent.denominator > 1
-
-
 def _checked(degree: int) -> int:
     if degree > HIGHEST_DEGREE:
         raise NotationError(f"A term has passed the limit of {HIGHEST_DEGREE} factors.")
@@ -424,7 +367,7 @@ def logarithm(argument: Reading, log_n: Statistic | None = None) -> Reading:
         argument.bounds and not argument.is_zero
     ):  # log{a + O(x)} is log a + O(x/a), if that is small
         largest = sorted(sizes(argument.value), key=lambda x: x.rate.at(PROPORTIONAL))[-1:]
-        error = _scaled(argument.bounds, [x.raised(Fraction(-1)) for x in largest])
+        error = scaled(argument.bounds, [x.raised(Fraction(-1)) for x in largest])
         if error and all(StatedRemainder(Rate(), True).covers(x, PROPORTIONAL) for x in error):
             return replace(logarithm(replace(argument, bounds=()), log_n), bounds=error)
     value = replace(argument, log_factor=None).plain("the argument of log")

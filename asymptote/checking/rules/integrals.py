@@ -74,7 +74,7 @@ def integral(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     for _ in range(end if items[:start] else len(items)):
         rest.popleft()
     if variable and reader.may_be(variable, Role.PARAMETER, Role.POINT):
-        return over_the_parameter(reader, variable, body, is_whole)
+        return over_the_parameter(reader, variable, body, is_whole, limits[0] == "0")
     is_mixed = measure and is_compound(reader, measure)
     if measure and is_mixed and (mixture := mixture_of(reader, (term_of([measure]),))):
         return mean_under(

@@ -11,14 +11,8 @@ from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.complaints import UnknownSymbolError
 from asymptote.checking.reading.reader import Items, Reader, Rule
-from asymptote.checking.reading.readings import (
-    LimitLaw,
-    NormalVariable,
-    Reading,
-    logarithm,
-    power_of_n,
-    total,
-)
+from asymptote.checking.reading.readings import LimitLaw, NormalVariable, Reading, logarithm, total
+from asymptote.checking.reading.sizes import power_of_n
 from asymptote.checking.rules.distributions import (
     degrees_of_freedom,
     is_level,

@@ -17,8 +17,9 @@ from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, term_of
 from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import Reading, leading_part
+from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.reading.sizes import leading_part
 from asymptote.checking.rules import roots
 from asymptote.checking.rules.criteria import find_large_penalty, find_own_loss
 from asymptote.checking.rules.derivatives import differentiated

@@ -19,7 +19,8 @@ from asymptote.calculus.language.tensors import Estimate, Smooth, delta
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item, term_of
 from asymptote.checking.reading.complaints import CriterionFound
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, leading_part, logarithm, unless_zero
+from asymptote.checking.reading.readings import Reading, logarithm, unless_zero
+from asymptote.checking.reading.sizes import leading_part
 from asymptote.checking.rules.data import data
 from asymptote.checking.rules.exponents import (
     likelihood_and_prior,
@@ -80,8 +81,13 @@ def posterior_mean(reader: Reader, below: tuple[Expression, ...], body: Expressi
     return _at_draw(reader, variable, draw).sum(body).mapped(draw.average)
 
 
-def over_the_parameter(reader: Reader, variable: Item, body: list[Item], is_whole: bool) -> Reading:
-    """The integrand is exp(s) v: so this is a marginal likelihood, times the mean of v."""
+def over_the_parameter(
+    reader: Reader, variable: Item, body: list[Item], is_whole: bool, is_half: bool
+) -> Reading:
+    """The integrand is exp(s) v: so this is a marginal likelihood, times the mean of v.
+
+    It `is_whole` if it has the differentials of both parts, and `is_half` if it runs from 0.
+    """
 
     def integrand(at: Estimate) -> Reading:
         return with_exponentials_apart(_at_draw(reader, variable, at).product(deque(body)))
@@ -105,6 +111,8 @@ def over_the_parameter(reader: Reader, variable: Item, body: list[Item], is_whol
     # A first reading finds out whose likelihood it is.
     found, rest = split(trial := reader.sample.posterior())
     if gaussian := _gaussian_integral(reader, integrand):
+        if is_half:
+            raise NotationError("Expected a normal kernel to be integrated over the whole line.")
         return gaussian
     _require_criterion(reader, integrand(trial).log_factor, trial)
     rows = Observations(found, reader.sample.population)

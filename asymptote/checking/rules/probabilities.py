@@ -16,8 +16,9 @@ from asymptote.calculus.series.logarithms import highest_power_of_log, logarithm
 from asymptote.checking.latex.syntax import BARS, Expression, Item, in_brackets
 from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.reading.readings import Reading, leading_part, logarithm, rates, total
+from asymptote.checking.reading.readings import Reading, logarithm, rates, total
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.reading.sizes import leading_part
 from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.rules.conditioning import require_correct_model, subscript_of
 from asymptote.checking.rules.distributions import (

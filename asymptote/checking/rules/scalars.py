@@ -18,16 +18,10 @@ from asymptote.checking.latex.typography import usual
 from asymptote.checking.rates import StatedRemainder, rates_of
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import (
-    HIGHEST_DEGREE,
-    Reading,
-    logarithm,
-    power_of_n,
-    sizes,
-    total,
-)
+from asymptote.checking.reading.readings import HIGHEST_DEGREE, Reading, logarithm, total
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.reading.sizes import power_of_n, sizes
 from asymptote.checking.symbols.meanings import POINTS, SMALL, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.checking.symbols.usual import SPECIAL_FUNCTIONS
