@@ -166,6 +166,15 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     family = rows_of_model(reader).family
     if symbol.value is sp.E and text_in(symbol.sup) == "t":
         return None
+    has_pi = any(x.name == r"\pi" and x.is_bare for x in reader.context.items)  # as in log 2πe
+    if (
+        symbol.value is sp.E
+        and family
+        and reader.one
+        and text_in(symbol.sup) in ("", "2")
+        and not has_pi
+    ):
+        return None  # it is that observation's error
     if symbol.value is sp.E and not symbol.sub and reader.is_response_above(symbol):
         return _held_by_its_logarithm(reader.script(symbol.sup))
     is_usual = symbol.name in ("p", r"\pi") and not symbol.is_declared

@@ -252,7 +252,7 @@ def _log_density(
     scale = (scale / known(WEIGHT) if PRIOR_WEIGHTS in family.words else scale) ** 1
     if family.name == "gaussian":
         return _normal(response, place.statistic, scale)
-    return (kernel / scale + any_normaliser(response, scale)) ** 1
+    return as_statistic(kernel / scale + any_normaliser(response, scale)) ** 1
 
 
 def _leaf_of(place: Reading) -> nodes.Derivative | None:
