@@ -113,6 +113,7 @@ def test_a_limit_is_expanded_for_any_family():
             r"\frac{\partial R(\hat\sigma^2)}{\partial\sigma^2} = 0",
             "not have the variable",
         ),
+        ("least squares", "V be the variance function", "V(y_i) = 1", "model = glm"),
         ("gaussian, nonlinear", "", r"X^T(y - f(\hat\beta)) = 0", "no design"),
     ],
 )

@@ -43,7 +43,7 @@ from asymptote.checking.reading.readings import Reading, logarithm, total
 from asymptote.checking.reading.scope import ReadingScope, looked_up
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Value
 from asymptote.checking.reading.spellings import respelled
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import OF_A_FAMILY, Meaning, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
 from asymptote.errors import NotationError, ReadingError
 
@@ -338,6 +338,8 @@ def _leads_arrangements(items: Items) -> bool:
 
 
 def _not_of_this_subject(meaning: Meaning, context: Context) -> str:
+    if meaning.role in OF_A_FAMILY:
+        return f"This is {meaning} of a family. Expected `model = glm` after `check`."
     if context.settings.model:
         return f"This is {meaning}, which has no meaning with model = {context.settings.model}."
     return f"This is {meaning}. Expected a word such as `model = least squares` after `check`."

@@ -174,6 +174,7 @@ ADDITIVE = frozenset(
 # What takes a point as its argument.
 FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.PRIOR, Role.FUNCTION, Role.VECTOR_FUNCTION}
 _ROLES = list(Role)
+OF_A_FAMILY = frozenset(_ROLES[_ROLES.index(Role.INVERSE_LINK) : _ROLES.index(Role.CHANCES) + 1])
 DECLARABLE = [x for x in _ROLES[: _ROLES.index(Role.NUMBER)] if x is not Role.SPECIAL]
 # A verdict says how it read these. Of an operator there is nothing to say.
 REPORTED = {*_ROLES[: _ROLES.index(Role.MEAN)], Role.DEFINED} - {Role.SPECIAL}
@@ -274,14 +275,14 @@ _OTHER_WORDS = {
     Role.VECTOR_FUNCTION: ["vector function"],
     Role.STEP: ["small vector"],
     Role.LINK: ["link function"],
-    Role.INVERSE_LINK: ["response function", "distribution function"],
+    Role.INVERSE_LINK: ["response function"],
     Role.NATURAL: ["natural parameters", "canonical parameter", "canonical parameters"],
     Role.CUMULANT_FUNCTION: ["log-partition function", "cumulant generating function"],
     Role.DISPERSION: ["dispersions", "dispersion parameter", "scale parameter"],
     Role.PRIOR_WEIGHTS: ["prior weight", "known weights"],
     Role.OFFSET: ["offsets"],
     Role.TRIALS: ["number of trials", "trials"],
-    Role.CHANCES: ["probability", "success probabilities", "success probability"],
+    Role.CHANCES: ["success probabilities", "success probability"],
     Role.MEANS: ["mean of the response", "mean function", "regression function"],
     Role.MATRIX: ["matrix", "fixed matrix"],
     Role.SYMMETRIC: ["constant symmetric matrix", "positive definite matrix"],
