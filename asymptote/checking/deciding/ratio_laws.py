@@ -14,7 +14,7 @@ import sympy as sp
 
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic, product
-from asymptote.checking.deciding.claims import IS_DISTRIBUTED, Claim, Side
+from asymptote.checking.deciding.claims import EQUALS, IS_DISTRIBUTED, Claim, Side
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.settings import FLAT_PRIOR
@@ -26,6 +26,17 @@ def conditions_of_ratio(claim: Claim, variable: Side, law: Side) -> Iterator[tup
     """The equalities that the law rests on, each with what it means if it fails."""
     settings, given = claim.theory.settings, law.reading.law
     assert given
+
+    def equality(left: Statistic, right: Statistic | int) -> Claim:
+        sides = Side("", Reading(left)), Side("", Reading(as_statistic(right)))
+        return Claim.of(*sides, claim.relation, (), claim.theory, claim.context)
+
+    own = variable.reading.law
+    if own and claim.relation == EQUALS and len(own.freedoms) == len(given.freedoms):
+        parameters = ([x.reading, y.variance, *y.freedoms] for x, y in ((variable, own), (law, given)))
+        for first, second in zip(*parameters, strict=True):
+            yield "The laws differ.", equality(first.statistic, second.statistic)
+        return
     is_normal = "normal" in settings.regression or settings.model == "gaussian"
     if claim.relation != IS_DISTRIBUTED or not (is_normal and claim.theory.is_exact):
         raise ExpansionError(
@@ -46,10 +57,6 @@ def conditions_of_ratio(claim: Claim, variable: Side, law: Side) -> Iterator[tup
         raise ExpansionError("An F law may be scaled, but not shifted.")
     above, below = _above_and_below(value)
     freedoms = [as_statistic(1), *(x.statistic for x in given.freedoms)][-2:]
-
-    def equality(left: Statistic, right: Statistic | int) -> Claim:
-        sides = Side("", Reading(left)), Side("", Reading(as_statistic(right)))
-        return Claim.of(*sides, claim.relation, (), claim.theory, claim.context)
 
     for name, squares, freedom in zip(
         ("numerator", "denominator"), (above, below), freedoms, strict=True
