@@ -264,6 +264,13 @@ def test_a_bias_that_is_written_out_is_not_taken_for_zero():
     assert verdict(limit.replace("+", "-")).status == "ambiguous"
 
 
+def test_a_symmetric_matrix_is_definite_only_if_that_is_said():
+    claim, lets = r"\beta'A\beta \ge 0", "A be a {} matrix"
+    assert verdict(claim, lets=lets.format("positive definite")).status == "holds"
+    assert verdict(claim, lets=lets.format("symmetric")).status == "ambiguous"
+    assert verdict(r"\mathrm{tr}(AX'X) \ge 0", lets=lets.format("constant")).status == "false"
+
+
 def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():
     assert "not proved" in verdict(r"h_i \le 1").reason
     assert verdict(r"d \le 10").status == "undecided"

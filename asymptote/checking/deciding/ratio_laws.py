@@ -33,7 +33,9 @@ def conditions_of_ratio(claim: Claim, variable: Side, law: Side) -> Iterator[tup
 
     own = variable.reading.law
     if own and claim.relation == EQUALS and len(own.freedoms) == len(given.freedoms):
-        parameters = ([x.reading, y.variance, *y.freedoms] for x, y in ((variable, own), (law, given)))
+        parameters = (
+            [x.reading, y.variance, *y.freedoms] for x, y in ((variable, own), (law, given))
+        )
         for first, second in zip(*parameters, strict=True):
             yield "The laws differ.", equality(first.statistic, second.statistic)
         return

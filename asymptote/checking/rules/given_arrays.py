@@ -70,6 +70,8 @@ GIVEN_WEIGHTS = GIVEN + "weights"
 OF_INSTRUMENTS = "Wide"
 # What it begins with if it is a function of the covariates, which may be endogenous.
 OF_COVARIATES = GIVEN + "Own"
+# What follows GIVEN if it was said to be positive definite.
+DEFINITE = "Definite"
 INSTRUMENT_COUNT = sp.Symbol("instruments", positive=True)
 COVARIANCES = (Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE)
 RESTRICTIONS = (Role.RESTRICTION_MATRIX, Role.CONTRASTS)
@@ -198,6 +200,8 @@ def number_of_instruments(reader: Reader) -> sp.Expr:
 
 
 def _name_of_matrix(symbol: Symbol) -> str:
+    if symbol.meaning.is_definite:
+        return f"{DEFINITE}{symbol.value}"
     return symbol.value or symbol.name.lstrip("\\").upper()
 
 

@@ -203,11 +203,14 @@ class Meaning:
     is_coefficient: bool = False
     is_fixed: bool = False
     has_rows: bool = False
+    is_definite: bool = False
     part: Role | None = None
     # Of data that a definition was given, the letter that they had outside it.
     variable: str = ""
 
     def __str__(self) -> str:
+        if self.is_definite and self.role is Role.SYMMETRIC:
+            return "a positive definite matrix"
         if self.is_coefficient and self.value is Role.PARAMETER:
             return Role.COEFFICIENTS
         if self.part and self.value is Role.PARAMETER:
@@ -285,7 +288,11 @@ _OTHER_WORDS = {
     Role.CHANCES: ["success probabilities", "success probability"],
     Role.MEANS: ["mean of the response", "mean function", "regression function"],
     Role.MATRIX: ["matrix", "fixed matrix"],
-    Role.SYMMETRIC: ["constant symmetric matrix", "positive definite matrix"],
+    Role.SYMMETRIC: [
+        "constant symmetric matrix",
+        "positive definite matrix",
+        "symmetric positive definite matrix",
+    ],
     Role.ERROR_COVARIANCE: ["variance of the errors", "covariance matrix of the errors"],
 }
 _NAMED = {_plain(x): role for role in DECLARABLE for x in (role, *_OTHER_WORDS.get(role, ()))}
@@ -320,4 +327,5 @@ def meaning_of(phrase: str) -> Meaning | None:
     if role in ADDITIVE:
         return Meaning(role, extent, bool(match["minus"]))
     is_of_a_row = extent is Extent.ONE and role in (Role.DENSITY, Role.DESIGN, Role.RESPONSE)
-    return Meaning(role) if (extent is Extent.ALL or is_of_a_row) and not match["minus"] else None
+    meaning = Meaning(role, is_definite="definite" in words)
+    return meaning if (extent is Extent.ALL or is_of_a_row) and not match["minus"] else None

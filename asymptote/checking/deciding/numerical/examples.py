@@ -29,7 +29,7 @@ from asymptote.checking.deciding.numerical.row_values import given_in
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
 from asymptote.checking.rules.curves import described
 from asymptote.checking.rules.dispersion_families import PHI, ROW_CONSTANTS, DispersionFamily
-from asymptote.checking.rules.given_arrays import GIVEN, OF_INSTRUMENTS
+from asymptote.checking.rules.given_arrays import DEFINITE, GIVEN, OF_INSTRUMENTS
 from asymptote.checking.settings import CORRELATED
 
 _AGREEING_DESIGNS = 3
@@ -107,12 +107,9 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
         found["var(ε)"] = covariance if is_full else np.diagonal(covariance)
     found |= {"chances of the rows": regression.chances} if regression.model.linear.random else {}
     given = filter(None, (given_in(regression, x) for x in parts))
-    found |= {
-        name.removeprefix(GIVEN).replace(OF_INSTRUMENTS, "").strip(): values.constants.get(
-            name, entries
-        )
-        for name, entries in given
-    }
+    for name, entries in given:
+        shown = name.removeprefix(GIVEN).removeprefix(DEFINITE).replace(OF_INSTRUMENTS, "")
+        found[shown.strip()] = values.constants.get(name, entries)
     symbols = {x for y in parts if isinstance(y, nodes.Scalar) for x in y.value.free_symbols}
     found |= {str(x): regression.constant(x) for x in sorted(symbols, key=str)}
     if isinstance(family := regression.model.family, DispersionFamily):

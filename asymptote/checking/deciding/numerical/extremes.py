@@ -42,6 +42,10 @@ class _ExtremeRegression(RandomRegression):
             values = values / 100 + np.where(values > 0, 1, -1)
         return values * self._scales(name, *shape)
 
+    def of_any_sign(self, name: str, definite: Any) -> Any:
+        share = Random(f"sign of {name} {self.seed}").choice([0, 0, 2, 9])
+        return definite - np.diag(np.diagonal(definite)) * share
+
     @cached_property
     def sigma(self) -> fmpq:
         return self._positive("sigma")

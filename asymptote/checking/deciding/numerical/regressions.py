@@ -100,6 +100,10 @@ class RandomRegression:
         numbers = Random(f"{name} {self.seed}").choices(choices, k=int(np.prod(shape)))
         return np.array([fmpq(x) for x in numbers]).reshape(shape)
 
+    def of_any_sign(self, name: str, definite: Any) -> Any:
+        """A symmetric matrix. No equality depends on its sign, and a definite one has a root."""
+        return definite
+
     @property
     def dimension(self) -> int:
         if self.model.has_wide_indices:

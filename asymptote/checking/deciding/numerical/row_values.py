@@ -27,6 +27,7 @@ from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
 from asymptote.checking.rules.curves import FLAT, Curve, curve
 from asymptote.checking.rules.dispersion_families import BEND, ROW_CONSTANTS, SHIFT
 from asymptote.checking.rules.given_arrays import (
+    DEFINITE,
     GIVEN,
     GIVEN_WEIGHTS,
     OF_COVARIATES,
@@ -165,6 +166,8 @@ def given_array(
     shape = [regression.n if axis.is_of_rows else regression.dimension for axis in axes]
     found = regression.drawn(name, *shape, positive=name == GIVEN_WEIGHTS)
     found = (found @ found.T + np.eye(len(found), dtype=int)) / 16 if is_symmetric else found
+    if is_symmetric and not name.startswith(GIVEN + DEFINITE):
+        found = regression.of_any_sign(name, found)
     is_exogenous = regression.model.is_paired and not name.startswith(OF_COVARIATES)
     if is_exogenous and axes[0] is Axis.OBSERVATIONS not in axes[1:]:
         found = found[np.arange(regression.n) // 2]

@@ -65,7 +65,7 @@ def searched(
         )
     reason = (
         f"It was tested, and not proved, in {count} regressions, most of them extreme. Any "
-        "constants were positive, and any symmetric matrices positive definite."
+        "scalar constants were positive."
     )
     return Decision("holds", reason=reason)
 
