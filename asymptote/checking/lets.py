@@ -125,9 +125,11 @@ def _is_same_symbol(declaration: Declaration, definition: Definition) -> bool:
 
 
 def _is_renamed(declaration: Declaration, definition: Definition) -> bool:
-    is_same = Spelling.of(declaration.symbol) == Spelling.of(definition.symbol)
-    is_name = len(atoms_of(definition.right)) == 1 and not definition.arguments
-    return is_same and is_name and declaration.meaning.role is not Role.SIZE
+    if Spelling.of(declaration.symbol) != Spelling.of(definition.symbol):
+        return False
+    own, other = ([x.text for x in atoms_of(side)] for side in (definition.piece, definition.right))
+    is_other = len(other) == 1 and other != own and not definition.arguments
+    return is_other and declaration.meaning.role is not Role.SIZE
 
 
 def _first_symbol(text: Tokens) -> tuple[str, tuple[str, ...]] | None:

@@ -224,7 +224,7 @@ def test_what_needs_a_correct_model_fails_without_one(latex):
         (r"E_{\hat F} (\hat\theta) = \hat\theta", "the bootstrap"),
         (r"E_{X \sim f(\cdot; \theta)} \nabla \log f(X; \theta) = 0", "the word `correct`"),
         (r"\|\hat\theta - \theta\|_1^2 = \|\hat\theta - \theta\|_2^2", "Euclidean"),
-        (r"U^T i^{-1} U \to N(0, 1)^2", "no power or part"),
+        (r"U^T i^{-1} U \to \chi^2(1)^2", "no power or part"),
         (r"(\hat\theta - \theta)_+ = \hat\theta - \theta", "only indices"),
         (r"\nabla_x \ell(\hat\theta) = 0", "not by the data"),
         (r"g^{-1}(g(\theta)) = \theta", "inverse function"),

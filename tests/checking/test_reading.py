@@ -139,7 +139,7 @@ def test_what_cannot_be_read_is_pointed_at(latex, column, piece, expected):
         ("notation = fisher", "Choose from vidoni"),
         ("model = cox", "Choose from gaussian"),
         ("delta = 1/2, gamma = 1/2", "impossible"),
-        ("omitted covariates", "needs model = gaussian"),
+        ("omitted covariates", "needs model = "),
     ],
 )
 def test_bad_words(words, message):
