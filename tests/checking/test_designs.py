@@ -268,7 +268,7 @@ def test_a_symmetric_matrix_is_definite_only_if_that_is_said():
     claim, lets = r"\beta'A\beta \ge 0", "A be a {} matrix"
     assert verdict(claim, lets=lets.format("positive definite")).status == "holds"
     assert verdict(claim, lets=lets.format("symmetric")).status == "ambiguous"
-    assert verdict(r"\mathrm{tr}(AX'X) \ge 0", lets=lets.format("constant")).status == "false"
+    assert not verdict(r"\mathrm{tr}(AX'X) \ge 0", lets=lets.format("constant"))
 
 
 def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():

@@ -194,13 +194,17 @@ def _size_of(reader: Reader, symbol: Symbol) -> str:
 def number_of_instruments(reader: Reader) -> sp.Expr:
     declared = (reader.symbol(x, [Role.INSTRUMENTS]) for x in reader.context.items)
     if symbol := next(filter(None, declared), None):
-        size = _size_of(reader, replace(symbol, name=_name_of_matrix(symbol)))
+        size = _size_of(reader, replace(symbol, name=_name_of_matrix(reader, symbol)))
         return {"nd": number_of_coefficients(reader), "n": sp.S.One}.get(size, INSTRUMENT_COUNT)
     return INSTRUMENT_COUNT
 
 
-def _name_of_matrix(symbol: Symbol) -> str:
-    if symbol.meaning.is_definite:
+def _name_of_matrix(reader: Reader, symbol: Symbol) -> str:
+    context, is_definite = reader.context, symbol.meaning.is_definite
+    if symbol.role is Role.SYMMETRIC and context.is_ordered and not is_definite:
+        answers = str(symbol.meaning), str(replace(symbol.meaning, is_definite=True))
+        is_definite = bool(context.choose(symbol.letter, *answers, doubt=Doubt.SYMBOL))
+    if is_definite:
         return f"{DEFINITE}{symbol.value}"
     return symbol.value or symbol.name.lstrip("\\").upper()
 
@@ -257,7 +261,7 @@ def whole_matrix(reader: Reader, name: str, size: str, is_symmetric: bool = Fals
 
 def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """One with a row for each observation has the design's forms, such as z_i, z̄ and Z_(i)."""
-    name = _name_of_matrix(symbol)
+    name = _name_of_matrix(reader, symbol)
     whole = replace(symbol, name=name) if symbol.role is Role.INSTRUMENTS else symbol
     if (size := _size_of(reader, whole)) == "n":
         return _over_observations(reader, symbol, rest, name)
@@ -322,7 +326,7 @@ def _under_the_null(reader: Reader) -> Reading | None:
     if not matrix or NULL not in reader.context.settings.regression:
         return None
     target = reader.array(reader.context.target.__getitem__, 1)
-    return (whole_matrix(reader, _name_of_matrix(matrix), "qd") * target).whole()
+    return (whole_matrix(reader, _name_of_matrix(reader, matrix), "qd") * target).whole()
 
 
 def covariance_of_errors(reader: Reader, first: Label, second: Label) -> Statistic:

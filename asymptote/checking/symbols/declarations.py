@@ -91,8 +91,6 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         part = _part_of(spelling, parts) if role in POINTS else meaning.part
         meaning = replace(meaning, is_coefficient=is_coefficient, part=part)
         rarer = tuple(replace(meaning, role=x) for x in _NARROWER.get(role, ()))
-        if role is Role.SYMMETRIC and not meaning.is_definite:
-            rarer += (replace(meaning, is_definite=True),)
         if role is Role.LOSS and not has_criterion:  # it may be the one that the fit minimises
             rarer = (Meaning(Role.LOGLIK, meaning.extent, not meaning.is_negated),)
         yield Entry(spelling, (meaning,), Provenance.LET, rarer)

@@ -4,11 +4,12 @@ Outside an expectation the responses are numbers. Within one they are variables,
 averaged is a polynomial in them, and its mean is exact.
 """
 
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache, partial, reduce
 from math import prod
 from operator import add
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly_ctx
@@ -72,7 +73,7 @@ class MeansInRegression:
         self._point = cache(self._fitted_point)
         self.responses, self._moments = cache(self._responses_of), cache(self._moments_of_variables)
         if constants is None and self._model.constraints:
-            constants = _constrained(type(self), regression)
+            constants = _constrained(cast(Hashable, type(self)), regression)
             self.caveat = UNCONSTRAINED * (constants is None)
         self.constants = constants or {}
 
@@ -204,7 +205,7 @@ class MeansInRegression:
 
 
 @lru_cache(maxsize=64)
-def _constrained(kind: type[MeansInRegression], regression: RandomRegression) -> Arrays | None:
+def _constrained(kind: Any, regression: RandomRegression) -> Arrays | None:
     return constrained(regression, lambda x, own: kind(regression, x, constants=own).of(x))
 
 

@@ -59,7 +59,7 @@ class RootSeries:
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __sub__(self, other: Any) -> RootSeries:
+    def __sub__(self, other: Any) -> Any:
         return self + other * -1
 
     def raised(self, exponent: Fraction) -> Any:
