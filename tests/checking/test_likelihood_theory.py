@@ -5,7 +5,7 @@
 
 import pytest
 
-from asymptote import AsymptoteError
+from asymptote import AsymptoteError, check_file
 from tests.checking.test_authors_claims import RIGHT, judged
 
 RIDGE = [r"\lambda be a constant", r"b = \arg\max_\theta \{\ell(\theta) - \lambda \theta^T \theta / 2\}", "j be the observed information"]  # fmt: skip
@@ -109,6 +109,12 @@ def test_a_minimum_is_not_taken_for_a_maximum():
     assert judged(RIGHT, DIVERGENCE[1:2], latex, 1).status == "holds"
     with pytest.raises(AsymptoteError, match="this has a minimum"):
         judged(RIGHT, DIVERGENCE[1:2], latex, 2)
+
+
+def test_aligned_inequalities_are_not_one_product(tmp_path):
+    rows = r"\ell(\hat\theta) &\geq& \ell(\theta_0) \\ \ell(\theta_0) &\leq& \ell(\hat\theta)"
+    (paper := tmp_path / "paper.tex").write_text(f"% asymptote check\n\\begin{{eqnarray}} {rows} \\end{{eqnarray}}")  # fmt: skip
+    assert [x.status for x in check_file(paper)] == ["holds", "holds"]
 
 
 @pytest.mark.parametrize("case", [EXACT[1], INEQUALITIES[2]])

@@ -284,6 +284,8 @@ def begins_anew(row: Tokens, gathered: bool) -> bool:
     texts = outside_brackets(row)
     first = next((usual(x.text) for x in row if x.text not in ("&", "{", "}")), "=")
     if "=" not in texts or first in RELATIONS:
-        return False
+        # Any other sign shows a left side of its own only where it is aligned.
+        has_sign = any(a == "&" and usual(b) in SIGNS for a, b in pairwise(texts))
+        return has_sign and texts[0] != "&" and first not in CONTINUING
     is_aligned = texts[0] != "&" and "&" in texts[: texts.index("=") + 2]
     return first not in CONTINUING or is_aligned or (gathered and first == "-")
