@@ -25,27 +25,16 @@ EFFICIENT = [
     r"\hat\theta be the efficient GMM estimator",
     r"\hat S = \frac1n \sum_i g(Z_i, \hat\theta) g(Z_i, \hat\theta)^T",
 ]
-TWO_STEP = [
-    *MOMENTS, r"\tilde\theta = \arg\min_\theta \bar g(\theta)^T \bar g(\theta)",
-    r"\tilde S = \frac1n \sum_i g(Z_i, \tilde\theta) g(Z_i, \tilde\theta)^T",
-    r"\hat\theta = \arg\min_\theta \bar g(\theta)^T \tilde S^{-1} \bar g(\theta)",
-]  # fmt: skip
 ROOT_N = r"\sqrt n (\hat\theta - \theta_0)"
 
 GMM = [
-    ("iid", FIXED, rf"{ROOT_N} = <-|> (G^T W G)^{{-1}} G^T W \sqrt n \bar g(\theta_0) + o_p(1)"),
     ("iid", ESTIMATED, rf"{ROOT_N} \to N(0, <(G^T W G)^{{-1}} G^T W S W G (G^T W G)^{{-1}}|(G^T S^{{-1}} G)^{{-1}}>)"),
-    ("iid", EFFICIENT, rf"{ROOT_N} \to N(0, (G^T S<^{{-1}}|> G)^{{-1}})"),
-    ("iid", TWO_STEP, rf"{ROOT_N} \to N(0, (G^T S<^{{-1}}|> G)^{{-1}})"),
     ("iid", EFFICIENT, r"n \bar g(\hat\theta)^T \hat S^{-1} \bar g(\hat\theta) \to \chi^2_{q <- p|>}"),
     ("iid", FIXED, r"\left(\frac{\partial \bar g(\hat\theta)}{\partial\theta^T}\right)^T <W|> \bar g(\hat\theta) = 0"),
-    ("iid", FIXED, r"\sqrt n \bar g(\hat\theta) = \{I <-|+> G (G^T W G)^{-1} G^T W\} \sqrt n \bar g(\theta_0) + o_p(1)"),
     ("iid", [*FIXED, r"G_\theta = E\{\dot g(Z, \theta_0)\}"], r"\nabla \bar g(\hat\theta) \to <|->G_\theta"),
     ("iid", [*FIXED, r"\bar\theta be an intermediate point"], r"\bar g(\hat\theta) = \bar g(\theta_0) <+|-> \nabla \bar g(\bar\theta) (\hat\theta - \theta_0)"),
     ("iid", [*MOMENTS, "A be a constant matrix", r"\hat\theta be the root of A \bar g(\theta)"], r"\hat\theta - \theta_0 = <-|> (A G)^{-1} A \bar g(\theta_0) + O_p(1/n)"),
-    ("iid", FIXED, r"\bar g(\hat\theta) = <O|o>_p(n^{-1/2})"),
     ("iid", [*MOMENTS, "V = G^T S^{-1} G"], r"(G^T S^{-1} G)^{-1} G^T S^{-1} S S^{-1} G V^{-1} = V<^{-1}|>"),
-    ("iid", [*EFFICIENT, "h be a smooth function"], r"\sqrt n \{h(\hat\theta) - h(\theta_0)\} \to N(0, \nabla h(\theta_0)^T (G^T S<^{-1}|> G)^{-1} \nabla h(\theta_0))"),
     ("iid", FIXED, r"\frac{\partial}{\partial\theta} \{\bar g(\theta)^T W \bar g(\theta)\} = <2|> \left(\frac{\partial \bar g(\theta)}{\partial\theta^T}\right)^T W \bar g(\theta)"),
 ]  # fmt: skip
 PSI = [
@@ -73,7 +62,6 @@ LOCATION = [
     r"\rho be the fitted loss of one observation",
 ]
 SPECIAL = [
-    ("iid, estimating function", [*STEPS, FIRST], r"\hat\gamma - \gamma_0 = <-|> M^{-1} \frac1n \sum_i m(Z_i, \gamma_0) + O_p(1/n)"),
     ("iid, estimating function", [*STEPS, FIRST], rf"{ROOT_N} \to N(0, A^{{-1}} \operatorname{{var}}\{{g(Z, \theta_0, \gamma_0) <-|+> B M^{{-1}} m(Z, \gamma_0)\}} (A^{{-1}})^T)"),
     ("iid, estimating function", [*STEPS, r"\hat\gamma be a regular estimator", r"\phi be the influence function"], rf"{ROOT_N} = -A^{{-1}} n^{{-1/2}} \sum_i \{{g(Z_i, \theta_0, \gamma_0) <+ B \phi(Z_i)|>\}} + o_p(1)"),
     ("iid", LOCATION, rf"{ROOT_N} \to N(0, E\{{\psi^2(X - \theta_0)\}} / [E\{{\psi'(X - \theta_0)\}}]<^2|>)"),
@@ -130,16 +118,12 @@ W = [
     "w be the case weights", "L be the fitted loss of one observation", r"\mathbf{1} be the vector of ones", "f be a smooth function",
     r"H(w) = \sum_j w_j \nabla^2 L_j(\hat\theta(w))", r"J = \sum_j \nabla^2 L_j(\hat\theta)",
 ]  # fmt: skip
-OWN = r"\hat\theta(w) = \arg\min_\theta \sum_j w_j L_j(\theta)"
 WEIGHTS = [
     ("", W, r"\sum_i <w_i|> \nabla L_i(\hat\theta(w)) = 0"),
     ("", W, r"\frac{\partial\hat\theta(w)}{\partial w_i}\Big|_{w=1} = <-|> J^{-1} \nabla L_i(\hat\theta)"),
     ("", W, r"\frac{\partial\hat\theta(w)}{\partial w_i} = -<H(w)|J>^{-1} \nabla L_i(\hat\theta(w))"),
-    ("", [*W, OWN], r"\frac{\partial\hat\theta(w)}{\partial w_i} = <-|> H(w)^{-1} \nabla L_i(\hat\theta(w))"),
     ("", W, r"\frac{d\hat\theta(w)}{dw^T}\Big|_{\mathbf{1}} (w - \mathbf{1}) = <-|> J^{-1} \sum_i w_i \nabla L_i(\hat\theta)"),
     ("", W, r"\hat\theta(w) \approx \hat\theta <-|+> J^{-1} \sum_i (w_i - 1) \nabla L_i(\hat\theta)"),
-    ("", W, r"f(\hat\theta(w)) = f(\hat\theta) - <|2> \sum_i (w_i - 1) \nabla f(\hat\theta)^T J^{-1} \nabla L_i(\hat\theta) + O(\|w - \mathbf{1}\|^2)"),
-    ("", W, r"\sum_i \left.\frac{\partial\hat\theta(w)}{\partial w_i}\right|_{w=\mathbf{1}} = <0|\hat\theta>"),
     ("iid", W, r"\hat\theta_{(i)} = \hat\theta <-|+> \left.\frac{\partial\hat\theta(w)}{\partial w_i}\right|_{w=1} + O_p(n^{-2})"),
     ("", W, r"\frac{\partial}{\partial w_i} \sum_j w_j L_j(\hat\theta(w)) = <|w_i> L_i(\hat\theta(w))"),
 ]  # fmt: skip

@@ -67,6 +67,8 @@ LIMITS = [
     ("iid", S, r"\sqrt n \begin{pmatrix} \bar X - \mu \\ S^2 - \sigma^2 \end{pmatrix} \to N\left(0, \begin{pmatrix} \sigma^2 & \mu_3 \\ \mu_3 & \mu_4 <- \sigma^4|> \end{pmatrix}\right)"),
     ("iid", [*PAIR, G, r"\Sigma = \operatorname{var}\{(X, Y)^T\}"], r"\sqrt n \{g(\bar X, \bar Y) - g(a, b)\} \to N(0, <|2> \nabla g(a, b)^T \Sigma \nabla g(a, b))"),
     ("iid", [*PAIR, r"\Sigma = \operatorname{var}\{(X, Y)^T\}"], r"\sqrt n (\bar X \bar Y - a b) \to N(0, (<b, a|a, b>) \Sigma (b, a)^T)"),
+    ("iid", S, r"P\{\sqrt n (\bar X - \mu) / S \le x\} = \Phi(x) + \phi(x) \frac{\mu_3 (<2|> x^2 + 1)}{6 \sigma^3 \sqrt n} + O(1/n)"),
+    ("iid", [*X, G], r"g(\bar X_n) \to <|2> g(\mu)"),
     ("iid", X, r"\sqrt n (\log \bar X - \log \mu) \to N(0, \sigma^2 / \mu<^2|>)"),
     ("iid", REGULAR, r"\sqrt n \{g(T_n) - g(\theta)\} \to N(0, \nabla g(\theta)^T V<|^{-1}> \nabla g(\theta))"),
     ("iid", [*REGULAR, r"\hat V be a consistent estimator of V"], r"n (T_n - \theta)^T \hat V<^{-1}|> (T_n - \theta) \to \chi^2_d"),

@@ -17,6 +17,7 @@ from asymptote.algebra.coefficients import from_sympy, n, to_sympy
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
 from asymptote.algebra.polynomials import Monomial, Polynomial
+from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import APPROXIMATES, Claim
@@ -40,6 +41,10 @@ _VACUOUS = (
 
 def for_a_fixed_point(decision: Decision, chain: Chain, link: int, claim: Claim) -> Decision:
     """The decision near the target stands only if the point matters there."""
+    if not any(
+        isinstance(x, nodes.ConstantVector) for x in nodes.every_node(claim.difference.node)
+    ):
+        return decision  # the point was named, as below G_θ, but nothing is taken there
     assert decision.comparison
     bounds, settings = decision.comparison.claim.bounds, claim.theory.settings
     near = replace(decision, reason=_NEAR) if decision.status == "holds" else decision

@@ -21,6 +21,10 @@ _CURVED = (
     "It holds if the null is flat. That of a smooth restriction may be curved, which moves the "
     "restricted fit by O_p(1/n), and the claim is not decided to that order."
 )
+_ANY_WEIGHT = (
+    "An exact claim may rest on which estimate the efficient weight is. Say so, with "
+    "`the GMM estimator with weight ...`."
+)
 _UNTIED = (
     "It fails if the data's values have no tie to the parameter and its model, and none is known. "
     r"Define what is meant by them, as in `let \mu = E(X_i)` or `let \hat\mu = \bar X`."
@@ -60,7 +64,11 @@ def for_an_exact_probability(decision: Decision, claim: Claim) -> Decision:
 
 def for_any_data(decision: Decision, claim: Claim) -> Decision:
     """A fault may only show that nothing has said how the data's values bear on the model."""
-    if decision.status not in ("false", "remainder") or not variables_in(claim.difference):
+    if decision.status not in ("false", "remainder"):
+        return decision
+    if claim.is_algebraic and any(x.name == "efficientgmm" for x in claim.context.items):
+        return Decision("undecided", reason=_ANY_WEIGHT)
+    if not variables_in(claim.difference):
         return decision
     parts = list(nodes.every_node(claim.difference.node))
     if any(isinstance(x, nodes.ModelCumulant) for x in parts):  # as μ(θ) = E_θ(X) has

@@ -127,7 +127,11 @@ def reader_for(
     bodies = [body for body in reached.values() if body]
     habits = _habits([*formulas, *bodies], glossary)
     usual = table_of(settings, vocabulary.entries(habits))
-    declared = list(entries_of(glossary.declarations))
+    # The x of P(T ≤ x) is no value of X, unless it has a subscript somewhere.
+    named = {x.symbol.name for x in glossary.declarations}
+    named |= {x.name for y in (*formulas, *bodies) for x in items_within(y) if x.sub or x.accents}
+    unbound = habits.bounds - named
+    declared = [x for x in entries_of(glossary.declarations) if x.spelling.name not in unbound]
     entries = {definition: definition.entry for definition in reached}
     # Where N is the sample size, n is free to be an index.
     is_resized = any(entry.may_be([Role.SIZE]) for entry in declared)

@@ -50,6 +50,7 @@ def with_moments_as_blocks(
         own = next(points, formula_of(r"\theta")[0].items[0])
         letter = Item(own.name, own.tokens, face=own.face, letter=own.letter)
         found.append(Declaration(letter, Meaning(Role.NUISANCE)))
+    settings = replace(settings, flags=settings.flags - {"correct"})  # the moments are, anyway
     return replace(glossary, declarations=found), settings.with_words("estimating function")
 
 

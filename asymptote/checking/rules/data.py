@@ -74,6 +74,7 @@ def _observations(reader: Reader, symbol: Symbol) -> Observations | None:
         script, above = [above[1]], ""
     last = (script or [above])[-1]
     is_all = script[:-1] in ([], ["1", ":"]) or (script == ["1"] and bool(above))
+    is_all &= not symbol.accents
     if is_all and (above or last) and reader.is_size(as_tokens([above or last], symbol.tokens[0])):
         return sample_of(reader, symbol)
     if symbol.marks == "*" and reader.context.habits.has_bootstrap and not script:

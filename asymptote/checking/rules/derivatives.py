@@ -205,8 +205,8 @@ def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
     if not symbol:
         raise NotationError(
             r"Expected a derivative by the parameter, as in \partial\theta or \partial\theta_r; "
-            f"or `{let_line(variable.letter, Role.PARAMETER)}`, `a smooth function` of it, or "
-            "`a constant`."
+            f"or `{let_line(variable.letter, Role.PARAMETER)}`, `a smooth function` of it, "
+            "`a constant`, or `the case weights`."
         )
     lower, upper = pieces(symbol.sub), text_in(symbol.sup)
     is_row = bool(symbol.marks) or (upper == "t" and "t" not in reader.context.letters.indices)

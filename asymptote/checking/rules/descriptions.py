@@ -1,5 +1,6 @@
 """The operators behind words such as `a consistent estimator of V`, which no author types."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import letters_of
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import Item, formula_of
+from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
@@ -104,12 +106,16 @@ def _weighted_gmm(reader: Reader, rest: Items) -> Reading:
 
 
 def _plain_gmm(reader: Reader, rest: Items) -> Reading:
-    """Its weight estimates the one symmetric matrix that is declared."""
+    """Its weight is the one symmetric matrix that is declared, or any estimator of that."""
     declared = [x.spelling for x in reader.context.table if x.may_be([Role.SYMMETRIC])]
     if len(declared) != 1:
         raise NotationError("Expected `the efficient GMM estimator`, or `... with weight W`.")
-    own = declared[0]
-    return _gmm(reader, _with_error(reader, reader.sum(formula_of(own.latex(own.name))).whole()))
+    (own,) = declared
+    for entry in reader.context.table:
+        given = entry.meanings[0].value
+        if entry.may_be([Role.DEFINED]) and f"estimateof}}({own.name})" in spelled(given.right):
+            return _gmm(reader, reader.factor(deque([given.symbol])).whole())
+    return _gmm(reader, reader.sum(formula_of(own.latex(own.name))).whole())
 
 
 def _efficient_gmm(reader: Reader, rest: Items) -> Reading:

@@ -30,7 +30,9 @@ def mean_error(rows: Observations, name: str, letters: str) -> Statistic:
 def _influence_of(estimator: Spelling) -> str:
     """The name of its loss. T is the same as T_n."""
     plain = estimator._replace(below=()) if estimator.below in (("n",), ("N",)) else estimator
-    return "influence" + re.sub("[^A-Za-z0-9]", "", plain.latex(plain.name))
+    written = plain.latex(plain.name)
+    letters = re.sub("[^A-Za-z]", "", written.replace("omega", "").replace("hat", "h"))
+    return "phi" + letters[:10] + "".join(chr(65 + int(x)) for x in written if x.isdigit())[:2]
 
 
 def linear_part(
