@@ -92,7 +92,6 @@ class Chain:
             context.is_of_posterior_law = True
         context.is_ordered = any(usual(x.text) in INEQUALITIES for x in signs)
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
-        context.is_ordered = any(usual(x.text) in INEQUALITIES for x in signs)
         context.conclusion = formulas[-1 - denied[-1]]
         context.conditions = reader.listed(given) if given else ()
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):

@@ -64,7 +64,6 @@ class Context:
     has_plain_parameter: bool = False
     is_index_free: bool = False
     is_approximate: bool = False
-    is_ordered: bool = False
     # The last side that is said to equal another.
     conclusion: Expression = ()
     # What stands after the bar of a law's variable, and the samples that it holds fixed.
