@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations
 
 import sympy as sp
 
@@ -40,6 +40,7 @@ from asymptote.checking.rules.data import (
     without_size,
 )
 from asymptote.checking.rules.regular import regular_estimate
+from asymptote.checking.rules.usual_fits import require_usual_fit
 from asymptote.checking.rules.weights import fit_with_weights
 from asymptote.checking.settings import OMITTED
 from asymptote.checking.symbols.definitions import Definition
@@ -71,7 +72,7 @@ def _named_point(
         return None
     if symbol.role in (Role.MLE, Role.RESTRICTED, Role.ADJUSTED):
         if symbol.value is not Role.REGULAR:
-            _require_usual_fit(reader, symbol)
+            require_usual_fit(reader, symbol)
         if (
             not stars
             and symbol.value is not Role.REGULAR
@@ -114,35 +115,6 @@ def _named_point(
     return _point_with_role(
         reader, _starred(reader, symbol) if is_open else symbol.role, symbol
     ), script
-
-
-def _require_usual_fit(reader: Reader, symbol: Symbol) -> None:
-    """Beside some symbols, the root of the whole score is not what the author means."""
-    context, roles = reader.context, reader.context.roles
-    if context.has_moment_function:
-        raise NotationError(
-            "Expected `the efficient GMM estimator`, `the GMM estimator with weight W`, or an "
-            r"\arg\min. With as many moments as parameters, declare `the estimating function`."
-        )
-    if symbol.source < Provenance.DEFINITION and Role.UNBIASED_ESTIMATING in roles:
-        doubt = "If this is the MLE, declare it so."
-    elif symbol.role is Role.RESTRICTED and reader.sample.assumptions.estimating_function:
-        doubt = "With no likelihood, there is no restricted MLE."
-    elif "*" in symbol.marks and Role.RANDOM_WEIGHTS in roles:
-        doubt = "A star alone marks a resample, which has no random weights."
-    elif _has_two_steps(reader):
-        doubt = "Each of two steps has an equation of its own."
-    else:
-        return
-    raise NotationError(rf"{doubt} Expected words such as `the root of \sum_i g_i(\theta)`.")
-
-
-def _has_two_steps(reader: Reader) -> bool:
-    """Whether one part's estimating function is given that part alone. No joint fit has it so."""
-    own = (x for x in reader.table if x.may_be([Role.ESTIMATING]) and x.meanings[0].part)
-    names = {x.spelling.name for x in own} if reader.table.parts else set()
-    calls = (b for a, b in pairwise(reader.context.items) if a.name in names and b.is_bracket)
-    return any(len({*map(reader.table.part_in, x.parts)} - {None}) == 1 for x in calls)
 
 
 def _interest_given(reader: Reader, fit: Symbol, rest: Items) -> Estimate | None:

@@ -47,8 +47,8 @@ def linear_part(
     step = (
         sample.inverse_information("r72r73") * rows.score("r73") / to_sympy(total_weight(rows.rows))
     )
-    found += (n * delta(letter + "r72") - covariance) ** 1 * step**1
-    return found**1
+    regular: Statistic = found + (n * delta(letter + "r72") - covariance) ** 1 * step**1
+    return regular**1
 
 
 def regular_estimate(context: Context, estimator: Spelling, rows: Observations) -> Estimate:
