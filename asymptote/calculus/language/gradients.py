@@ -92,7 +92,7 @@ class _Differentiation:
         row, column = at.adjustment.letter, next(self._spare)
         score = nodes.Derivative(at.rows, (row,), UNKNOWN, at.function)
         whole: Node = Sum((score, at.adjustment.node))
-        if isinstance(equation := at.adjustment.node, nodes.Equation):
+        if isinstance(equation := at.adjustment.node, nodes.RootEquation):
             whole = Sum(equation.parts[::2])
         jacobian = _Differentiation(UNKNOWN, column, self._spare).of(whole)
         assert jacobian

@@ -196,7 +196,7 @@ class OwnLawMoment(Sum):
 
 
 @dataclass(frozen=True)
-class Equation(Sum):
+class RootEquation(Sum):
     """The adjustment of a fit that is the root of any function, which is the first part.
 
     The second takes the score away. A third holds at the target the parameters that are not solved

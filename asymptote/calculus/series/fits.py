@@ -280,7 +280,7 @@ class Fits:
 
     def _solution(self, fit: Fit, powers: StepPowers) -> Series:
         """The step, in terms of its own `powers`."""
-        if fit.adjustment and isinstance(equation := fit.adjustment.node, nodes.Equation):
+        if fit.adjustment and isinstance(equation := fit.adjustment.node, nodes.RootEquation):
             if self._about:
                 raise ExpansionError("The root of an equation is expanded only about the target.")
             return StepToRoot(

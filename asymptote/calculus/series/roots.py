@@ -24,7 +24,7 @@ class StepToRoot(Series):
     def __init__(
         self,
         algebra: Algebra,
-        equation: nodes.Equation,
+        equation: nodes.RootEquation,
         series: Callable[[nodes.Node], Series],
         point: Callable[[Series, int], Fit],
     ) -> None:
@@ -45,7 +45,9 @@ class StepToRoot(Series):
 
     def compute(self, degree: int) -> Polynomial:
         return (
-            -self._correction(degree).part(degree).renamed({nodes.Equation.COORDINATE: STEP_LETTER})
+            -self._correction(degree)
+            .part(degree)
+            .renamed({nodes.RootEquation.COORDINATE: STEP_LETTER})
         )
 
     def bound_of_part(self, degree: int, bound: PartBounds) -> Bound:

@@ -92,7 +92,7 @@ def counterexample(claim: Claim, decision: Decision) -> Counterexample | None:
     if claim.context.has_moment_function:
         words = example.description.replace(" is of interest", " is no parameter, but a constant")
         example = replace(example, description=words + "; psi is the moment function")
-    if any(isinstance(x, nodes.Equation) for x in nodes.every_node(claim.difference.node)):
+    if any(isinstance(x, nodes.RootEquation) for x in nodes.every_node(claim.difference.node)):
         # Solving an author's equation in thousands of samples would take a minute.
         return Counterexample(example.description, example.case.n, decision.size, ())
     # A difference that is led by a constant shows in the means, which are quicker to find.

@@ -16,7 +16,9 @@ def vanishes_at_the_roots(statistic: Statistic) -> bool:
     points = dict.fromkeys(map(nodes.point_of, nodes.every_node(statistic.node)))
     rest, algebra = statistic.normal_form, likelihood_algebra(statistic.assumptions)
     for fit in points:
-        if not (fit and fit.adjustment and isinstance(own := fit.adjustment.node, nodes.Equation)):
+        if not (
+            fit and fit.adjustment and isinstance(own := fit.adjustment.node, nodes.RootEquation)
+        ):
             continue
         equation = normal_form(nodes.at_root(own.left, fit), statistic.assumptions)
         if not equation or (greatest := greatest_monomial(equation))[0].scalars:

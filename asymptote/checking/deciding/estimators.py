@@ -159,7 +159,7 @@ def _adjusted_score(score: nodes.Derivative) -> Node | None:
     if (score.rows, score.function) != (fit.rows, fit.function):
         return None
     node, letter = fit.adjustment
-    if isinstance(node, nodes.Equation):  # which is not solved for the score
+    if isinstance(node, nodes.RootEquation):  # which is not solved for the score
         return None
     # By way of a letter of its own, as the score's may be summed within the adjustment.
     inner = nodes.Product((nodes.at_root(node, fit), nodes.Identity((letter, INNER.letter))))

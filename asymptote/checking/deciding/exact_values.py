@@ -39,7 +39,7 @@ _LARGEST_EXPONENT = 100
 _MEANS = nodes.Cumulant | nodes.ModelCumulant
 
 
-class Finding(NamedTuple):
+class Agreement(NamedTuple):
     """In how many models the sides agree; or else the one in which they differ, and by how much."""
 
     agreeing: int
@@ -47,7 +47,7 @@ class Finding(NamedTuple):
     gap: str = ""
 
 
-def evaluated(difference: Statistic, settings: Settings) -> Finding | None:
+def evaluated(difference: Statistic, settings: Settings) -> Agreement | None:
     """None if it cannot be evaluated, or if a gap may be the error of a rule of integration."""
     parts = list(nodes.every_node(difference.node))
     is_drawn = any(isinstance(x, nodes.DrawnPoint) for x in parts)
@@ -61,10 +61,10 @@ def evaluated(difference: Statistic, settings: Settings) -> Finding | None:
                 continue
             is_exact = not any(isinstance(x, _MEANS) for x in parts)
             is_true_gap = is_exact and abs(rough - fine) < fine / 10**6
-            return Finding(0, example, fine.str(3, radius=False)) if is_true_gap else None
+            return Agreement(0, example, fine.str(3, radius=False)) if is_true_gap else None
     except AsymptoteError:
         return None
-    return Finding(count) if count else None
+    return Agreement(count) if count else None
 
 
 def _gap(difference: Statistic, example: Example, seed: int, digits: int) -> tuple[Any, Any]:

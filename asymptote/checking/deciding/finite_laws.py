@@ -43,7 +43,7 @@ class Sizes(NamedTuple):
     outcomes: int
 
 
-class Table(NamedTuple):
+class OutcomeTable(NamedTuple):
     """Its axes are the law, the outcome, and one for each letter.
 
     `bulk` is the size of all that was added up in an entry, which bounds its rounding error.
@@ -54,11 +54,11 @@ class Table(NamedTuple):
     letters: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, array: Numbers, letters: tuple[str, ...] = ()) -> "Table":
+    def of(cls, array: Numbers, letters: tuple[str, ...] = ()) -> "OutcomeTable":
         return contracted([cls(array, np.abs(array), letters)])
 
 
-def contracted(tables: list[Table], kept: tuple[str, ...] | None = None) -> Table:
+def contracted(tables: list[OutcomeTable], kept: tuple[str, ...] | None = None) -> OutcomeTable:
     """The product, summed over each letter that it has twice."""
     letters = [x for table in tables for x in table.letters]
     if kept is None:
@@ -80,7 +80,7 @@ def contracted(tables: list[Table], kept: tuple[str, ...] | None = None) -> Tabl
         return np.einsum(*operands, places[-1])
 
     bulks = (product([x.bulk if x is y else np.abs(x.array) for x in tables]) for y in tables)
-    return Table(product([x.array for x in tables]), reduce(np.add, bulks), kept)
+    return OutcomeTable(product([x.array for x in tables]), reduce(np.add, bulks), kept)
 
 
 class FiniteLaws:
@@ -105,37 +105,37 @@ class FiniteLaws:
         }
         weights = np.exp(draws["chances"] * np.abs(draws["chances"]))
         self._chances = weights / weights.sum(axis=1, keepdims=True)
-        self._known: dict[Node, Table] = {}
+        self._known: dict[Node, OutcomeTable] = {}
 
-    def value(self, node: Node) -> Table:
+    def value(self, node: Node) -> OutcomeTable:
         if node not in self._known:
             self._known[node] = self._value(node)
         return self._known[node]
 
-    def _value(self, node: Node) -> Table:
+    def _value(self, node: Node) -> OutcomeTable:
         unit = np.eye(self._sizes.dim)
         match node:
             case nodes.Scalar(value):
-                return Table.of(self._scalar(value))
+                return OutcomeTable.of(self._scalar(value))
             case nodes.Derivative(letters=letters):
                 array = self._derivative(node)
                 # Its mean was fixed by a sum over the outcomes, which is rounded too.
                 bulk = np.abs(array) + self._mean(np.abs(array)) + (not letters)
-                return contracted([Table(array, bulk[:, : array.shape[1]], letters)])
+                return contracted([OutcomeTable(array, bulk[:, : array.shape[1]], letters)])
             case nodes.SmoothDerivative(letters=letters) | nodes.Coordinate(letters=letters):
                 key = getattr(node, "name", None), node.at
-                return Table.of(self._free(key, len(letters), self._varies(node)), letters)
+                return OutcomeTable.of(self._free(key, len(letters), self._varies(node)), letters)
             case nodes.ConstantVector(name, letters):
-                return Table.of(self._free(name, 1, False), letters)
+                return OutcomeTable.of(self._free(name, 1, False), letters)
             case nodes.Unit(position, letters):
                 place = position if isinstance(position, int) else 0
-                return Table.of(unit[None, None, place], letters)
+                return OutcomeTable.of(unit[None, None, place], letters)
             case nodes.Identity(letters):
-                return Table.of(unit[None, None], letters)
+                return OutcomeTable.of(unit[None, None], letters)
             case nodes.Inverse(rows, letters, at, observed, nuisance, None) if observed or not at:
                 hessian = nodes.Derivative(rows, ("r", "s"), at)
                 array = self._derivative(hessian) if observed else self._information(rows)
-                return self._inverse(Table.of(array, hessian.letters), nuisance, letters)
+                return self._inverse(OutcomeTable.of(array, hessian.letters), nuisance, letters)
             case nodes.MatrixInverse(body, axes, letters, nuisance):
                 return self._inverse(contracted([self.value(body)], axes), nuisance, letters)
             case nodes.LogDet(body, axes, nuisance):
@@ -145,25 +145,27 @@ class FiniteLaws:
                 )
                 array = np.linalg.slogdet(matrix.array[..., start:, start:]).logabsdet
                 slopes = np.abs(self._inverse(matrix, nuisance, axes).array)
-                return Table(array, np.abs(array) + (slopes * matrix.bulk).sum(axis=(2, 3)))
+                return OutcomeTable(array, np.abs(array) + (slopes * matrix.bulk).sum(axis=(2, 3)))
             case Supremum(parts, known):
                 arrays, bulks, _ = zip(*map(self.value, parts + known), strict=True)
-                return Table(reduce(np.maximum, arrays), reduce(np.add, bulks))
+                return OutcomeTable(reduce(np.maximum, arrays), reduce(np.add, bulks))
             case nodes.Sum(parts):
                 return self._sum([self.value(x) for x in parts])
             case nodes.Product(parts):
-                return contracted([Table.of(np.ones((1, 1))), *map(self.value, parts)])
+                return contracted([OutcomeTable.of(np.ones((1, 1))), *map(self.value, parts)])
             case nodes.Power(body, exponent):
                 array, bulk, _ = self.value(body)
                 power = float(exponent)
                 error = abs(power) * np.abs(array) ** (power - 1) * bulk
                 if 0 < power < 1:  # the slope of a root is infinite at zero
                     error = np.fmin(error, (_ROUNDING * bulk) ** power / _ROUNDING)
-                return Table(array**power, error)
+                return OutcomeTable(array**power, error)
             case nodes.Function(name, body):
                 array, bulk, _ = self.value(body)
                 found = getattr(np, name)(array)
-                return Table(found, np.abs(found) + bulk * (found if name == "exp" else 1 / array))
+                return OutcomeTable(
+                    found, np.abs(found) + bulk * (found if name == "exp" else 1 / array)
+                )
             case nodes.Cumulant(parts) if not self._varies(node):
                 return self._cumulant([self.value(x) for x in parts])
         raise ExpansionError(_BEYOND)
@@ -284,27 +286,31 @@ class FiniteLaws:
 
         return np.asarray(_number(value, {x: number(x) for x in symbols}) * np.ones((1, 1)))
 
-    def _inverse(self, matrix: Table, nuisance: bool, letters: tuple[str, ...]) -> Table:
+    def _inverse(
+        self, matrix: OutcomeTable, nuisance: bool, letters: tuple[str, ...]
+    ) -> OutcomeTable:
         start, found = self._sizes.interest * nuisance, np.zeros_like(matrix.array)
         block = matrix.array[..., start:, start:]
         is_singular = ~np.isfinite(np.linalg.slogdet(block).logabsdet)[..., None, None]
         inverse = np.linalg.inv(np.where(is_singular, np.eye(block.shape[-1]), block))
         found[..., start:, start:] = np.where(is_singular, np.nan, inverse)
-        return contracted([Table(found, np.abs(found) @ matrix.bulk @ np.abs(found), letters)])
+        return contracted(
+            [OutcomeTable(found, np.abs(found) @ matrix.bulk @ np.abs(found), letters)]
+        )
 
-    def _sum(self, tables: list[Table]) -> Table:
+    def _sum(self, tables: list[OutcomeTable]) -> OutcomeTable:
         """A plain 0 fits any shape."""
         letters = max((x.letters for x in tables), key=len, default=())
         terms = [contracted([x], letters) for x in tables if len(x.letters) == len(letters)]
         zero = np.zeros((1, 1) + (1,) * len(letters))
-        return Table(
+        return OutcomeTable(
             sum((x.array for x in terms), zero), sum((x.bulk for x in terms), zero), letters
         )
 
-    def _cumulant(self, parts: list[Table]) -> Table:
-        def moment(tables: list[Table], weight: int = 1) -> Table:
+    def _cumulant(self, parts: list[OutcomeTable]) -> OutcomeTable:
+        def moment(tables: list[OutcomeTable], weight: int = 1) -> OutcomeTable:
             array, bulk, letters = contracted(tables)
-            return Table(weight * self._mean(array), abs(weight) * self._mean(bulk), letters)
+            return OutcomeTable(weight * self._mean(array), abs(weight) * self._mean(bulk), letters)
 
         if len(parts) == 1:
             return moment(parts)

@@ -46,7 +46,7 @@ _MOST_POSITIONS = 2
 _POSITIONS = [sp.Rational(a, b) for b in range(2, 7) for a in {1, b - 1}]
 
 
-class Part(NamedTuple):
+class Subclaim(NamedTuple):
     """An equality that a claim rests on, and what it means if it fails."""
 
     claim: Claim
@@ -141,7 +141,7 @@ def _position_from(common: sp.Expr, unknown: sp.Symbol) -> sp.Rational | None:
     return next((root for root in roots if root.is_Rational), None)
 
 
-def parts_of(claim: Claim) -> Iterator[Part]:
+def parts_of(claim: Claim) -> Iterator[Subclaim]:
     first, second = (nodes.randomness(x.reading.statistic.node) for x in (claim.left, claim.right))
     is_drawn = nodes.posteriors_in(claim.left.reading.statistic.node)
     if claim.relation != EQUALS and first and second and not first & second and not is_drawn:
@@ -159,7 +159,7 @@ def parts_of(claim: Claim) -> Iterator[Part]:
     if claim.has_law:
         yield from _parts_of_law(claim)
     elif claim.relation == EQUALS or claim.bounds or claim.theory.vanishes(claim.difference):
-        yield Part(claim)
+        yield Subclaim(claim)
     else:
         # The series of a probability has a remainder of its own.
         own = claim.left.reading.bounds + claim.right.reading.bounds
@@ -167,7 +167,7 @@ def parts_of(claim: Claim) -> Iterator[Part]:
         for bounds in _tolerances(claim):
             if not is_covered(cut, bounds, PROPORTIONAL):
                 raise ExpansionError("A probability is expanded only to order 1/n.")
-            yield Part(replace(claim, bounds=bounds))
+            yield Subclaim(replace(claim, bounds=bounds))
 
 
 def _tolerances(claim: Claim) -> list[tuple[StatedRemainder, ...]]:
@@ -208,24 +208,26 @@ def _is_increment(claim: Claim, terms: list[Statistic]) -> bool:
     return len(terms) == 2 and all(vanishes(x) or vanishes(moved_to_the_target(x)) for x in sides)
 
 
-def _parts_of_law(claim: Claim) -> Iterator[Part]:
+def _parts_of_law(claim: Claim) -> Iterator[Subclaim]:
     variable, law = (claim.left, claim.right)[:: 1 if claim.right.reading.law else -1]
     assert law.reading.law
     variance, higher, stated_size, *_ = law.reading.law
     _require_size(claim, variable.reading.shape, stated_size)
     if any(x.reading.law and x.reading.law.freedoms for x in (variable, law)):
-        yield from (Part(x, failure) for failure, x in conditions_of_ratio(claim, variable, law))
+        yield from (
+            Subclaim(x, failure) for failure, x in conditions_of_ratio(claim, variable, law)
+        )
         return
     mean = replace(law.reading, law=None)
     own = variable.reading.law
 
     def part(
         what: str, latex: str, left: Reading, right: Reading, bounds: tuple[StatedRemainder, ...]
-    ) -> Part:
+    ) -> Subclaim:
         sides = Side(latex, replace(left, bounds=())), Side("", replace(right, bounds=()))
         found = Claim.of(*sides, claim.relation, bounds, claim.theory, claim.context)
         found = replace(found, needs_series=not (own or claim.theory.settings.model))
-        return Part(found, f"{what} is not that of the law.")
+        return Subclaim(found, f"{what} is not that of the law.")
 
     if root := variable.reading.root:  # the law of A^{1/2} X says that of X
         if not (_is_spherical(variance, claim) and mean.is_zero):
@@ -263,7 +265,7 @@ def _parts_of_law(claim: Claim) -> Iterator[Part]:
     cumulants = [x.statistic for x in (variance, *higher)]
     is_limit = not (is_exact or law.reading.bounds or held)
     if is_limit and (decision := claim.theory.in_the_limit(centred.statistic, cumulants)):
-        yield Part(claim, decision.reason, decision)
+        yield Subclaim(claim, decision.reason, decision)
         return
     shown = rf"\left\{{{variable.latex}\right\}}"
     # A centre that is random, as in N(θ̂, V), stays with the variable.

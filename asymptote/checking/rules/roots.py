@@ -30,7 +30,7 @@ from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol
 from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import inverse
 
-_COMPONENT, _COORDINATE = nodes.Equation.COMPONENT, nodes.Equation.COORDINATE
+_COMPONENT, _COORDINATE = nodes.RootEquation.COMPONENT, nodes.RootEquation.COORDINATE
 # No author can type this name.
 _STEP = "the unknown step"
 NOT_AT_THE_TARGET = (
@@ -144,7 +144,7 @@ def _solved(reader: Reader, function: Statistic, part: Axis | None) -> Estimate:
         inverted = inverse(slope)
     named = (((x**1 * delta(ROW.letter + _COMPONENT)) ** 1).node for x in parts)
     ends = delta(ROW.letter + _COORDINATE) * delta(COLUMN.letter + _COMPONENT)
-    equation = nodes.Equation(tuple(named), ((inverted**1 * ends) ** 1).node)
+    equation = nodes.RootEquation(tuple(named), ((inverted**1 * ends) ** 1).node)
     assert sample.mle.fit
     fit = replace(sample.mle.fit, adjustment=Adjustment(equation, _COMPONENT))
     return Estimate(plain_point(fit, unknown), sample.population)

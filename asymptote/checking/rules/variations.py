@@ -137,7 +137,7 @@ def plain_point(fit: Fit, like: Estimate) -> Fit | None:
     given = Statistic(node, like.population, frozenset([letter]))
     if fit.restricted:
         return fit
-    if isinstance(node, nodes.Equation):
+    if isinstance(node, nodes.RootEquation):
         return _plain_root(fit, replace(given, node=node.left), like)
     if fit.rows:
         if not given.normal_form:
