@@ -1,11 +1,9 @@
 """A claim's reader, with a table filled from the notation, the definitions and the `let`s."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 
 from asymptote.calculus.language.samples import Sample
 from asymptote.checking.latex.rewrites import Rewrite, Rewriter
@@ -26,6 +24,7 @@ from asymptote.checking.reading.choices import Choices
 from asymptote.checking.reading.complaints import RepeatedIndex, pointing_at
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.exponential_families import functions_in, natural_family
+from asymptote.checking.reading.habits import MOMENT_NAMES, habits_of
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import alike
@@ -45,9 +44,6 @@ _NO_NATURAL_FAMILY = (
     "The claim has a function of this density, which is therefore not arbitrary. Expected a "
     "natural exponential family, as in exp{θ'T(y) - b(θ)} h(y)."
 )
-_VIDONIS = (r"\omega", r"\nu")
-_ORDERS = (r"\le", r"\ge", "<", ">")
-_MOMENTS = ("E", "var", "Var", "cov", "Cov", "cum")
 _TENSORS = (Role.LOGLIK, Role.SCORE, Role.MOMENT, Role.CUMULANT, Role.ESTIMATING, Role.INFORMATION)
 
 
@@ -125,7 +121,7 @@ def reader_for(
         [*formulas, *(formula_of(spelling(x)) for _, x in settings.adjustments)]
     )
     bodies = [body for body in reached.values() if body]
-    habits = _habits([*formulas, *bodies], glossary)
+    habits = habits_of([*formulas, *bodies], glossary.symbols)
     usual = table_of(settings, vocabulary.entries(habits))
     # The x of P(T ≤ x) is no value of X, unless it has a subscript somewhere.
     named = {x.symbol.name for x in glossary.declarations}
@@ -204,62 +200,6 @@ def _written_density(
     return None
 
 
-def _habits(formulas: Sequence[Expression], glossary: Glossary) -> Habits:
-    items = [item for formula in formulas for item in items_within(formula)]
-    own = {x.face.variant for x in glossary.symbols}
-    texts = {token.text for formula in formulas for token in tokens_of(formula)}
-    logged = [
-        after
-        for formula in (*formulas, *(part for item in items for part in item.parts))
-        for term in formula
-        for sign, after in zip(term.items, term.items[1:], strict=False)
-        if sign.name.lstrip("\\") in ("log", "ln")
-    ]
-    stars = (
-        (x.name in _MOMENTS and text_in(x.sub) + x.marks == "*")
-        or (x.accents in ((r"\hat",), (r"\bar",)) and x.marks == "*")
-        for x in items
-    )
-    has_inequality = any(x.name in (*_ORDERS, r"\in", r"\notin", r"\ni") for x in items)
-    ends = {
-        part[-1].items[-1].name
-        for part in (part for item in items for part in item.parts)
-        if [x for x in part[-1].items[-2:-1] if x.name in _ORDERS] and part[-1].items[-1].is_bare
-    }
-    points = (
-        lone_item(b.parts[0]) for a, b in pairwise(items) if a.name == r"\Phi" and b.is_bracket
-    )
-    ends |= {x.name for x in points if x and x.is_bare and has_inequality}
-    return Habits(
-        is_vidonis=bool(texts & set(_VIDONIS) - own) or any(map(_is_vidonis, items)),
-        logs_likelihood=any(x.name == "L" for x in items_within((term_of(logged),))),
-        has_bootstrap=any(stars),
-        has_ratio_law=any(_ends_in_ratio_law(x[-1].items) for x in formulas),
-        has_event=has_inequality,
-        has_normal_variable=has_inequality
-        and "Z" in texts
-        and all(x.name != "Z" for x in items_within(formulas[0])),
-        bounds=frozenset(x for x in ends & set("ctuxyz") if sum(y.name == x for y in items) > 1),
-        has_normal_cdf=r"\Phi" in texts and has_inequality,
-        has_chi_square_cdf=has_inequality
-        and any(x.name == r"\chi" or (x.name in ("G", "g") and x.sub) for x in items),
-    )
-
-
-def _ends_in_ratio_law(items: Sequence[Item]) -> bool:
-    symbol = items[-2] if items[1:] and items[-1].is_bracket else items[-1]
-    return symbol.name in ("t", "F") and (bool(symbol.sub) or symbol is not items[-1])
-
-
-def _is_vidonis(item: Item) -> bool:
-    """i^{rs}, a subset q, a bar on a cumulant, or the symbol of cross-validation."""
-    is_barred = item.name == r"\kappa" and item.accents == (r"\bar",)
-    if is_barred or re.match(r"\(?q'*(?![+-])", text_in(item.sub)):
-        return True
-    is_inverse = item.name == "i" and len(upper := pieces(item.sup)) == 2 and "-" not in upper
-    return is_inverse or (item.name == r"\Psi" and text_in(item.sub).startswith("CV"))
-
-
 def _reader(
     subject: _Subject,
     habits: Habits,
@@ -316,7 +256,7 @@ def _points_in(formula: Expression) -> list[Item]:
         found += [item, *(x for part in parts for x in _points_in(part))]
         if item.name not in (r"\partial", r"\nabla") and "=" not in pieces(item.sub):
             with suppress(ReadingError):
-                below = item.sub and r"\omega" in pieces(item.sub) and item.name not in _MOMENTS
+                below = item.sub and r"\omega" in pieces(item.sub) and item.name not in MOMENT_NAMES
                 found += items_within(parsed(item.sub)) if below else []
     return found
 

@@ -8,37 +8,35 @@ the operand has several points, as in ∂{ℓ(θ) - ℓ(θ̂)}/∂θ, is it the 
 from collections import deque
 from dataclasses import replace
 from functools import partial
-from itertools import zip_longest
 
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import UNKNOWN
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
-from asymptote.checking.latex.scripts import as_tokens, is_letter, pieces, text_in
+from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, in_brackets, lone_item, term_of
-from asymptote.checking.latex.tokens import Tokens, written
+from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading.reader import Items, Reader, catch_up
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ROW, Axis
 from asymptote.checking.rules import variations
 from asymptote.checking.rules.data import data
+from asymptote.checking.rules.derivative_signs import order_of, steps_of_fraction, steps_of_sign
 from asymptote.checking.rules.differentiation import (
     Differentiation,
     one_derivative,
     with_point_put_back,
 )
-from asymptote.checking.rules.indices import DOTS, MOST_INDICES, upper_indices, within_rank
+from asymptote.checking.rules.indices import DOTS, upper_indices, within_rank
 from asymptote.checking.rules.points import depends_on_unknown, parameter_item, point
 from asymptote.checking.rules.reparametrisations import (
     by_other_parameter,
-    is_reparametrisation,
     other_parameter_in,
 )
 from asymptote.checking.rules.values import argument_of_values
 from asymptote.checking.rules.weights import by_weights
-from asymptote.checking.symbols.guesses import let_line
-from asymptote.checking.symbols.meanings import DATA, FUNCTIONS, POINTS, Role
+from asymptote.checking.symbols.meanings import FUNCTIONS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.limits import budget
@@ -52,7 +50,7 @@ def operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if found := _by_variable(reader, symbol, rest):
         return found
     if symbol.parts:
-        steps, above = _leibniz(reader, symbol)
+        steps, above = steps_of_fraction(reader, symbol)
         if above:
             # In ∂ log f/∂θ (x; θ) the arguments follow the fraction.
             is_open = (
@@ -68,7 +66,7 @@ def operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     elif symbol.role is Role.PARTIAL and upper_indices(symbol):
         return _inverse_hessian(reader, symbol, rest)
     else:
-        steps = _steps_of_sign(reader, symbol)
+        steps = steps_of_sign(reader, symbol)
     while (
         rest
         and not rest[0].parts
@@ -76,7 +74,7 @@ def operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     ):
         if upper_indices(sign):
             break
-        steps = _steps_of_sign(reader, sign) + steps
+        steps = steps_of_sign(reader, sign) + steps
         rest.popleft()
     if not rest:
         raise NotationError("Expected something to differentiate.")
@@ -128,7 +126,7 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         if sign.role is Role.GRADIENT and rest and not sign.sup and _is_weight(reader, named):
             return by_weights(reader, [named], deque(rest.popleft() for _ in range(len(rest))))
         is_variable = variations.is_variable(reader, named) and sign.role is Role.GRADIENT
-        order = _order(reader, sign.sup) if is_variable else 0
+        order = order_of(reader, sign.sup) if is_variable else 0
         return variations.by_variable(reader, named, order, rest) if order and rest else None
     (mark, *above), below = (part[0].items for part in sign.parts)
     variables = below[1::2]
@@ -138,15 +136,15 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         whole = in_brackets([sign.whole, replace(brackets, sub=())])
         return reader.factor(deque([replace(whole, sub=brackets.sub)]))
     if variables and all(_is_weight(reader, x) for x in variables):
-        steps = [x for x in variables for _ in range(_order(reader, x.sup))]
-        if len(steps) != _order(reader, mark.sup) or not (above or rest):
+        steps = [x for x in variables for _ in range(order_of(reader, x.sup))]
+        if len(steps) != order_of(reader, mark.sup) or not (above or rest):
             raise NotationError("Expected a function, and an order that matches the variables.")
         operand = deque(above or [rest.popleft() for _ in range(len(rest))])
         return reader.decorated(by_weights(reader, steps, operand), sign)
     if len({x.name for x in variables}) != 1 or not variations.is_variable(reader, variables[0]):
         return None
-    order = sum(_order(reader, x.sup) for x in variables)
-    if order != _order(reader, mark.sup) or not (above or rest):
+    order = sum(order_of(reader, x.sup) for x in variables)
+    if order != order_of(reader, mark.sup) or not (above or rest):
         raise NotationError("Expected a function, and an order that matches the variables.")
     found = variations.by_variable(reader, variables[0], order, deque(above) or rest)
     return reader.decorated(found, sign)
@@ -165,78 +163,6 @@ def are_arguments(reader: Reader, brackets: Item) -> bool:
     first = brackets.parts[0]
     is_plain = brackets.separators or point(reader, first) or data(reader, first)
     return bool(is_plain or argument_of_values(reader, first))
-
-
-def _steps_of_sign(reader: Reader, sign: Symbol) -> list[Differentiation]:
-    order = _order(reader, sign.sup)
-    below = [Item(x, ()) for x in pieces(sign.sub)]
-    if not reader.context.has_known_notation and any(reader.may_be(x, *DATA) for x in below):
-        raise NotationError("Expected a derivative by the parameter, and not by the data.")
-    if any(reader.may_be(x, *POINTS) for x in below):
-        variables = [x for term in reader.formula(_without_commas(sign.sub)) for x in term.items]
-        steps = [step for item in variables for step in _steps_along(reader, item)]
-    else:
-        steps = [Differentiation(index) for index in pieces(sign.sub)]
-    steps = steps or [Differentiation()]
-    if order > len(steps) == 1:
-        steps *= order
-    elif sign.sup and order != len(steps):
-        raise NotationError("Expected the order of the derivative to match its coordinates.")
-    return [x._replace(is_row=True) for x in steps] if sign.marks and order == 1 else steps
-
-
-def _without_commas(script: Tokens) -> Tokens:
-    return tuple(token for token in script if token.text != ",")
-
-
-def _order(reader: Reader, script: Tokens) -> int:
-    order = reader.script(script).constant("the order of a derivative") if script else 1
-    if order not in range(1, MOST_INDICES + 1):
-        raise NotationError(f"Expected a derivative of order 1 to {MOST_INDICES}.")
-    return int(order)
-
-
-def _steps_along(reader: Reader, variable: Item) -> list[Differentiation]:
-    """∂θ, ∂θ', ∂θ_r or ∂θ². A point such as θ̂ may stand for the parameter here."""
-    symbol = reader.symbol(variable, POINTS)
-    if not symbol and is_reparametrisation(reader, variable):
-        step = Differentiation(is_row=bool(variable.marks), per=replace(variable, sup=(), marks=""))
-        return [step] * _order(reader, variable.sup)
-    if not symbol:
-        raise NotationError(
-            r"Expected a derivative by the parameter, as in \partial\theta or \partial\theta_r; "
-            f"or `{let_line(variable.letter, Role.PARAMETER)}`, `a smooth function` of it, "
-            "`a constant`, or `the case weights`."
-        )
-    lower, upper = pieces(symbol.sub), text_in(symbol.sup)
-    is_row = bool(symbol.marks) or (upper == "t" and "t" not in reader.context.letters.indices)
-    named = None if symbol.role is Role.PARAMETER else symbol
-    if is_letter(upper) and not lower and not is_row:
-        return [Differentiation(upper, variable=named)]
-    lower = [] if named and reader.is_size(symbol.sub) else lower
-    if len(lower) > 1:
-        raise NotationError("Expected one index on each coordinate.")
-    part = reader.context.vocabulary.block_of(reader, symbol)
-    lower = [] if part and not symbol.meaning.part and text_in(symbol.sub).isdigit() else lower
-    step = Differentiation(
-        lower[0] if lower else None, is_row, symbol.meaning.is_coefficient, named, part
-    )
-    return [step] * (1 if upper == "t" else _order(reader, symbol.sup))
-
-
-def _leibniz(reader: Reader, fraction: Symbol) -> tuple[list[Differentiation], Items]:
-    (sign, *above), below = (part[0].items for part in fraction.parts)
-    steps: list[Differentiation] = []
-    if len(below) == 3 and below[1].name == below[2].name:  # ∂θ_r θ_s, with one sign for both
-        below = (*below[:2], below[0], below[2])
-    for mark, variable in zip_longest(below[::2], below[1::2]):
-        if not variable or mark.name not in (r"\partial", "d"):
-            raise NotationError(r"Expected \partial\omega_r \partial\omega_s below the line.")
-        along = _steps_along(reader, variable)
-        steps += along if along[1:] else along * _order(reader, mark.sup)
-    if (sign.sup or len(below) == 2) and _order(reader, sign.sup) != len(steps):
-        raise NotationError("Expected the order of the derivative to match its coordinates.")
-    return steps, deque(above)
 
 
 def _inverse_hessian(reader: Reader, sign: Symbol, rest: Items) -> Reading:

@@ -13,7 +13,8 @@ from asymptote.checking.latex.syntax import Item, items_within, term_of
 from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.rules.points import any_point, parameter_item, point
+from asymptote.checking.rules.nearby_points import any_point
+from asymptote.checking.rules.points import parameter_item, point
 from asymptote.checking.rules.regression_scripts import HAT
 from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol

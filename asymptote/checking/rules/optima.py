@@ -25,7 +25,8 @@ from asymptote.checking.rules.criteria import find_large_penalty, find_own_loss
 from asymptote.checking.rules.derivatives import differentiated
 from asymptote.checking.rules.differentiation import Differentiation
 from asymptote.checking.rules.exponents import likelihood_and_prior
-from asymptote.checking.rules.points import any_point, held_at, point
+from asymptote.checking.rules.nearby_points import any_point
+from asymptote.checking.rules.points import held_at, point
 from asymptote.checking.rules.posteriors import smooth_functions
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.meanings import Role

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, combinations
+from itertools import chain
 
 import sympy as sp
 
@@ -30,7 +30,7 @@ from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.complaints import without_place
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Items, Reader
-from asymptote.checking.reading.readings import Reading, total
+from asymptote.checking.reading.readings import total
 from asymptote.checking.reading.shapes import BLOCKS, ROW, Axis
 from asymptote.checking.rules.data import (
     data,
@@ -39,6 +39,7 @@ from asymptote.checking.rules.data import (
     selected,
     without_size,
 )
+from asymptote.checking.rules.nearby_points import any_point, between, near_point
 from asymptote.checking.rules.regular import regular_estimate
 from asymptote.checking.rules.usual_fits import require_usual_fit
 from asymptote.checking.rules.weights import fit_with_weights
@@ -181,7 +182,7 @@ def _data_alone(reader: Reader, brackets: Item, surely: bool) -> Observations | 
 def _point_with_role(reader: Reader, role: Role, symbol: Symbol) -> Estimate:
     context, key = reader.context, (symbol.spelling, symbol.face)
     if role is Role.ANY_POINT:
-        found: Estimate = context.once(key, lambda: _near_point(reader) or any_point(reader))
+        found: Estimate = context.once(key, lambda: near_point(reader) or any_point(reader))
     elif role is Role.INTERMEDIATE:
         found = context.once(key, lambda: _intermediate(reader, symbol))
     else:
@@ -217,27 +218,6 @@ def _may_be_to_solve(context: Context) -> bool:
     has_zero = any(item.name == "0" for item in context.items)
     has_others = context.roles & {Role.MLE, Role.TARGET, Role.MEAN, Role.INTEGRAL}
     return has_zero and not (has_others or context.has_known_notation)
-
-
-def any_point(reader: Reader) -> Estimate:
-    """The target plus h/√n, for a constant vector h of its own."""
-    context = reader.context
-    step = context.vector(f"h{len(context.vectors) or ''}")
-    context.has_free_point = True
-    return context.sample.point(context.target["r"] + step["r"] * context.reach)
-
-
-def _near_point(reader: Reader) -> Estimate | None:
-    """A Taylor series may be meant for a fixed n, as its point tends to the one other point."""
-    context, answers = reader.context, ("is within the range of the MLE", "is closer")
-    others = context.roles & {Role.MLE, Role.TARGET}
-    if not context.may_fix_size or others == {Role.MLE, Role.TARGET}:
-        return None
-    if not context.choose("a free point", *answers, doubt=Doubt.EXISTENCE):
-        return None
-    centre = context.sample.mle if Role.MLE in others else context.target
-    step = context.small(Reading(context.vector(f"h{len(context.vectors) or ''}")["r"]))
-    return context.sample.point(centre["r"] + step.statistic)
 
 
 def _intermediate(reader: Reader, symbol: Symbol) -> Estimate:
@@ -277,19 +257,6 @@ def _is_at_rest(reader: Reader, item: Item) -> bool:
     body = items_within(symbol.value.body(reader.context.words)) if symbol else ()
     is_parameter = reader.may_be(Item(item.name, item.tokens, face=item.face), Role.PARAMETER)
     return is_parameter and not any(reader.may_be(x, Role.INTERMEDIATE) for x in body)
-
-
-def between(context: Context, letter: str, ends: dict[str, Estimate]) -> Estimate:
-    """On the line between some two of the ends."""
-    if not (pairs := list(combinations(ends, 2))):
-        raise NotationError("Expected the two points between which this one lies.")
-    answers = (f"lies between {first} and {second}" for first, second in pairs)
-    pair = pairs[context.choose(letter, *answers, doubt=Doubt.EXISTENCE) if pairs[1:] else 0]
-    start, end = (ends[name]["r"] for name in pair)
-    number = len(context.positions)
-    context.positions.append(sp.Symbol(f"t{number + 1}"))
-    position = (context.known_positions or context.positions)[number]
-    return context.sample.point((1 - position) * start + position * end)
 
 
 def _adjusted(reader: Reader, rows: Observations, primes: int) -> Estimate:

@@ -26,7 +26,7 @@ from asymptote.checking.reading.readings import Reading, rates
 from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.rules.calls import count_of, expectation_over
 from asymptote.checking.rules.data import data, sample_of, variable_of, variables, without_size
-from asymptote.checking.rules.points import between
+from asymptote.checking.rules.nearby_points import between
 from asymptote.checking.rules.scalar_arrays import stacked_size
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
