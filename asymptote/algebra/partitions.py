@@ -4,12 +4,12 @@ A partition of 0, ..., size - 1 is a tuple that gives, for each member, the firs
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import combinations
 from math import comb, factorial, prod
 from operator import itemgetter
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from sympy.utilities.iterables import multiset_partitions
 
@@ -171,3 +171,10 @@ def cumulant_of(variables: Sequence[T]) -> list[tuple[int, list[tuple[T, ...]]]]
         (multiple, [tuple([variables[place] for place in moment]) for moment in moments])
         for moments, multiple in multiples.items()
     ]
+
+
+def moment_less_cumulant(
+    order: int, cumulant: Callable[[int], Any], moment: Callable[[int], Any]
+) -> Any:
+    """Of one variable, at an order of 1 or more. It needs only those of lower orders."""
+    return sum(comb(order - 1, k - 1) * cumulant(k) * moment(order - k) for k in range(1, order))

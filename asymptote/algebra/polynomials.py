@@ -198,6 +198,14 @@ class Polynomial:
         alone = len(self._labelled) == 1 and not self._families
         return self._labelled.get(UNIT) if alone else None
 
+    def ratio_to(self, other: "Polynomial") -> Coefficient | None:
+        """c, if this is c times the other and neither is zero."""
+        above, below = self.as_dict(), other.as_dict()
+        if above.keys() != below.keys():
+            return None
+        ratios = {value / below[term] for term, value in above.items()}
+        return ratios.pop() if len(ratios) == 1 else None
+
     def scaled(self, factor: Coefficient) -> "Polynomial":
         if factor == ONE or not factor:
             return self if factor else Polynomial()

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.relations import needs_its_terms
 from asymptote.checking.latex.atoms import atoms_of, atoms_within
+from asymptote.checking.latex.typography import SUMS
 from asymptote.checking.reading.choices import Choices, Doubt, Picks, Question
 from asymptote.checking.reading.complaints import MisshapenError
 from asymptote.checking.settings import Settings
@@ -23,7 +24,7 @@ Judge: TypeAlias = Callable[[Chain, Settings, Choices], Verdict]
 MOST_READINGS = 96
 _MOST_RARE_ANSWERS = 2
 _OF_A_NULL = {*PARTS, Role.RESTRICTION, Role.RESTRICTION_MATRIX, Role.CONTRASTS}
-_OF_MATRICES, _SUMS = ("tr", "Tr", "trace", "det"), (r"\sum", r"\prod")
+_OF_MATRICES = ("tr", "Tr", "trace", "det")
 
 
 class _Outcome(NamedTuple):
@@ -67,7 +68,7 @@ def _shows_matrices(chain: Chain) -> bool:
     sides = (atoms_of(tuple(side), chain.glossary.words) for side in chain.statement.sides)
     return any(
         atom.text.lstrip("\\") in _OF_MATRICES
-        or any(x.atoms and x.atoms[-1].text == "T" and atom.text not in _SUMS for x in atom.of("^"))
+        or any(x.atoms and x.atoms[-1].text == "T" and atom.text not in SUMS for x in atom.of("^"))
         for side in sides
         for atom in atoms_within(side)
     )

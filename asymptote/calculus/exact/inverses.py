@@ -111,7 +111,7 @@ class MatrixFunctions:
         for kind, function in self._candidates(matrix, nuisance):
             known, edge = self._matrix(kind, function), self._edge(kind, function)
             for turn in Polynomial.__pos__, transposed:
-                if ratio := _ratio(matrix, turn(known)):
+                if ratio := matrix.ratio_to(turn(known)):
                     return turn(edge).scaled(ONE / ratio)
         if not nuisance and (scalar := matrices.scalar_multiple(algebra, matrix)):
             return self._times_identity(algebra.collect([powers.power(scalar, Fraction(-1))]))
@@ -149,7 +149,7 @@ class MatrixFunctions:
         """c and A, if the matrix is c A^-1."""
         for kind, function in _inverses_in(matrix):
             for turn in Polynomial.__pos__, transposed:
-                ratio = _ratio(matrix, turn(self._edge(kind, function)))
+                ratio = matrix.ratio_to(turn(self._edge(kind, function)))
                 if ratio and not kind.nuisance:
                     return ratio, turn(self._matrix(kind, function))
         return None
@@ -186,14 +186,6 @@ def _inverses_in(matrix: Polynomial) -> set[tuple[Inverted, str | None]]:
         found |= {(kind, None) for _, _, kind in term.edges if isinstance(kind, Inverted)}
         found |= {(kind.matrix, ESTIMATING) for kind in term.kinds if type(kind) is InverseEnd}
     return found
-
-
-def _ratio(matrix: Polynomial, other: Polynomial) -> Coefficient | None:
-    """c, if the matrix is c times the other."""
-    if matrix.as_dict().keys() != other.as_dict().keys():
-        return None
-    ratios = {value / other.as_dict()[term] for term, value in matrix.as_dict().items()}
-    return ratios.pop() if len(ratios) == 1 else None
 
 
 def _monic(matrix: Polynomial) -> Polynomial:

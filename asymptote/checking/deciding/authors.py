@@ -306,8 +306,5 @@ def _ratio(wanted: Polynomial, value: Polynomial) -> tuple[Coefficient, int] | N
     has_root = ROOT_OF_N.scalars[0][0] in dict(next(iter(value.as_dict())).scalars)
     if has_root:
         value = times_root_of_n(value)
-    term, amount = next(iter(value.as_dict().items()))
-    multiple = wanted.as_dict().get(term, 0 * ONE) / amount
-    if not multiple or wanted != value.scaled(multiple):
-        return None
-    return multiple, int(has_root)
+    multiple = wanted.ratio_to(value)
+    return (multiple, int(has_root)) if multiple else None

@@ -1,6 +1,5 @@
 """Sides that are products of densities and determinants, which are compared by their logarithms."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from asymptote.calculus.language.tensors import delta
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, logarithm, total
+from asymptote.checking.reading.row_sums import factors_with_powers
 from asymptote.checking.reading.sizes import leading_part, power_of_n
 from asymptote.errors import AsymptoteError, ExpansionError
 from asymptote.results.verbs import exp, expand, logdet
@@ -47,7 +47,7 @@ def log_of_density(side: Reading, context: Context) -> Reading:
     if not (reader.is_scalar and isinstance(side.value, Statistic)):
         return logarithm(side, reader.log_n)
     terms = [logarithm(replace(side, value=sp.S.One))]
-    for node, power in _factors(side.value.node, sp.S.One):
+    for node, power in factors_with_powers(side.value.node):
         factor = replace(side.value, node=node)
         if isinstance(node, nodes.Scalar):
             size = node.value * (-1 if node.value.could_extract_minus_sign() else 1)
@@ -56,19 +56,5 @@ def log_of_density(side: Reading, context: Context) -> Reading:
             found = logdet(factor**1 * delta("rs"))
         else:
             found = logarithm(Reading(factor)).statistic
-        terms.append(Reading(as_statistic(power * found)))
+        terms.append(Reading(as_statistic(sp.Rational(power) * found)))
     return total(terms).whole()
-
-
-def _factors(node: nodes.Node, power: sp.Expr) -> Iterator[tuple[nodes.Node, sp.Expr]]:
-    """The scalar factors, each with its power."""
-    node = nodes.without_brackets(node)
-    if isinstance(node, nodes.Power):
-        yield from _factors(node.body, power * sp.Rational(node.exponent))
-    elif isinstance(node, nodes.Product):
-        for part in (x for x in node.parts if not x.free_letters()):
-            yield from _factors(part, power)
-        if arrays := tuple(x for x in node.parts if x.free_letters()):
-            yield nodes.Product(arrays), power
-    else:
-        yield node, power

@@ -20,6 +20,7 @@ from asymptote.checking.deciding.examples import (
     LARGEST_DIMENSION,
     Example,
     case_of,
+    fewest_parameters,
     in_words,
     needs_interest,
     values_of_constants,
@@ -113,8 +114,7 @@ def _examples(statistic: Statistic, settings: Settings) -> Iterator[Example]:
     """Unlike those of a counterexample, their functions and constants have no pattern."""
     assumptions = settings.sample().assumptions
     parts = list(nodes.every_node(statistic.node))
-    positions = [x.position for x in parts if isinstance(x, nodes.Unit)]
-    fewest = 1 + max((x for x in positions if isinstance(x, int)), default=0)
+    fewest = fewest_parameters(parts)
     has_interest = needs_interest(statistic)
     dims = [assumptions.dim] * 2 if assumptions.dim else [2, 3 + has_interest]
     for number, dim in enumerate(max(x, fewest) for x in dims):

@@ -104,15 +104,14 @@ def examples(statistic: Statistic, settings: Settings, point: GrowthRates) -> It
     plans = [(1, 0), (2, 0), (2, 1), (3, 1)][assumptions.estimating_function :]
     if assumptions.dim:
         plans = [(assumptions.dim, rich) for rich in (0, 1)]
-    units = (x for x in nodes.every_node(statistic.node) if isinstance(x, nodes.Unit))
-    positions = [x.position for x in units if isinstance(x.position, int)]
+    fewest = fewest_parameters(nodes.every_node(statistic.node))
     for number, (dim, rich) in enumerate(plans):
         constants = values_of_constants(settings, statistic, number)
         size = settings.size.subs(constants)
         total = _total(
             [x.sizes[0].subs(constants) for x in nodes.schemes_in(statistic.node)] + [size]
         )
-        if max(positions, default=0) < dim <= LARGEST_DIMENSION:
+        if fewest <= dim <= LARGEST_DIMENSION:
             case, words = case_of(assumptions, dim, rich, total)
             options, notes = _further(statistic, case.model, assumptions, rich)
             notes += in_words({x: y for x, y in constants.items() if x != SCALE})
@@ -135,6 +134,12 @@ def _total(sizes: list[sp.Expr]) -> int:
     """A small n, for which each size is whole and a fixed one is below a third."""
     fixed = max(abs(int(size.subs({n: 0, m: 0}))) for size in sizes)
     return lcm(_SIZE * (1 + fixed // 8), *(size.coeff(n).q for size in sizes))
+
+
+def fewest_parameters(parts: Iterable[nodes.Node]) -> int:
+    """How many a model needs, if it is to have each coordinate that these nodes name."""
+    positions = (x.position for x in parts if isinstance(x, nodes.Unit))
+    return 1 + max((x for x in positions if isinstance(x, int)), default=0)
 
 
 def needs_interest(statistic: Statistic) -> bool:

@@ -9,7 +9,6 @@ So what holds for all of them holds in any model, though not conversely.
 from collections.abc import Hashable
 from functools import reduce
 from itertools import permutations
-from math import factorial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from sympy.utilities.iterables import multiset_partitions
 
 from asymptote.algebra.coefficients import d, d_interest, n
+from asymptote.algebra.partitions import moebius
 from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.kinds import ESTIMATING, Fit, Rows, samples_of
@@ -317,7 +317,7 @@ class FiniteLaws:
         centred, terms = [self._sum([x, moment([x], -1)]) for x in parts], []
         for blocks in multiset_partitions(len(parts)):
             if min(map(len, blocks)) > 1:
-                weight = (-1) ** (len(blocks) - 1) * factorial(len(blocks) - 1)
+                weight = moebius(len(blocks))
                 terms.append(moment([moment([centred[k] for k in x]) for x in blocks], weight))
         return self._sum(terms)
 

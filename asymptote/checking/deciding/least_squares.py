@@ -162,10 +162,8 @@ class _LeastSquaresSeries(SpecialisedDifference):
 def exact_ratio(first: Statistic, second: Statistic, model: LinearAssumptions) -> sp.Expr | None:
     with suppress(ExpansionError):
         above, below = (exact_form(x.node, model) for x in (first, second))
-        for term, value in below:
-            if (own := above.as_dict().get(term)) and above == below.scaled(own / value):
-                return to_sympy(own / value)
-            break
+        if ratio := above.ratio_to(below):
+            return to_sympy(ratio)
     return None
 
 

@@ -22,7 +22,7 @@ from asymptote.calculus.series.logarithms import logarithmic_slopes
 from asymptote.checking.deciding.claims import Claim
 from asymptote.checking.deciding.decisions import Decision, decided
 from asymptote.checking.deciding.estimators import at_the_target
-from asymptote.checking.deciding.examples import needs_interest
+from asymptote.checking.deciding.examples import fewest_parameters, needs_interest
 from asymptote.checking.deciding.finite_laws import Draws, FiniteLaws, Numbers, Sizes
 from asymptote.checking.deciding.inequalities import decided_inequality
 from asymptote.checking.deciding.relations import leading_terms
@@ -201,8 +201,7 @@ def _has_any_moments(statistic: Statistic) -> bool:
 def _sizes(claim: Claim, statistic: Statistic) -> Iterator[Sizes]:
     """With one outcome more than parameters, every statistic is linear in the score."""
     settings, has_interest = claim.theory.settings, needs_interest(statistic)
-    positions = (x.position for x in nodes.walk(statistic.node) if isinstance(x, nodes.Unit))
-    fewest = 1 + max((x for x in positions if isinstance(x, int)), default=0)
+    fewest = fewest_parameters(nodes.walk(statistic.node))
     fewest = max(fewest, (settings.dim_interest or 1) + 1 if has_interest else 1)
     usual = [fewest, fewest + 1, max(fewest + 2, _LARGEST_DIMENSION)]
     for dim in [settings.dim] if settings.dim else usual:

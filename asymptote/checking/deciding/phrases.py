@@ -21,9 +21,8 @@ from asymptote.algebra.terms import Index, Label
 from asymptote.calculus.language.statistic import Statistic, worked_out
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.deciding.claims import Claim
-from asymptote.checking.latex.syntax import Expression, Item, items_within, parsed
-from asymptote.checking.latex.tokens import Tokens, tokenised, written
-from asymptote.checking.latex.typography import visible
+from asymptote.checking.latex.syntax import Expression, Item, items_within, parsed, tokens_in
+from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.choices import Choices
 from asymptote.checking.reading.glossaries import Glossary
@@ -34,7 +33,7 @@ from asymptote.checking.rules.points import point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance, SymbolTable
 from asymptote.errors import AsymptoteError, NotationError
-from asymptote.limits import limited_to, remembered
+from asymptote.limits import limited_to
 from asymptote.printing.boxes import NameBox
 
 # The row and the column of a vector or a matrix, as letters that no author has.
@@ -111,7 +110,7 @@ class Phrasebook:
                 reader = replace(
                     reader, bound={x: self._context.observation(x) for x in observations}
                 )
-                (negative, items, _), *others = reader.formula(_tokens(latex))
+                (negative, items, _), *others = reader.formula(tokens_in(latex))
                 rest = deque(items)
                 reading = reader.factor(rest)
                 self._require_no_doubt(reader)
@@ -122,7 +121,7 @@ class Phrasebook:
     def point(self, latex: str) -> Estimate | None:
         with suppress(AsymptoteError):
             reader = self._reader()
-            found = point(reader, reader.formula(_tokens(latex)))
+            found = point(reader, reader.formula(tokens_in(latex)))
             self._require_no_doubt(reader)
             return found
         return None
@@ -193,7 +192,7 @@ class Phrasebook:
         labels = {name: x for x, name in self._context.names.items() if isinstance(x, Label)}
         with suppress(AsymptoteError):
             reader = self._reader()
-            reading = reader.sum(reader.formula(_tokens(latex))).multiplied_out()
+            reading = reader.sum(reader.formula(tokens_in(latex))).multiplied_out()
             reading = reading.sized(self._context.vocabulary.axis)
             places = [labels.get(letter, letter) for letter in self._claim.indices]
             if reading.shape.rank == len(places) and reading.log_factor is None:
@@ -203,13 +202,13 @@ class Phrasebook:
 
     def _parsed(self, latex: str) -> Expression:
         with suppress(AsymptoteError):
-            return parsed(_tokens(latex), self._context.words) if latex else ()
+            return parsed(tokens_in(latex), self._context.words) if latex else ()
         return ()
 
     def _constant(self, latex: str) -> sp.Expr | None:
         with suppress(AsymptoteError):
             reader = self._reader()
-            reading = reader.sum(reader.formula(_tokens(latex)))
+            reading = reader.sum(reader.formula(tokens_in(latex)))
             return None if reading.shape.rank else reading.constant("a factor")
         return None
 
@@ -233,11 +232,6 @@ def without_spacing(latex: str) -> str:
 
 def _latex_of(items: Sequence[Item]) -> str:
     return written(token for item in items for token in item.tokens)
-
-
-@remembered
-def _tokens(latex: str) -> Tokens:
-    return visible(tuple(tokenised(latex, "")))
 
 
 def _products(formula: Expression) -> Iterator[tuple[Item, ...]]:

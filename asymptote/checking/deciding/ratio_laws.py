@@ -16,7 +16,7 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic, product
 from asymptote.checking.deciding.claims import EQUALS, IS_DISTRIBUTED, Claim, Side
 from asymptote.checking.reading.readings import Reading, total
-from asymptote.checking.reading.row_sums import unwrapped
+from asymptote.checking.reading.row_sums import factors_with_powers
 from asymptote.checking.settings import FLAT_PRIOR
 from asymptote.errors import ExpansionError
 from asymptote.results.verbs import cumulant
@@ -77,7 +77,7 @@ def _above_and_below(value: Statistic) -> tuple[Statistic, Statistic]:
     """The denominator has the random factors with a negative exponent."""
     above, below = list[Statistic](), list[Statistic]()
     exponents = defaultdict[nodes.Node, Fraction](Fraction)
-    for node, exponent in _factors(value.node, Fraction(1)):
+    for node, exponent in factors_with_powers(value.node):
         exponents[node] += exponent
     for node, exponent in exponents.items():
         is_below = exponent < 0 and nodes.randomness(node)
@@ -86,16 +86,3 @@ def _above_and_below(value: Statistic) -> tuple[Statistic, Statistic]:
     if not below:
         raise ExpansionError("Expected a ratio whose denominator is a sum of squares.")
     return product([as_statistic(1), *above]) ** 1, product(below) ** 1
-
-
-def _factors(node: nodes.Node, exponent: Fraction) -> Iterator[tuple[nodes.Node, Fraction]]:
-    node = unwrapped(node)
-    if isinstance(node, nodes.Power):
-        yield from _factors(node.body, exponent * node.exponent)
-    elif isinstance(node, nodes.Product) and any(not x.free_letters() for x in node.parts):
-        for part in node.parts:
-            yield from () if part.free_letters() else _factors(part, exponent)
-        if indexed := tuple(x for x in node.parts if x.free_letters()):
-            yield nodes.Product(indexed), exponent
-    else:
-        yield node, exponent

@@ -127,7 +127,7 @@ class _Cutter:
         """Braces do not show, but upright letters in them are one word."""
         brace, depth, after = self._tokens[place], 1, place + 1
         while depth and after < end:
-            depth += (self._tokens[after].text == "{") - (self._tokens[after].text == "}")
+            depth += self._tokens[after].braces
             after += 1
         inside = self._tokens[place + 1 : after - 1]
         if is_upright(brace) and not is_script and not {"_", "^"} & {x.text for x in inside}:

@@ -12,11 +12,10 @@ from asymptote.checking.latex.atoms import (
     outside_brackets,
 )
 from asymptote.checking.latex.tokens import Token, Tokens, around
-from asymptote.checking.latex.typography import INEQUALITIES, RELATIONS
+from asymptote.checking.latex.typography import INEQUALITIES, RELATIONS, WITH_LIMITS
 
 SIGNS = ("+", "-")
 BOUNDARIES = (*SEPARATORS, *RELATIONS, *INEQUALITIES, "&")
-WITH_LIMITS = (r"\sum", r"\prod", r"\int")
 _OPERATORS = (*WITH_LIMITS, r"\nabla", r"\partial", r"\log", "E")
 
 

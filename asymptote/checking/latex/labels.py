@@ -8,8 +8,8 @@ from asymptote.checking.latex.atoms import (
     Atoms,
     shape_of,
 )
-from asymptote.checking.latex.edits import WITH_LIMITS, Edit, neighbours
-from asymptote.checking.latex.typography import is_name
+from asymptote.checking.latex.edits import Edit, neighbours
+from asymptote.checking.latex.typography import WITH_LIMITS, is_name
 
 
 def dropped(label: Atoms, atoms: Atoms, is_script: bool = False) -> Iterator[Edit]:

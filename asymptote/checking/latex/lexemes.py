@@ -152,7 +152,7 @@ def _with_bars_paired(tokens: Tokens) -> Tokens:
     in_script = 0  # how many of its braces are open. A script is parsed by itself, if at all.
     for place, token in enumerate(tokens):
         if in_script or (token.text == "{" and spelled(tokens[:place][-1:]) in ("_", "^")):
-            in_script += (token.text == "{") - (token.text == "}")
+            in_script += token.braces
             continue
         text, opened = usual(token.text), levels[-1]
         is_at = text in ("|", r"\rvert") and spelled(tokens[place + 1 : place + 2]) == "_"
@@ -180,7 +180,7 @@ def _prefixed(tokens: Tokens) -> Tokens:
     """{a \\over b} as \\frac{a}{b}."""
     depth = 0
     for position, token in enumerate(tokens):
-        depth += (token.text == "{") - (token.text == "}")
+        depth += token.braces
         if not depth and token.text in _INFIX:
             command, start, end = (Token(x, token.place) for x in (_INFIX[token.text], "{", "}"))
             return (command, start, *tokens[:position], end, start, *tokens[position + 1 :], end)

@@ -34,7 +34,7 @@ def _length_of(phrase: str, tokens: Tokens) -> int:
     """How many tokens spell the phrase, with their braces closed; 0 if it does not begin here."""
     text, depth = _PHRASE, 0
     for count, token in enumerate(tokens, 1):
-        depth += (token.text == "{") - (token.text == "}")
+        depth += token.braces
         text += usual(token.text) * (token.text not in "{}")
         if depth < 0 or not phrase.startswith(text):
             break

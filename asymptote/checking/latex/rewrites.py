@@ -20,7 +20,6 @@ from asymptote.checking.latex.atoms import (
 from asymptote.checking.latex.edits import (
     BOUNDARIES,
     SIGNS,
-    WITH_LIMITS,
     Edit,
     edited,
     in_braces,
@@ -31,7 +30,7 @@ from asymptote.checking.latex.edits import (
 )
 from asymptote.checking.latex.labels import dropped
 from asymptote.checking.latex.tokens import Token, Tokens, around, unreadable
-from asymptote.checking.latex.typography import is_name, usual
+from asymptote.checking.latex.typography import WITH_LIMITS, is_name, usual
 
 MOST_TOKENS = 20_000
 _INDICES = (*"ijklrst", r"\mu", r"\nu")

@@ -28,7 +28,7 @@ from asymptote.checking.latex.tokens import (
     unreadable,
     written,
 )
-from asymptote.checking.latex.typography import usual, visible
+from asymptote.checking.latex.typography import WITH_LIMITS, usual, visible
 
 # The names that an item may have are used wherever items are.
 __all__ = ["ACCENTS", "ANGLES", "AT", "BARS", "NORM", "OVERLINE", "Face"]
@@ -46,7 +46,6 @@ argument: BEGIN sum END
 %declare SIGN SCRIPT SYMBOL OPEN SEPARATOR CLOSE BINARY UNARY BEGIN END
 """
 _PLAIN_FACE = Face()
-_WITH_LIMITS = (r"\sum", r"\prod", r"\int")
 _TRANSPOSES = ("T", r"\top")
 _STRAY = {
     "CLOSE": "Expected a bracket that this one closes.",
@@ -178,7 +177,7 @@ class _Builder(lark.Transformer[Any, Any]):
         for lexeme in (child.value for child in children[1:]):
             script = list(lexeme.script)
             item = replace(item, tokens=item.tokens + lexeme.tokens)
-            if lexeme.text == "^" and item.name not in _WITH_LIMITS:
+            if lexeme.text == "^" and item.name not in WITH_LIMITS:
                 item = replace(item, marks=item.marks + _taken_marks(script))
             slot = "sub" if lexeme.text == "_" else "sup"
             if spelled(script).strip("{}"):
@@ -245,6 +244,10 @@ def _parsed(tokens: Tokens, words: tuple[str, ...]) -> Expression:
     return result
 
 
-def formula_of(latex: str) -> Expression:
+def tokens_in(latex: str) -> Tokens:
     """LaTeX that is not on the page, such as the value of a word. Its tokens have no place."""
-    return parsed(visible(tuple(tokenised(latex, ""))))
+    return visible(tuple(tokenised(latex, "")))
+
+
+def formula_of(latex: str) -> Expression:
+    return parsed(tokens_in(latex))

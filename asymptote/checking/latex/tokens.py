@@ -50,6 +50,11 @@ class Token(NamedTuple):
     opens_paragraph: bool = False
     macros: tuple[str, ...] = ()
 
+    @property
+    def braces(self) -> int:
+        """1 if it opens a brace, and -1 if it closes one."""
+        return (self.text == "{") - (self.text == "}")
+
 
 Tokens: TypeAlias = tuple[Token, ...]
 
@@ -117,7 +122,7 @@ def word_in(tokens: Sequence[Token], *words: str) -> slice | None:
     """The first place outside braces where one of these stands, with a space on either side."""
     depth = 0
     for start, token in enumerate(tokens):
-        depth += (token.text == "{") - (token.text == "}")
+        depth += token.braces
         for word in words if start and token.after_space and not depth else ():
             end = start + len(word.replace(" ", ""))
             if written(tokens[start:end]) == word and tokens[end:] and tokens[end].after_space:
@@ -186,7 +191,7 @@ class Stream:
             token = self.take()
             if token.text == closing and not depth:
                 return tuple(found)
-            depth += (token.text == "{") - (token.text == "}")
+            depth += token.braces
             found.append(token)
         self.put_back(found)
         piece = takewhile(lambda token: token.text[0] != "%", found[:60])

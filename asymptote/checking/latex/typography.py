@@ -91,6 +91,8 @@ _USUAL = {other: usual for usual, others in _SPELLINGS.items() for other in othe
 RELATIONS = ("=", r"\approx", r"\sim", r"\to")
 INEQUALITIES = ("<", r"\le", ">", r"\ge")
 DIFFERS = r"\ne"
+SUMS = (r"\sum", r"\prod")
+WITH_LIMITS = (*SUMS, r"\int")
 _SHAPE = re.compile(r"\(?[\w()+-]+\\times[\w()+-]+")
 _LABEL_OF_A_LIMIT = re.compile(r"n\\(to|rightarrow)\+?\\infty|[dDLpP]|a\.?s\.?|\\math\w+[DLP]")
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from asymptote.checking.latex.scripts import is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within
+from asymptote.checking.latex.typography import SUMS
 from asymptote.checking.symbols.meanings import DATA, Role
 from asymptote.checking.symbols.table import SymbolTable
 
@@ -52,7 +53,7 @@ def _free_in(formula: Expression, summed: frozenset[str]) -> Iterator[str]:
     for term in formula:
         within = summed
         for item in term.items:
-            if item.name in (r"\sum", r"\prod"):
+            if item.name in SUMS:
                 within |= set(pieces(item.sub) or "ijk")
             yield from set(pieces(item.sub + item.sup)) - within
             for part in item.parts:

@@ -6,6 +6,7 @@ quotient or a root of v_i is seen to belong to one row.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import sympy as sp
@@ -29,6 +30,22 @@ def scalar_factors(node: Node) -> list[Node]:
     if isinstance(node, nodes.Product) and not any(x.free_letters() for x in node.parts):
         return [factor for part in node.parts for factor in scalar_factors(part)]
     return [node]
+
+
+def factors_with_powers(
+    node: Node, exponent: Fraction = Fraction(1)
+) -> Iterator[tuple[Node, Fraction]]:
+    """The scalar factors. Those with open indices stay together, as one."""
+    node = unwrapped(node)
+    if isinstance(node, nodes.Power):
+        yield from factors_with_powers(node.body, exponent * node.exponent)
+    elif isinstance(node, nodes.Product) and any(not x.free_letters() for x in node.parts):
+        for part in node.parts:
+            yield from () if part.free_letters() else factors_with_powers(part, exponent)
+        if indexed := tuple(x for x in node.parts if x.free_letters()):
+            yield nodes.Product(indexed), exponent
+    else:
+        yield node, exponent
 
 
 def without_renamings(node: Node, names: Mapping[Label, Label] | None = None) -> Node:

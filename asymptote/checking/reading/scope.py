@@ -26,7 +26,7 @@ from asymptote.checking.reading.context import FOLD, RESAMPLE, Context
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
 from asymptote.checking.symbols.meanings import Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Symbol, SymbolTable
+from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.errors import NotationError
 from asymptote.results import verbs
 
@@ -251,6 +251,11 @@ class ReadingScope:
 
     def binding(self, names: Mapping[str, Observations]) -> Self:
         return replace(self, bound={**self.bound, **names}, binders=self.binders + 1)
+
+    def with_argument(self, spelling: Spelling, meaning: Meaning) -> Self:
+        """The symbol has this meaning alone, as the variable of an integral or an equation does."""
+        entry = Entry(spelling, (meaning,), Provenance.ARGUMENT)
+        return replace(self, table=SymbolTable([entry], self.table))
 
     def entry(self, array: Reading, script: Pieces) -> Reading:
         """The whole of a vector or matrix, or the entry that a script names."""

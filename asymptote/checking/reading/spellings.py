@@ -21,6 +21,7 @@ from asymptote.checking.latex.syntax import (
     term_of,
     tokens_of,
 )
+from asymptote.checking.latex.typography import SUMS
 from asymptote.checking.reading.ellipses import (
     as_mean,
     with_commas_beside_dots,
@@ -161,7 +162,7 @@ def _as_operator(item: Item) -> Item:
 
 def _with_plain_range(item: Item) -> Item:
     r"""A sum's range as i, as i=1 to n, or as i \ne j."""
-    if item.name not in (r"\sum", r"\prod"):
+    if item.name not in SUMS:
         return item
     typed = below, above = text_in(item.sub), text_in(item.sup)
     below = re.sub(r"^(\\forall|(for)?all)|^([a-z]):(?=\3)", "", below).replace("\\\\", ",")

@@ -10,10 +10,8 @@ from itertools import pairwise
 from asymptote.checking.latex.syntax import Expression, Item, lone_item
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.symbols.meanings import DATA, Role
+from asymptote.checking.symbols.meanings import DATA, LOW_MOMENTS, Role
 from asymptote.errors import NotationError
-
-_MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
 
 
 def without_covariates(
@@ -60,7 +58,7 @@ def _is_covariate(reader: Reader, item: Item | None) -> bool:
 
 
 def _operands(reader: Reader) -> Iterator[tuple[Item, Item]]:
-    return (x for x in pairwise(reader.context.items) if reader.may_be(x[0], *_MOMENTS))
+    return (x for x in pairwise(reader.context.items) if reader.may_be(x[0], *LOW_MOMENTS))
 
 
 def _has_plain_mean(reader: Reader) -> bool:

@@ -27,7 +27,7 @@ from asymptote.errors import NotationError
 _ROOT_N = "a consistent estimator errs by O_p(1/sqrt(n))"
 
 
-def leading_part(reader: Reader, value: Reading) -> tuple[sp.Expr, Reading]:
+def size_and_leading_terms(reader: Reader, value: Reading) -> tuple[sp.Expr, Reading]:
     """The power of n that is its size, and its terms of that size."""
     statistic = as_statistic(replace(value, bounds=()).plain("a value"))
     if not (found := reader.context.vocabulary.leading(statistic)):
@@ -48,7 +48,7 @@ def _limit(reader: Reader, rest: Items) -> Reading:
 def _limiting_variance(reader: Reader, rest: Items) -> Reading:
     """The V of √n (T - θ) → N(0, V), whether or not T is given with that factor."""
     rest.appendleft(Item("var", rest[0].tokens))
-    size, variance = leading_part(reader, reader.factor(rest))
+    size, variance = size_and_leading_terms(reader, reader.factor(rest))
     return Reading(1 / size) * variance
 
 
@@ -93,7 +93,10 @@ def _with_error(reader: Reader, value: Reading) -> Reading:
     noise = reader.block(noise, [x if x in shapes.BLOCKS else None for x in value.shape.axes])
     assume_root_n(reader)
     return total(
-        [value, Reading(leading_part(reader, value)[0]) * replace(noise, shape=value.shape)]
+        [
+            value,
+            Reading(size_and_leading_terms(reader, value)[0]) * replace(noise, shape=value.shape),
+        ]
     )
 
 

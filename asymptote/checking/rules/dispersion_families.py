@@ -7,11 +7,12 @@ a(φ)/w. The mean is m b'(θ) = m h(η). A claim's words say which of these part
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from math import comb, factorial
+from math import factorial
 from typing import Any, NamedTuple, TypeAlias
 
 import sympy as sp
 
+from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.checking.rules.curves import FLAT, curve
 from asymptote.checking.settings import (
     CANONICAL_LINK,
@@ -185,11 +186,10 @@ class DispersionFamily(Specification):
 
     @cache  # noqa: B019
     def moment(self, order: int) -> sp.Expr:
-        terms = (
-            comb(order - 1, k - 1) * self.true_cumulant(k) * self.moment(order - k)
-            for k in range(1, order + 1)
-        )
-        return sum(terms, sp.Integer(int(order == 0)))
+        if not order:
+            return sp.S.One
+        lower = moment_less_cumulant(order, self.true_cumulant, self.moment)
+        return lower + self.true_cumulant(order)
 
     @cached_property
     def row_functions(self) -> dict[str, sp.Expr]:

@@ -51,11 +51,11 @@ from asymptote.checking.rules.posteriors import posterior_below, posterior_mean
 from asymptote.checking.rules.priors import at_a_draw, data_of_posterior
 from asymptote.checking.rules.probabilities import probability
 from asymptote.checking.symbols.definitions import text_of
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import LOW_MOMENTS, Meaning, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError, ReadingError
 
-MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.JOINT_CUMULANT)
+MOMENTS = (*LOW_MOMENTS, Role.JOINT_CUMULANT)
 
 
 def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

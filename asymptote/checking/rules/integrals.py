@@ -26,7 +26,7 @@ from asymptote.checking.rules.posteriors import over_the_parameter
 from asymptote.checking.rules.row_ranges import sum_over
 from asymptote.checking.rules.variations import with_value
 from asymptote.checking.symbols.meanings import DATA, PARTS, POINTS, Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
+from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.checking.symbols.usual import LAWS
 from asymptote.errors import NotationError
 from asymptote.results.verbs import exp
@@ -243,5 +243,4 @@ def _with_variable(
 def _with_data(reader: Reader, variable: Item | None, rows: Observations) -> Reader:
     if variable is None:
         return reader
-    entry = Entry(Spelling.of(variable), (Meaning(Role.DATA, value=rows),), Provenance.ARGUMENT)
-    return replace(reader, table=SymbolTable([entry], reader.table))
+    return reader.with_argument(Spelling.of(variable), Meaning(Role.DATA, value=rows))

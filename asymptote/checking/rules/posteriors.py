@@ -32,7 +32,7 @@ from asymptote.checking.rules.marginals import over_the_nuisance
 from asymptote.checking.rules.points import depends_on_unknown, point
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import ADDITIVE, DATA, Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
+from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.errors import AsymptoteError, ExpansionError, NotationError
 from asymptote.results.verbs import E, expand, inverse, logdet
 
@@ -51,8 +51,7 @@ def _at_draw(reader: Reader, variable: Item, draw: Estimate) -> Reader:
     """The reader for which the variable, the parameter with or without primes, is the draw."""
     if not variable.marks:
         return replace(reader, point=draw, implied=False)
-    entry = Entry(Spelling.of(variable), (Meaning(Role.POINT, value=draw),), Provenance.ARGUMENT)
-    return replace(reader, table=SymbolTable([entry], reader.table))
+    return reader.with_argument(Spelling.of(variable), Meaning(Role.POINT, value=draw))
 
 
 def posterior_below(reader: Reader, symbol: Symbol) -> tuple[Expression, ...] | None:

@@ -35,7 +35,7 @@ from asymptote.checking.rules.row_derivatives import by_quantity, fraction
 from asymptote.checking.rules.variations import by_step
 from asymptote.checking.settings import NONLINEAR, OMITTED, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
+from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.errors import NotationError, ReadingError
 
 _UNCONSTRAINED = re.compile(
@@ -72,8 +72,7 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
         return None
     if match["first"] and not reader.may_be(Item(match["first"], ()), Role.PARAMETER):
         meaning = Meaning(Role.PARAMETER, is_coefficient=True)
-        entry = Entry(Spelling(match["first"]), (meaning,), Provenance.ARGUMENT)
-        inner = replace(inner, table=SymbolTable([entry], reader.table))
+        inner = inner.with_argument(Spelling(match["first"]), meaning)
         again = respelled((term_of(items),), inner.table, reader.context.settings)
         items.clear()
         items += again[0].items

@@ -71,7 +71,7 @@ def _estimate(reader: Reader, rest: Items) -> Reading:
         is_symmetric = reader.context.vocabulary.vanishes(value.statistic - turned)
         direction = given.whole_matrix(reader, name + "Way", size, is_symmetric)
     descriptions.assume_root_n(reader)
-    scale = Reading(descriptions.leading_part(reader, value)[0] / n)
+    scale = Reading(descriptions.size_and_leading_terms(reader, value)[0] / n)
     return total([value, scale * Reading(rows.total(own - mean_of(own))) * direction])
 
 

@@ -38,12 +38,12 @@ from asymptote.checking.settings import (
 )
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.descriptions import PRIOR
-from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
+from asymptote.checking.symbols.meanings import ADDITIVE, LOW_MOMENTS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.errors import ReadingError
 
 _ONE_COLUMN = "d_interest = 1"
-_MOMENTS = {Role.MEAN, Role.VARIANCE, Role.COVARIANCE, Role.NORMAL, Role.CHI_SQUARE}
+_MOMENTS = {*LOW_MOMENTS, Role.NORMAL, Role.CHI_SQUARE}
 
 
 def implied_words(context: Context, states_law: bool) -> list[str]:

@@ -26,7 +26,7 @@ from asymptote.checking.rules.points import depends_on_unknown, holds_unknown
 from asymptote.checking.rules.variations import plain_point
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.meanings import Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Spelling, SymbolTable
+from asymptote.checking.symbols.table import Spelling
 from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import inverse
 
@@ -75,8 +75,7 @@ def root_of_formula(reader: Reader, rest: Items) -> Reading:
         raise NotationError("Expected no derivative of this root, and no equation around it.")
 
     def solved(meaning: Meaning) -> Estimate:
-        table = SymbolTable([Entry(spelling, (meaning,), Provenance.ARGUMENT)], reader.table)
-        return root(reader, replace(reader, table=table).factor(deque([formula])), part)
+        return root(reader, reader.with_argument(spelling, meaning).factor(deque([formula])), part)
 
     try:
         return as_value(reader, solved(Meaning(Role.POINT, value=inner.point, part=named)), part)

@@ -20,6 +20,7 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.nodes import Node
 from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import Item, items_within, lone_item, term_of
+from asymptote.checking.latex.typography import WITH_LIMITS
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
@@ -107,7 +108,7 @@ def _operand(reader: Reader, rest: Items, is_sign: bool) -> list[Item]:
     """All that follows, up to the next derivative of a chain rule; or brackets alone."""
     items = list(rest)
     ends = (k for k, x in enumerate(items) if k and x.name == r"\partial" and _is_whole(x))
-    is_open = items[1:] and items[0].name not in (r"\sum", r"\prod", r"\int", r"\partial")
+    is_open = items[1:] and items[0].name not in (*WITH_LIMITS, r"\partial")
     end = next(ends, len(items)) if is_open else len(items)
     start = int(bool(items) and reader.may_be(items[0], Role.ELEMENTARY))
     is_called = is_sign and items[start + 1 :] and items[start + 1].is_bracket

@@ -11,11 +11,10 @@ from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, items_within, term_of
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.symbols.meanings import DATA, Role
+from asymptote.checking.symbols.meanings import DATA, LOW_MOMENTS
 from asymptote.errors import NotationError
 
 _PAIRS = re.compile(r"(?:1\\le)?([a-z])[<>]([a-z])(?:\\le([nN]))?")
-_MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
 
 
 def special_sum(reader: Reader, sign: Item, rest: Items) -> Reading | None:
@@ -61,7 +60,7 @@ def _over_draws(reader: Reader, letter: str, rest: Items) -> Reading | None:
     own = [x for x in items if letter in pieces(x.sub)]
     if not own or not all("*" in x.marks and reader.may_be(x, *DATA) for x in own):
         return None
-    if any(reader.may_be(x, *_MOMENTS) for x in items[: items.index(own[0])]):
+    if any(reader.may_be(x, *LOW_MOMENTS) for x in items[: items.index(own[0])]):
         return Reading(n) * reader.product(rest)
     one = reader.context.observation(reader.binders)
     body = reader.binding({letter + "*": one}).product(rest)

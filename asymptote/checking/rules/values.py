@@ -30,7 +30,7 @@ from asymptote.checking.rules.nearby_points import between
 from asymptote.checking.rules.scalar_arrays import stacked_size
 from asymptote.checking.symbols.definitions import text_of
 from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
+from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import expand
 
@@ -229,9 +229,8 @@ def with_value_as_argument(rule: Rule) -> Rule:
         limits: list[Statistic] = reader.context.once(("limits", symbol.value), list)
         limits += [limit] * (limit not in limits)
         name = f"{symbol.value}at{limits.index(limit) + 1}"
-        entry = Entry(Spelling(_ARGUMENT), (Meaning(Role.POINT, value=at),), Provenance.ARGUMENT)
         rest[0] = replace(brackets, parts=((term_of([Item(_ARGUMENT, brackets.tokens)]),),))
-        inner = replace(reader, table=SymbolTable([entry], reader.table))
+        inner = reader.with_argument(Spelling(_ARGUMENT), Meaning(Role.POINT, value=at))
         return rule(inner, replace(symbol, meaning=replace(symbol.meaning, value=name)), rest)
 
     return read

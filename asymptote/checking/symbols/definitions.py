@@ -19,7 +19,7 @@ from asymptote.checking.latex.syntax import (
     tokens_of,
 )
 from asymptote.checking.latex.tokens import Stream, Tokens, spelled, unreadable, written
-from asymptote.checking.latex.typography import is_upright, usual
+from asymptote.checking.latex.typography import SUMS, is_upright, usual
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 from asymptote.errors import ReadingError
@@ -138,7 +138,7 @@ class Definition:
                 letters = limits if is_of_sum and token.text == "^" else found
                 letters.update(filter(is_letter, pieces(stream.argument(token))))
             else:
-                is_of_sum = token.text in (r"\sum", r"\prod")
+                is_of_sum = token.text in SUMS
         found -= (limits - {"m"}) | {"T"} | self.labels
         script = pieces(self.symbol.sub)
         is_word = len(script) > 2 and all(map(str.isalpha, script)) and len({*script} - found) > 1

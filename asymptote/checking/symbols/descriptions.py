@@ -79,7 +79,7 @@ def _as_difference(equation: Tokens) -> Tokens:
     """A = B becomes A - (B). The = of Σ_{i=1} stands within braces."""
     depth = 0
     for place, token in enumerate(equation):
-        depth += (token.text == "{") - (token.text == "}")
+        depth += token.braces
         if token.text == "=" and not depth:
             minus, opening, closing = (token._replace(text=x) for x in "-()")
             return (*equation[:place], minus, opening, *equation[place + 1 :], closing)

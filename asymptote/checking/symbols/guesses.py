@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from asymptote.checking.latex.scripts import is_letter, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
+from asymptote.checking.latex.typography import SUMS
 from asymptote.checking.symbols.meanings import Meaning, Role
 
 
@@ -25,7 +26,7 @@ def guessed_roles(formulas: Iterable[Expression]) -> dict[str, Role]:
 
 def _hints(item: Item, *after: Item) -> Iterator[tuple[str, Role]]:
     names = [x.name.lstrip("\\") for x in (item, *after)]
-    if item.name in (r"\sum", r"\prod") and is_letter(limit := text_in(item.sup)):
+    if item.name in SUMS and is_letter(limit := text_in(item.sup)):
         if text_in(item.sub) in ("i=1", "t=1", "n=1"):
             yield limit, Role.SIZE
     elif item.name == r"\frac" and item.parts[1][0].items[0].name == r"\partial":

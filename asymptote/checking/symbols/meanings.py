@@ -161,6 +161,7 @@ POINTS = frozenset(
 )  # fmt: skip
 SMALL = (Role.SMALL_CONSTANT, Role.STEP)
 PARTS = (Role.INTEREST, Role.NUISANCE)
+LOW_MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
 DATA = frozenset([Role.SAMPLE, Role.OBSERVATION, Role.COPY, Role.NEW_OBSERVATION, Role.DATA])
 # What can stand as the data among a function's arguments.
 DATA_OR_ROWS = DATA | {Role.RESPONSE, Role.DESIGN}

@@ -22,7 +22,7 @@ from asymptote.checking.latex.tokens import (
     word_in,
     written,
 )
-from asymptote.checking.latex.typography import MATRIX, usual, visible
+from asymptote.checking.latex.typography import MATRIX, WITH_LIMITS, usual, visible
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
@@ -150,7 +150,7 @@ def _defined(left: Tokens, right: Tokens) -> Definition | Rewrite:
         raise unreadable(
             left, "Expected a piece that has each #1 of its formula, and something else."
         )
-    is_sign = left[0].text in (r"\sum", r"\prod", r"\int") or usual(spelled(right)) in SIGNS
+    is_sign = left[0].text in WITH_LIMITS or usual(spelled(right)) in SIGNS
     with suppress(ReadingError):
         if not (is_mended or is_sign) and not placeholders[0]:
             definition = Definition.of(left, right, is_declared=True)

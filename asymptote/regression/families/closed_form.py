@@ -394,9 +394,5 @@ def nonzero_parts(form: ClosedForm) -> set[tuple[str, ...]]:
 def ratio_of(first: ClosedForm, second: ClosedForm) -> Coefficient | None:
     """The factor by which the second must be multiplied to give the first, if there is one."""
     above, below = ({key: x for key, x in y._components.items() if x} for y in (first, second))
-    for key, polynomial in below.items():
-        term, value = next(iter(polynomial.as_dict().items()))
-        if own := above.get(key, Polynomial()).as_dict().get(term):
-            scaled = {key: x.scaled(own / value) for key, x in below.items()}
-            return own / value if scaled == above else None
-    return None
+    ratios = {x.ratio_to(below.get(key, Polynomial())) for key, x in above.items()}
+    return ratios.pop() if len(ratios) == 1 and len(above) == len(below) else None

@@ -5,14 +5,14 @@ more than they have columns, and their errors may have light tails.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
-from math import comb
+from functools import cached_property, partial
 from random import Random
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
+from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
     RandomRegression,
@@ -67,11 +67,8 @@ class _ExtremeRegression(RandomRegression):
         def moment(k: int) -> fmpq:
             return (high**k + high**2 * (-1 / high) ** k) / (1 + high**2)
 
-        lower = (
-            comb(order - 1, k - 1) * self.error_cumulant(k, row) * moment(order - k)
-            for k in range(1, order)
-        )
-        return moment(order) - sum(lower)
+        cumulant = partial(self.error_cumulant, row=row)
+        return fmpq(moment(order) - moment_less_cumulant(order, cumulant, moment))
 
 
 def extreme_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:

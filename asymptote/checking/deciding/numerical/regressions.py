@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
-from math import comb, factorial
+from functools import cached_property, lru_cache, partial
+from math import factorial
 from random import Random
 from typing import Any
 
@@ -13,6 +13,7 @@ import sympy as sp
 from flint import fmpq, fmpq_mat
 
 from asymptote.algebra.coefficients import d, d_interest, n
+from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import ALMOST_ZERO, NoValueError, inverse, power
@@ -246,11 +247,10 @@ class RandomRegression:
 
     @lru_cache(maxsize=4096)  # noqa: B019
     def error_moment(self, order: int, row: int) -> fmpq:
-        terms = (
-            comb(order - 1, k - 1) * self.error_cumulant(k, row) * self.error_moment(order - k, row)
-            for k in range(1, order + 1)
-        )
-        return sum(terms, fmpq(int(order == 0)))
+        if not order:
+            return fmpq(1)
+        cumulant, moment = (partial(x, row=row) for x in (self.error_cumulant, self.error_moment))
+        return fmpq(cumulant(order) + moment_less_cumulant(order, cumulant, moment))
 
     def observed(self, sample: int) -> Any:
         """The z_i of one sample; or for discrete data, its responses."""
