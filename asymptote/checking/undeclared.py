@@ -90,7 +90,7 @@ def _trials(
     earlier: tuple[Declaration, ...] = (),
 ) -> Iterator[tuple[tuple[Declaration, ...], Verdict]]:
     """The verdict under each of the letter's roles, and of those of any that is unknown then."""
-    letter = Item(item.name, item.tokens, face=item.face, letter=item.letter)
+    letter = item.letter_alone
     if len(earlier) == _MOST_SYMBOLS or any(x.symbol.name == item.name for x in earlier):
         return
     for role in roles(item):

@@ -193,7 +193,7 @@ class ChiSquareSeries(LimitSeries["ChiSquareApproximation"]):
         def mean(freedom: sp.Expr) -> sp.Expr:
             """Of (1 + χ²)^power."""
             ranks = range(1, power + 1)
-            cumulants = [2 ** (j - 1) * factorial(j - 1) * (freedom + j * shift) for j in ranks]
+            cumulants = [chi_square_cumulant(j) * (freedom + j * shift) for j in ranks]
             cumulants[0] += 1
             return sum(sp.bell(power, j, cumulants) for j in ranks)
 
@@ -255,3 +255,8 @@ class ChiSquareSeries(LimitSeries["ChiSquareApproximation"]):
             if value.terms
         )
         return [LabelledFormula(self._distribution_box()), *equations]
+
+
+def chi_square_cumulant(rank: int) -> int:
+    """That of one degree of freedom."""
+    return int(2 ** (rank - 1) * factorial(rank - 1))

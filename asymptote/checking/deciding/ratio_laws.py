@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 
-import sympy as sp
-
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic, product
 from asymptote.checking.deciding.claims import EQUALS, IS_DISTRIBUTED, Claim, Side
@@ -19,6 +17,7 @@ from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.row_sums import factors_with_powers
 from asymptote.checking.settings import FLAT_PRIOR
 from asymptote.errors import ExpansionError
+from asymptote.results.chi_square import chi_square_cumulant
 from asymptote.results.verbs import cumulant
 
 
@@ -65,7 +64,7 @@ def conditions_of_ratio(claim: Claim, variable: Side, law: Side) -> Iterator[tup
     ):
         scaled = (freedom * squares / cumulant(below)) ** 1
         for rank in range(1, 5):
-            wanted = 2 ** (rank - 1) * sp.factorial(rank - 1) * freedom
+            wanted = chi_square_cumulant(rank) * freedom
             yield (
                 f"The {name} is not that of the law.",
                 equality(cumulant(*[scaled] * rank), wanted),

@@ -85,6 +85,11 @@ class Item:
     def is_bare(self) -> bool:
         return not (self.sub or self.sup or self.marks or self.accents)
 
+    @property
+    def letter_alone(self) -> "Item":
+        """The symbol with no accent, script or mark."""
+        return Item(self.name, self.tokens, face=self.face, letter=self.letter)
+
 
 class Summand(NamedTuple):
     negative: bool

@@ -48,7 +48,7 @@ def with_moments_as_blocks(
     if not any(x.meaning.role is Role.NUISANCE for x in found):
         points = (x.symbol for x in declared if x.meaning.role in POINTS)
         own = next(points, formula_of(r"\theta")[0].items[0])
-        letter = Item(own.name, own.tokens, face=own.face, letter=own.letter)
+        letter = own.letter_alone
         found.append(Declaration(letter, Meaning(Role.NUISANCE)))
     settings = replace(settings, flags=settings.flags - {"correct"})  # the moments are, anyway
     return replace(glossary, declarations=found), settings.with_words("estimating function")

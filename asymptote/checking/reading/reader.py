@@ -327,6 +327,11 @@ class Reader(ReadingScope):
         return self.script(item.sup).constant("an exponent") if item.sup else sp.S.One
 
 
+def taken(items: Items, count: int | None = None) -> list[Item]:
+    """Take so many from the front, or all."""
+    return [items.popleft() for _ in range(len(items) if count is None else count)]
+
+
 def catch_up(items: Items, ahead: Items) -> None:
     """Take from the items what a trial reading has taken from their copy."""
     while len(items) > len(ahead):

@@ -25,6 +25,7 @@ from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, V
 from asymptote.checking.reading.sizes import power_of_n, scaled, sizes
 from asymptote.errors import ExpansionError, NotationError
 from asymptote.limits import budget
+from asymptote.results.chi_square import chi_square_cumulant
 from asymptote.results.verbs import exp, log
 
 HIGHEST_DEGREE = 400
@@ -298,7 +299,7 @@ def weighted_chi_square(matrix: Reading) -> Reading:
         axis = power.shape.axes[0] if power.shape.axes else Axis.PARAMETERS
         square = power.sized(axis)
         value = square.value**1 * shapes.identity(axis) if square.shape.rank else square.value
-        cumulants.append(Reading(2**rank * sp.factorial(rank) * value**1))
+        cumulants.append(Reading(chi_square_cumulant(rank + 1) * value**1))
     return replace(cumulants[0], law=LimitLaw(cumulants[1], tuple(cumulants[2:])))
 
 

@@ -17,7 +17,7 @@ from asymptote.checking.latex.syntax import (
     tokens_of,
 )
 from asymptote.checking.latex.tokens import unreadable, written
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, taken
 from asymptote.checking.reading.scope import Actual
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.reading.spellings import respelled
@@ -72,7 +72,7 @@ class Binding:
         if operand := self._definition.operand:
             if not rest:
                 raise NotationError("Expected something for this operator to act on.")
-            items = [rest.popleft() for _ in range(1 if rest[0].is_bracket else len(rest))]
+            items = taken(rest, 1 if rest[0].is_bracket else len(rest))
             self._bind(operand, Meaning(Role.VALUE, value=Actual((term_of(items),), reader)))
             return None
         if formals and not rest and (named := self._as_named()):

@@ -91,3 +91,9 @@ def steps_of_fraction(reader: Reader, fraction: Symbol) -> tuple[list[Differenti
     if (sign.sup or len(below) == 2) and order_of(reader, sign.sup) != len(steps):
         raise NotationError("Expected the order of the derivative to match its coordinates.")
     return steps, deque(above)
+
+
+def acts_on_whole_product(reader: Reader) -> bool:
+    """Whether the ∂/∂θ of ∂/∂θ f g differentiates g too."""
+    answers = "acts on the next factor", "acts on the whole product"
+    return bool(reader.context.choose("a derivative's fraction", *answers))

@@ -17,12 +17,17 @@ from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, in_brackets, lone_item, term_of
 from asymptote.checking.latex.tokens import written
-from asymptote.checking.reading.reader import Items, Reader, catch_up
+from asymptote.checking.reading.reader import Items, Reader, catch_up, taken
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ROW, Axis
 from asymptote.checking.rules import variations
 from asymptote.checking.rules.data import data
-from asymptote.checking.rules.derivative_signs import order_of, steps_of_fraction, steps_of_sign
+from asymptote.checking.rules.derivative_signs import (
+    acts_on_whole_product,
+    order_of,
+    steps_of_fraction,
+    steps_of_sign,
+)
 from asymptote.checking.rules.differentiation import (
     Differentiation,
     one_derivative,
@@ -80,9 +85,8 @@ def operator(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         raise NotationError("Expected something to differentiate.")
     if found := _along_directions(reader, steps, rest):
         return found
-    answers = "acts on the next factor", "acts on the whole product"
     has_more = symbol.parts and any(reader.may_be(x, *_FUNCTIONS) for x in list(rest)[2:])
-    whole = bool(has_more and reader.context.choose("a derivative's fraction", *answers))
+    whole = bool(has_more and acts_on_whole_product(reader))
     return differentiated(reader, steps, rest, whole, is_leibniz=bool(symbol.parts))
 
 
@@ -102,7 +106,7 @@ def _along_directions(reader: Reader, steps: list[Differentiation], rest: Items)
     else:
         return None
     letters = [f"r{60 + reader.depth}{k}" for k in range(len(steps))]  # which no author has
-    function = deque(rest.popleft() for _ in range(start))
+    function = deque(taken(rest, start))
     rest.popleft()
     indexed = [step._replace(letter=x) for step, x in zip(steps, letters, strict=True)]
     value = differentiated(reader, indexed, function, whole=True)
@@ -124,7 +128,7 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
             slope = differentiated(reader, [Differentiation(is_row=True)], rest)
             return (slope * reader.script(sign.sub)).whole()
         if sign.role is Role.GRADIENT and rest and not sign.sup and _is_weight(reader, named):
-            return by_weights(reader, [named], deque(rest.popleft() for _ in range(len(rest))))
+            return by_weights(reader, [named], deque(taken(rest)))
         is_variable = variations.is_variable(reader, named) and sign.role is Role.GRADIENT
         order = order_of(reader, sign.sup) if is_variable else 0
         return variations.by_variable(reader, named, order, rest) if order and rest else None
@@ -139,7 +143,7 @@ def _by_variable(reader: Reader, sign: Symbol, rest: Items) -> Reading | None:
         steps = [x for x in variables for _ in range(order_of(reader, x.sup))]
         if len(steps) != order_of(reader, mark.sup) or not (above or rest):
             raise NotationError("Expected a function, and an order that matches the variables.")
-        operand = deque(above or [rest.popleft() for _ in range(len(rest))])
+        operand = deque(above or taken(rest))
         return reader.decorated(by_weights(reader, steps, operand), sign)
     if len({x.name for x in variables}) != 1 or not variations.is_variable(reader, variables[0]):
         return None

@@ -26,7 +26,7 @@ from asymptote.checking.latex.tokens import written
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.complaints import RepeatedIndex
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, taken
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import COLUMN, ROW, Shape, ShapeError
 from asymptote.checking.rules.arguments import evaluated
@@ -274,13 +274,13 @@ def _operand(reader: Reader, symbol: Symbol, rest: Items) -> Item:
         ):
             ahead = deque(rest)
             replace(reader, varied=None).factor(ahead)
-            return in_brackets([rest.popleft() for _ in range(len(rest) - len(ahead))])
-        return in_brackets([rest.popleft() for _ in range(len(rest))])
+            return in_brackets(taken(rest, len(rest) - len(ahead)))
+        return in_brackets(taken(rest))
     is_open = symbol.role is Role.MEAN and not first.separators
     twins = [k for k, x in enumerate(rest) if k and x.is_bracket and _is_alike(x, first)]
     twins = [k for k in twins if not reader.may_be(rest[k - 1], *MOMENTS)]  # as in a sandwich
     if is_open and first.name == "(" and twins:  # as in E(a - b)(a - b)'
-        return in_brackets([rest.popleft() for _ in range(twins[-1] + 1)])
+        return in_brackets(taken(rest, twins[-1] + 1))
     subject = f"in {symbol.letter}{written(first.tokens)}"
     if is_open and first.name == "(" and len(rest) > 1 and rest[1].name == "(":
         after = replace(reader, varied=None).factor(deque(list(rest)[1:]))

@@ -22,6 +22,7 @@ from asymptote.checking.rules.distributions import (
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError, ReadingError
+from asymptote.results.chi_square import chi_square_cumulant
 
 
 def normal_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
@@ -116,7 +117,7 @@ def chi_square_law(reader: Reader, symbol: Symbol, rest: Items) -> Reading | Non
     freedom, shift = given[0], noncentrality(reader, given[1]) if given[1:] else Reading(sp.S.Zero)
 
     def cumulant(rank: int) -> Reading:
-        multiple = 2 ** (rank - 1) * sp.factorial(rank - 1)
+        multiple = sp.Integer(chi_square_cumulant(rank))
         return Reading(multiple) * total([freedom, Reading(sp.Integer(rank)) * shift]).whole()
 
     law = LimitLaw(cumulant(2), (cumulant(3), cumulant(4)), chi_square=(freedom, shift))

@@ -316,7 +316,7 @@ def parameter_item(reader: Reader) -> Item:
     usual = (
         Item(x.name, context.items[0].tokens, face=x.face, letter=x.face.variant) for x in spellings
     )
-    bare = (Item(x.name, x.tokens, face=x.face, letter=x.letter) for x in context.items)
+    bare = (x.letter_alone for x in context.items)
     for item in chain(bare, usual):
         if context.table.may_be(item, Role.PARAMETER):
             return item

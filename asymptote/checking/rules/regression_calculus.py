@@ -17,7 +17,7 @@ from asymptote.checking.latex.syntax import Item, lone_item, term_of
 from asymptote.checking.latex.tokens import Tokens, around
 from asymptote.checking.latex.typography import usual
 from asymptote.checking.reading import matrices
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, taken
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
@@ -161,7 +161,7 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """By the parameter, by the variance, or by a function of one row's predictor."""
     above, below = [part[0].items for part in symbol.parts] or [(), ()]
     if len(below) == 2 and reader.may_be(below[1], Role.DESIGN) and not above[0].sup:
-        operand = list(above[1:]) or [rest.popleft() for _ in range(len(rest))]
+        operand = list(above[1:]) or taken(rest)
         return reader.decorated(_by_covariate(reader, operand, below[1]), replace(symbol, sub=()))
     is_open = above and reader.may_be(above[-1], *_OF_A_NUMBER) and not above[-1].sub
     if is_open and rest and rest[0].is_bracket and rest[0].is_bare and lone_item(rest[0].parts[0]):

@@ -62,7 +62,7 @@ def root_of_formula(reader: Reader, rest: Items) -> Reading:
     if not isinstance(definition, Definition):
         raise NotationError("Expected `let SYMBOL be the root of FORMULA`.")
     own, formula = definition.symbol, rest.popleft()
-    plain = Item(own.name, own.tokens, face=own.face, letter=own.letter)
+    plain = own.letter_alone
     named = reader.table.part_in((term_of([own]),)) or reader.table.part_in((term_of([plain]),))
     part, spelling = Axis[named.name] if named else None, Spelling.of(own)
     inner = at_the_unknown(reader)

@@ -23,10 +23,11 @@ from asymptote.checking.latex.syntax import Item, items_within, lone_item, term_
 from asymptote.checking.latex.typography import WITH_LIMITS
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.choices import Doubt
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, taken
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
+from asymptote.checking.rules.derivative_signs import acts_on_whole_product
 from asymptote.checking.rules.dispersion_families import PHI, DispersionFamily
 from asymptote.checking.rules.given_arrays import RowMatrixFunction
 from asymptote.checking.rules.predictors import linked, without_predictors
@@ -113,10 +114,9 @@ def _operand(reader: Reader, rest: Items, is_sign: bool) -> list[Item]:
     start = int(bool(items) and reader.may_be(items[0], Role.ELEMENTARY))
     is_called = is_sign and items[start + 1 :] and items[start + 1].is_bracket
     first = 1 if items and items[0].is_bracket else start + 1 + bool(is_called) if is_sign else end
-    answers = "acts on the next factor", "acts on the whole product"
-    if is_open and first < end and not reader.context.choose("a derivative's fraction", *answers):
+    if is_open and first < end and not acts_on_whole_product(reader):
         end = first
-    return [rest.popleft() for _ in range(end)]
+    return taken(rest, end)
 
 
 def _is_whole(derivative: Item) -> bool:

@@ -15,7 +15,7 @@ from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, split, t
 from asymptote.checking.latex.syntax import Expression, Item, Summand, in_brackets, items_within
 from asymptote.checking.latex.tokens import Tokens
 from asymptote.checking.reading.letters import Letters
-from asymptote.checking.reading.reader import Items, Reader
+from asymptote.checking.reading.reader import Items, Reader, taken
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.integrals import over_the_sample, over_the_support
@@ -37,7 +37,7 @@ def product_of_rows(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     """A product over the observations is held by its logarithm."""
     if not rest:
         raise NotationError("Expected something to multiply.")
-    factors = in_brackets([rest.popleft() for _ in range(len(rest))])
+    factors = in_brackets(taken(rest))
     sign = replace(symbol.whole, name=r"\sum")
     logarithm = reader.product(deque([sign, Item(r"\log", symbol.tokens), factors]))
     return Reading(sp.S.One, log_factor=as_statistic(logarithm.plain("a product")))

@@ -9,7 +9,6 @@ So a statistic is a series in n^{-1/2}, and its leading term is a polynomial in 
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache, partial, reduce
-from math import factorial
 from operator import add
 from typing import Any
 
@@ -44,6 +43,7 @@ from asymptote.checking.deciding.numerical.values import ValuesInRegression
 from asymptote.checking.reading.row_sums import without_deltas
 from asymptote.checking.reading.shapes import COLUMN, ROW
 from asymptote.checking.rules.given_arrays import RowMatrixEntry
+from asymptote.results.chi_square import chi_square_cumulant
 
 _SIZES = (6, 2, 1), (8, 3, 1), (7, 3, 2)
 _POWERS, _MOST_TERMS = 5, 3
@@ -238,6 +238,6 @@ def _cumulants(terms: list[dict[tuple[int, ...], fmpq]], values: _ValuesInTheLim
     found: list[Any] = [[term.get((), fmpq(0)) + trace(1) for term in terms]]
     for rank in 2, 3, 4:
         linear = (slopes * covariance * square ** (rank - 2) * slopes.transpose()).entries()
-        scale, own = 2 ** (rank - 1) * factorial(rank - 1), trace(rank)
+        scale, own = chi_square_cumulant(rank), trace(rank)
         found.append([scale * (own + x * rank / 4) for x in linear])
     return found
