@@ -44,7 +44,7 @@ from asymptote.checking.deciding.proposals import (
 )
 from asymptote.checking.deciding.rescaling import ROOT_OF_N, times_root_of_n
 from asymptote.checking.reading.reader import Reader
-from asymptote.checking.rules.points import parameter_item
+from asymptote.checking.rules.inputs.points import parameter_item
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance
 from asymptote.printing.boxes import EMPTY, Box, NameBox, RowBox, literal, sum_of

@@ -47,9 +47,9 @@ from asymptote.checking.reading.leftovers import require_all_read
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.rules.conditioning import has_stars, sources_given
-from asymptote.checking.rules.constants import is_series_in_a_step
-from asymptote.checking.rules.data import listed_sample, whole_sample
+from asymptote.checking.rules.arrays.constants import is_series_in_a_step
+from asymptote.checking.rules.inputs.conditioning import has_stars, sources_given
+from asymptote.checking.rules.inputs.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import NotationError

@@ -20,8 +20,8 @@ from asymptote.checking.reading.readings import Reading, alike
 from asymptote.checking.reading.row_sums import scalar_factors
 from asymptote.checking.reading.shapes import Slot
 from asymptote.checking.reading.sizes import power_of_n
-from asymptote.checking.rules.expectations import MOMENTS
-from asymptote.checking.rules.exponents import with_exponentials_apart
+from asymptote.checking.rules.averages.expectations import MOMENTS
+from asymptote.checking.rules.bayes.exponents import with_exponentials_apart
 from asymptote.checking.symbols.table import Provenance
 from asymptote.printing.schools import Style
 

@@ -43,7 +43,7 @@ from asymptote.checking.deciding.linear_models import (
     sample_of_label,
 )
 from asymptote.checking.reading.row_sums import scalar_factors, unwrapped, without_renamings
-from asymptote.checking.rules.regression_rows import GivenInstruments
+from asymptote.checking.rules.regression.rows import GivenInstruments
 from asymptote.errors import ExpansionError, LimitError, NotationError
 from asymptote.regression.design.kinds import HAT, Gram, scalar_at
 from asymptote.regression.families.specification import RHO_OVER_N

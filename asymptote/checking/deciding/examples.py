@@ -16,7 +16,7 @@ from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.kinds import ESTIMATING, INTEREST
 from asymptote.calculus.language.statistic import Statistic
-from asymptote.checking.rules.nuisance import CURVE, SCALE
+from asymptote.checking.rules.likelihood.nuisance import CURVE, SCALE
 from asymptote.checking.settings import Settings
 from asymptote.results.expansion import Expansion
 

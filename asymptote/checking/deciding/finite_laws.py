@@ -22,8 +22,8 @@ from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.kinds import ESTIMATING, Fit, Rows, samples_of
 from asymptote.calculus.nodes import Node
-from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
-from asymptote.checking.rules.optima import Supremum
+from asymptote.checking.rules.estimators.optima import Supremum
+from asymptote.checking.rules.likelihood.functions import TRUE_LOG_DENSITY
 from asymptote.errors import ExpansionError
 
 Numbers: TypeAlias = NDArray[np.float64]

@@ -26,14 +26,18 @@ from asymptote.checking.deciding.numerical.theory import RegressionTheory
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
-from asymptote.checking.rules.dispersion_families import PHI, WRONG_SHAPE, dispersion_family
+from asymptote.checking.rules.families.dispersion import PHI, WRONG_SHAPE, dispersion_family
+from asymptote.checking.rules.families.row_functions import (
+    applied,
+    with_composites,
+    without_idle_fit,
+)
 from asymptote.checking.rules.generalised_vocabulary import (
     GeneralisedRows,
     GeneralisedVocabulary,
     words_of_family,
 )
-from asymptote.checking.rules.predictors import predictors_in_functions
-from asymptote.checking.rules.row_functions import applied, with_composites, without_idle_fit
+from asymptote.checking.rules.regression.predictors import predictors_in_functions
 from asymptote.checking.settings import (
     CANONICAL_LINK,
     CORRELATED,

@@ -8,8 +8,8 @@ from asymptote.calculus.kinds import ESTIMATING
 from asymptote.checking.deciding.claims import EQUALS, Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.rates import remainder_latex
-from asymptote.checking.rules.invariance import depends_on_coordinates, with_curved_null
-from asymptote.checking.rules.values import variables_in
+from asymptote.checking.rules.inputs.values import variables_in
+from asymptote.checking.rules.likelihood.invariance import depends_on_coordinates, with_curved_null
 from asymptote.checking.symbols.meanings import POINTS, Role
 
 _NOT_INVARIANT = (

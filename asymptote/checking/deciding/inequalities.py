@@ -27,7 +27,7 @@ from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.vocabulary import Vocabulary
-from asymptote.checking.rules.statistics import residual_of
+from asymptote.checking.rules.estimators.statistics import residual_of
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError
 from asymptote.results.verbs import E, cumulant, expand

@@ -37,9 +37,9 @@ from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
-from asymptote.checking.rules.regression import RegressionVocabulary
-from asymptote.checking.rules.regression_layouts import has_test_law, prior_in
-from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows
+from asymptote.checking.rules.regression.layouts import has_test_law, prior_in
+from asymptote.checking.rules.regression.rows import GivenDesign, RegressionRows
+from asymptote.checking.rules.regression_vocabulary import RegressionVocabulary
 from asymptote.checking.settings import (
     ENDOGENOUS,
     HETEROSKEDASTIC,

@@ -28,8 +28,8 @@ from asymptote.checking.deciding.inequalities import decided_inequality
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.rates import StatedRemainder, is_covered
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.functions import TRUE_LOG_DENSITY
-from asymptote.checking.rules.optima import Supremum
+from asymptote.checking.rules.estimators.optima import Supremum
+from asymptote.checking.rules.likelihood.functions import TRUE_LOG_DENSITY
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import ExpansionError, ModelError
 from asymptote.results.verbs import expand

@@ -29,7 +29,7 @@ from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.points import point
+from asymptote.checking.rules.inputs.points import point
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Provenance, SymbolTable
 from asymptote.errors import AsymptoteError, NotationError

@@ -5,7 +5,7 @@ from itertools import combinations
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.terms import DIRECT, Term
 from asymptote.calculus.kinds import Expected, Observed, Point
-from asymptote.checking.rules.row_functions import PREDICTOR, Composite
+from asymptote.checking.rules.families.row_functions import PREDICTOR, Composite
 
 
 def predictors_in_terms(polynomial: Polynomial) -> Polynomial:

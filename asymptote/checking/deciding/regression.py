@@ -34,19 +34,19 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
-from asymptote.checking.rules.generalised_vocabulary import words_of_family
-from asymptote.checking.rules.given_arrays import MATRICES
-from asymptote.checking.rules.predictors import predictors_in_functions
-from asymptote.checking.rules.regression import RegressionVocabulary
-from asymptote.checking.rules.regression_layouts import has_variance_block
-from asymptote.checking.rules.regression_rows import RegressionRows
-from asymptote.checking.rules.row_functions import (
+from asymptote.checking.rules.families.row_functions import (
     functions_of,
     is_data,
     require_defined,
     with_composites,
     without_idle_fit,
 )
+from asymptote.checking.rules.generalised_vocabulary import words_of_family
+from asymptote.checking.rules.regression.given_arrays import MATRICES
+from asymptote.checking.rules.regression.layouts import has_variance_block
+from asymptote.checking.rules.regression.predictors import predictors_in_functions
+from asymptote.checking.rules.regression.rows import RegressionRows
+from asymptote.checking.rules.regression_vocabulary import RegressionVocabulary
 from asymptote.checking.settings import OMITTED, Settings
 from asymptote.checking.symbols.meanings import ADDITIVE, POINTS, Role
 from asymptote.errors import AsymptoteError, ExpansionError

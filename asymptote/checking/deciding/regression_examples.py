@@ -19,7 +19,7 @@ from asymptote.checking.deciding.examples import (
     values_of_constants,
     values_of_vectors,
 )
-from asymptote.checking.rules.row_functions import functions_of
+from asymptote.checking.rules.families.row_functions import functions_of
 from asymptote.checking.settings import Settings
 from asymptote.regression.families.closed_form import ClosedForm
 from asymptote.regression.families.links import derivatives_in, eta, mu

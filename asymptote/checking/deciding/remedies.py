@@ -22,7 +22,7 @@ from asymptote.checking.latex.statements import statements
 from asymptote.checking.latex.tokens import tokenised
 from asymptote.checking.rates import StatedRemainder, is_covered, range_in_words
 from asymptote.checking.reading.choices import Choices, Doubt
-from asymptote.checking.rules.nuisance import has_own_coordinates
+from asymptote.checking.rules.likelihood.nuisance import has_own_coordinates
 from asymptote.checking.settings import Settings
 from asymptote.errors import AsymptoteError, LimitError, ReadingError
 

@@ -29,8 +29,8 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.statements import ONLY_LAST
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.vocabulary import Vocabulary
-from asymptote.checking.rules.likelihood import AnyLikelihood
-from asymptote.checking.rules.scalar_arrays import stacked_size
+from asymptote.checking.rules.inputs.scalar_arrays import stacked_size
+from asymptote.checking.rules.likelihood_vocabulary import AnyLikelihood
 from asymptote.checking.settings import (
     CANONICAL_LINK,
     CORRELATED,

@@ -13,15 +13,15 @@ from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader, Rule
 from asymptote.checking.reading.vocabulary import Habits, Vocabulary
-from asymptote.checking.rules import generalised
-from asymptote.checking.rules import regression_means as means
-from asymptote.checking.rules.iterates import ITERATED, with_iterates
-from asymptote.checking.rules.quasi_likelihoods import with_row_integrals
-from asymptote.checking.rules.regression import Identities, RegressionVocabulary
-from asymptote.checking.rules.regression_rows import RegressionRows
-from asymptote.checking.rules.regression_scalars import mean_square, sum_of_squares
-from asymptote.checking.rules.response_moments import with_moments_of_response
-from asymptote.checking.rules.row_likelihoods import is_function_of_rows
+from asymptote.checking.rules.generalised import parts
+from asymptote.checking.rules.generalised.quasi_likelihoods import with_row_integrals
+from asymptote.checking.rules.generalised.response_moments import with_moments_of_response
+from asymptote.checking.rules.generalised.row_likelihoods import is_function_of_rows
+from asymptote.checking.rules.regression import means
+from asymptote.checking.rules.regression.iterates import ITERATED, with_iterates
+from asymptote.checking.rules.regression.rows import RegressionRows
+from asymptote.checking.rules.regression.scalars import mean_square, sum_of_squares
+from asymptote.checking.rules.regression_vocabulary import Identities, RegressionVocabulary
 from asymptote.checking.settings import (
     DISCRETE,
     DISPERSION,
@@ -127,23 +127,23 @@ class GeneralisedVocabulary(RegressionVocabulary):
         super().__init__(settings, rows, theory)
         rules = self.rules
         own: dict[Role, Rule] = {
-            **dict.fromkeys(generalised.FUNCTIONS, generalised.model_function),
-            **dict.fromkeys(generalised.CONSTANTS, generalised.row_constant),
-            **dict.fromkeys([Role.DISPERSION, Role.SD], generalised.dispersion),
-            **{x: generalised.with_own_roles(rules[x]) for x in (Role.FUNCTION, Role.CONSTANT)},
+            **dict.fromkeys(parts.FUNCTIONS, parts.model_function),
+            **dict.fromkeys(parts.CONSTANTS, parts.row_constant),
+            **dict.fromkeys([Role.DISPERSION, Role.SD], parts.dispersion),
+            **{x: parts.with_own_roles(rules[x]) for x in (Role.FUNCTION, Role.CONSTANT)},
             **{
                 x: with_moments_of_response(rules[x])
                 for x in (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
             },
-            Role.BRACKETS: generalised.with_bracketed_functions(rules[Role.BRACKETS]),
-            Role.COMMAND: generalised.with_binomials(rules[Role.COMMAND]),
-            Role.DISPERSION_FUNCTION: generalised.dispersion_function,
-            Role.MEANS: generalised.with_inverse_link(means.means),
-            Role.CHANCES: generalised.with_inverse_link(means.chances),
-            Role.NATURAL: generalised.natural,
-            Role.NORMALISER: generalised.normaliser,
-            Role.PREDICTOR: generalised.predictor,
-            Role.BASE_MEASURE: generalised.normaliser,
+            Role.BRACKETS: parts.with_bracketed_functions(rules[Role.BRACKETS]),
+            Role.COMMAND: parts.with_binomials(rules[Role.COMMAND]),
+            Role.DISPERSION_FUNCTION: parts.dispersion_function,
+            Role.MEANS: parts.with_inverse_link(means.means),
+            Role.CHANCES: parts.with_inverse_link(means.chances),
+            Role.NATURAL: parts.natural,
+            Role.NORMALISER: parts.normaliser,
+            Role.PREDICTOR: parts.predictor,
+            Role.BASE_MEASURE: parts.normaliser,
             Role.INTEGRAL: with_row_integrals(rules[Role.INTEGRAL]),
         }
         self.rules = {

@@ -10,7 +10,8 @@ from asymptote.checking.symbols.definitions import Definition, definitions_in
 PRIOR = "apriori"
 # With no operand, it may be applied to one.
 _OPERATOR = r"\mathrm{sample"
-# A is what follows the words. rules/descriptions.py reads the operators that no author knows.
+# A is what follows the words. The operators that no author knows are read by descriptions.py in
+# rules/estimators and rules/regression.
 _FORMULAS = {
     "(population|true|common)?(mean|meanvector)": r"\mathrm{populationmean}",
     "(population|true|common)(co)?variance(matrix)?|(co)?variancematrix": (

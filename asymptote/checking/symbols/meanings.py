@@ -9,7 +9,7 @@ from typing import Any
 class Role(StrEnum):
     """Each role has one rule that reads it, whatever its letter.
 
-    The tables from roles to rules are in rules/likelihood.py and rules/regression.py. The order
+    The tables from roles to rules are the three files rules/*_vocabulary.py. The order
     here matters: an author can declare the roles before NUMBER, in the words of their values, and
     a verdict reports those before MEAN.
     """

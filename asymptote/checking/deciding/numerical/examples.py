@@ -27,9 +27,9 @@ from asymptote.checking.deciding.numerical.regressions import (
 )
 from asymptote.checking.deciding.numerical.row_values import given_in
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
-from asymptote.checking.rules.curves import described
-from asymptote.checking.rules.dispersion_families import PHI, ROW_CONSTANTS, DispersionFamily
-from asymptote.checking.rules.given_arrays import DEFINITE, GIVEN, OF_INSTRUMENTS
+from asymptote.checking.rules.families.curves import described
+from asymptote.checking.rules.families.dispersion import PHI, ROW_CONSTANTS, DispersionFamily
+from asymptote.checking.rules.regression.given_arrays import DEFINITE, GIVEN, OF_INSTRUMENTS
 from asymptote.checking.settings import CORRELATED
 
 _AGREEING_DESIGNS = 3

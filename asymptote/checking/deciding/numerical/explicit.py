@@ -13,7 +13,7 @@ from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import Fit, Rows, rows_of
 from asymptote.calculus.nodes import Node
-from asymptote.checking.rules.regression_rows import GivenDesign, GivenInstruments
+from asymptote.checking.rules.regression.rows import GivenDesign, GivenInstruments
 from asymptote.errors import ExpansionError
 
 _FITTED = Label(-701)

@@ -42,7 +42,7 @@ from asymptote.checking.deciding.numerical.row_values import value_of
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
 from asymptote.checking.reading.row_sums import without_deltas
 from asymptote.checking.reading.shapes import COLUMN, ROW
-from asymptote.checking.rules.given_arrays import RowMatrixEntry
+from asymptote.checking.rules.regression.given_arrays import RowMatrixEntry
 from asymptote.results.chi_square import chi_square_cumulant
 
 _SIZES = (6, 2, 1), (8, 3, 1), (7, 3, 2)

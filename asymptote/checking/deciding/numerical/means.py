@@ -32,8 +32,8 @@ from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.deciding.numerical.row_values import (
     RowFunctions,
 )
-from asymptote.checking.rules.dispersion_families import DispersionFamily
-from asymptote.checking.rules.regression_rows import GivenInstruments
+from asymptote.checking.rules.families.dispersion import DispersionFamily
+from asymptote.checking.rules.regression.rows import GivenInstruments
 from asymptote.limits import budget
 from asymptote.regression.families.specification import y
 

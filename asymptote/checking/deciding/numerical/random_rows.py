@@ -9,7 +9,7 @@ from asymptote.calculus.kinds import rows_of
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.numerical.arrays import NoValueError
 from asymptote.checking.reading.row_sums import without_renamings
-from asymptote.checking.rules.given_arrays import RowMatrixEntry, RowMatrixFunction
+from asymptote.checking.rules.regression.given_arrays import RowMatrixEntry, RowMatrixFunction
 
 NO_EXACT_MEAN = "This mean over random covariates has no exact form."
 

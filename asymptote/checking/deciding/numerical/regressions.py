@@ -19,9 +19,9 @@ from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import ALMOST_ZERO, NoValueError, inverse, power
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.dispersion_families import SHIFT, DispersionFamily
-from asymptote.checking.rules.given_arrays import INSTRUMENT_COUNT
-from asymptote.checking.rules.regression_scripts import NEW_POINT
+from asymptote.checking.rules.families.dispersion import SHIFT, DispersionFamily
+from asymptote.checking.rules.regression.given_arrays import INSTRUMENT_COUNT
+from asymptote.checking.rules.regression.scripts import NEW_POINT
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
     CORRELATED,

@@ -24,9 +24,10 @@ from asymptote.checking.deciding.numerical.arrays import (
 )
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
-from asymptote.checking.rules.curves import FLAT, Curve, curve
-from asymptote.checking.rules.dispersion_families import BEND, ROW_CONSTANTS, SHIFT
-from asymptote.checking.rules.given_arrays import (
+from asymptote.checking.rules.families.curves import FLAT, Curve, curve
+from asymptote.checking.rules.families.dispersion import BEND, ROW_CONSTANTS, SHIFT
+from asymptote.checking.rules.families.row_functions import PREDICTOR, functions_of
+from asymptote.checking.rules.regression.given_arrays import (
     DEFINITE,
     GIVEN,
     GIVEN_WEIGHTS,
@@ -34,7 +35,6 @@ from asymptote.checking.rules.given_arrays import (
     OF_INSTRUMENTS,
     RowMatrixEntry,
 )
-from asymptote.checking.rules.row_functions import PREDICTOR, functions_of
 from asymptote.regression.families.links import Link, LinkDerivative, eta, mu
 from asymptote.regression.families.specification import y
 from asymptote.regression.least_squares.linear_model import SIGMA

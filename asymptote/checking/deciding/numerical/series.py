@@ -21,8 +21,13 @@ from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import ROW
-from asymptote.checking.rules.given_arrays import GIVEN, GIVEN_WEIGHTS, OF_INSTRUMENTS, name_of
-from asymptote.checking.rules.regression_rows import GivenDesign, RegressionRows, mean_of
+from asymptote.checking.rules.regression.given_arrays import (
+    GIVEN,
+    GIVEN_WEIGHTS,
+    OF_INSTRUMENTS,
+    name_of,
+)
+from asymptote.checking.rules.regression.rows import GivenDesign, RegressionRows, mean_of
 from asymptote.results.verbs import inverse
 
 

@@ -47,11 +47,11 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.given_arrays import has_given_arrays, name_of
-from asymptote.checking.rules.invariance import RestrictedCoordinate, ToRestrictions
-from asymptote.checking.rules.regression import RegressionVocabulary
-from asymptote.checking.rules.regression_layouts import implied_words
-from asymptote.checking.rules.regression_rows import GivenInstruments, RegressionRows
+from asymptote.checking.rules.likelihood.invariance import RestrictedCoordinate, ToRestrictions
+from asymptote.checking.rules.regression.given_arrays import has_given_arrays, name_of
+from asymptote.checking.rules.regression.layouts import implied_words
+from asymptote.checking.rules.regression.rows import GivenInstruments, RegressionRows
+from asymptote.checking.rules.regression_vocabulary import RegressionVocabulary
 from asymptote.checking.settings import (
     CENTRED_DESIGN,
     CORRELATED,

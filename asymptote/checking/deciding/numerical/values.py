@@ -32,7 +32,7 @@ from asymptote.checking.deciding.numerical.row_values import (
 )
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
-from asymptote.checking.rules.given_arrays import (
+from asymptote.checking.rules.regression.given_arrays import (
     GIVEN_WEIGHTS,
     CoordinateSum,
     Embedding,

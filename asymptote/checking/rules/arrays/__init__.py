@@ -1,0 +1,1 @@
+"""Brackets, vectors and matrices, and their traces and eigenvalues."""

@@ -1,0 +1,1 @@
+"""Expectations, integrals over the data, and sums."""

@@ -1,0 +1,1 @@
+"""Priors, posteriors and integrals over the parameter."""

@@ -1,0 +1,1 @@
+"""The symbols that a manuscript defines, with their arguments."""

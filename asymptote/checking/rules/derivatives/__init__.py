@@ -1,0 +1,1 @@
+"""The derivative of any expression, by the parameter or by a function of it."""

@@ -1,0 +1,1 @@
+"""Estimators other than the MLE: optima, roots, functionals and those given in words."""

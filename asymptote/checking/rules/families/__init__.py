@@ -1,0 +1,1 @@
+"""One row of a regression family, as formulas that the engine can expand."""

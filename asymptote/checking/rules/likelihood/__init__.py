@@ -1,0 +1,1 @@
+"""The log-likelihood, its derivatives and their moments, and nuisance parameters."""

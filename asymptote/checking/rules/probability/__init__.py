@@ -1,0 +1,1 @@
+"""Events and their probabilities, distribution functions and limit laws."""

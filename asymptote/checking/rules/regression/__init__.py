@@ -1,0 +1,1 @@
+"""The symbols of least squares, which the regression families share."""

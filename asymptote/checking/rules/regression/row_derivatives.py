@@ -1,0 +1,337 @@
+"""Derivatives by what belongs to one row, such as θ_i, μ_i or η_i, and by the dispersion.
+
+Everything in a row moves with its predictor. So a derivative by μ_i is the ratio of two by η_i, and
+one by σ, σ² or 1/σ² is the ratio of two by the dispersion.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeAlias
+
+import sympy as sp
+
+from asymptote.algebra.terms import Label
+from asymptote.calculus import nodes
+from asymptote.calculus.kinds import UNKNOWN, Fit
+from asymptote.calculus.language.gradients import variation
+from asymptote.calculus.language.statistic import Statistic, as_statistic
+from asymptote.calculus.nodes import Node
+from asymptote.checking.latex.scripts import pieces, text_in
+from asymptote.checking.latex.syntax import Item, items_within, lone_item, term_of
+from asymptote.checking.latex.typography import WITH_LIMITS
+from asymptote.checking.reading import shapes
+from asymptote.checking.reading.choices import Doubt
+from asymptote.checking.reading.reader import Items, Reader, taken
+from asymptote.checking.reading.readings import Reading
+from asymptote.checking.reading.row_sums import without_renamings
+from asymptote.checking.reading.shapes import COLUMN, ROW, Axis, Shape, ShapeError
+from asymptote.checking.rules.derivatives.signs import acts_on_whole_product
+from asymptote.checking.rules.families.dispersion import PHI, DispersionFamily
+from asymptote.checking.rules.families.row_functions import (
+    BY_DISPERSION,
+    BY_PREDICTOR,
+    LOGLIK,
+    PREDICTOR,
+    Composite,
+    formula_of_loss,
+    is_data,
+    is_fixed,
+)
+from asymptote.checking.rules.regression.given_arrays import RowMatrixFunction
+from asymptote.checking.rules.regression.predictors import linked, without_predictors
+from asymptote.checking.rules.regression.scripts import rows_of_model
+from asymptote.checking.symbols.meanings import POINTS, Role
+from asymptote.checking.symbols.table import Symbol
+from asymptote.errors import NotationError
+from asymptote.regression.families.specification import sigma_0
+from asymptote.regression.least_squares.linear_model import SIGMA
+
+# The derivative of a part that varies by itself, or None.
+_Slope: TypeAlias = Callable[[Node], Node | None]
+
+_HIGHEST_ORDER = 4
+_NAMED_BELOW = (Role.MEANS, Role.PREDICTOR, Role.NATURAL, Role.SD, Role.DISPERSION)
+_VARIABLES = (
+    Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
+    Role.DIMENSION, Role.NATURAL, Role.CHANCES, Role.SD, Role.DISPERSION, Role.DISPERSION_FUNCTION,
+    Role.VALUE,
+)  # fmt: skip
+
+
+def fraction(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+    """Leibniz's, or a sign such as ∇_η, if any of its variables is no coefficient."""
+    (sign, *above), below = [x[0].items for x in symbol.parts] or _sides_of_sign(reader, symbol)
+    groups = _variables(below)
+    own = [x for x in groups if _is_variable(reader, x[1:])]
+    if not own:
+        return None
+    if not (operand := list(above) or _operand(reader, rest, is_sign=not symbol.parts)):
+        raise NotationError("Expected something to differentiate.")
+    variables = [y for x in own for y in _with_order(reader, x)]
+    is_by_deviation = text_in(sign.sup) == "2" and len(groups) == len(variables) == 1
+    if is_by_deviation and reader.may_be(last := variables[0][-1], Role.SD):
+        answers = "is twice by σ", "is twice by σ²"
+        is_square = reader.context.choose("a second derivative over one σ²", *answers)
+        variables = [[last if is_square else replace(last, sup=())]] * 2
+    others = [x for x in groups if x not in own]
+    left = int(text) - len(variables) if (text := text_in(sign.sup) or "1").isdigit() else -1
+    if left < 0 or bool(left) != bool(others) or len(variables) > _HIGHEST_ORDER:
+        raise NotationError(
+            f"Expected a derivative of order 1 to {_HIGHEST_ORDER}, which matches its variables."
+        )
+    if others:  # those by the coefficients are taken first
+        order = (sign.tokens[0]._replace(text=str(left)),)
+        parts = [replace(sign, sup=order), *operand], [y for x in others for y in x]
+        inner = replace(symbol.whole, parts=tuple((term_of(x),) for x in parts), sup=(), marks="")
+        operand = [inner]
+    value = reader.product(deque(operand))
+    for variable in variables:
+        value = by_quantity(reader, value, reader.product(deque(variable)))
+    is_turned = len(variables) == 1 and own[0][-1].marks and value.shape.rank == 1
+    value = value.transposed() if is_turned else value
+    return reader.decorated(value, replace(symbol, sub=())) if symbol.parts else value
+
+
+def _sides_of_sign(reader: Reader, sign: Symbol) -> list[tuple[Item, ...]]:
+    """As those of a fraction. A script that is no declared or Greek letter is an index."""
+    script = pieces(sign.sub)
+    is_named = script and script[0].startswith("\\") and not {*script} & {*",;"} and not sign.marks
+    is_named = is_named and reader.may_be(Item(script[0].rstrip("0123456789"), ()), *_NAMED_BELOW)
+    variable = lone_item(reader.formula(sign.sub)) if is_named else None
+    if not variable:
+        return [(sign,), ()]
+    return [(sign,), (replace(sign.whole, name=r"\partial", sub=()), variable)]
+
+
+def _operand(reader: Reader, rest: Items, is_sign: bool) -> list[Item]:
+    """All that follows, up to the next derivative of a chain rule; or brackets alone."""
+    items = list(rest)
+    ends = (k for k, x in enumerate(items) if k and x.name == r"\partial" and _is_whole(x))
+    is_open = items[1:] and items[0].name not in (*WITH_LIMITS, r"\partial")
+    end = next(ends, len(items)) if is_open else len(items)
+    start = int(bool(items) and reader.may_be(items[0], Role.ELEMENTARY))
+    is_called = is_sign and items[start + 1 :] and items[start + 1].is_bracket
+    first = 1 if items and items[0].is_bracket else start + 1 + bool(is_called) if is_sign else end
+    if is_open and first < end and not acts_on_whole_product(reader):
+        end = first
+    return taken(rest, end)
+
+
+def _is_whole(derivative: Item) -> bool:
+    """Whether it has its function above the line."""
+    return bool(derivative.parts and derivative.parts[0][0].items[1:])
+
+
+def _variables(below: tuple[Item, ...]) -> list[list[Item]]:
+    """Each sign below the line, with what follows it."""
+    groups: list[list[Item]] = []
+    for item in below:
+        groups += [[]] * (not groups or item.name == below[0].name)
+        groups[-1] = [*groups[-1], item]
+    return groups
+
+
+def _is_variable(reader: Reader, items: list[Item]) -> bool:
+    inside = [x for x in items_within((term_of(items),)) if not (x.parts or x.is_number)]
+    is_predictor = any(reader.may_be(x, Role.DESIGN) for x in inside) and any(
+        reader.may_be(x, *POINTS) for x in inside
+    )
+    first = next((x for x in inside if not reader.may_be(x, Role.ELEMENTARY)), None)
+    return is_predictor or bool(first and reader.may_be(first, *_VARIABLES))
+
+
+def _with_order(reader: Reader, group: list[Item]) -> list[list[Item]]:
+    """The variable, as often as it counts. The 2 of σ² belongs to its name, and σ⁴ is σ² twice."""
+    sign, *first, last = group
+    power, is_variance = text_in(last.sup), reader.may_be(last, Role.SD) or _is_square(reader, last)
+    last = replace(last, marks=last.marks.strip("T'") if not last.parts else "")
+    if is_variance and power in ("2", "4"):
+        last, power = replace(last, sup=(last.sup[0]._replace(text="2"),)), str(int(power) // 2)
+    elif power.isdigit():
+        last = replace(last, sup=())
+    count = power if power.isdigit() and power != "1" else text_in(sign.sup) or "1"
+    return [[*first, last]] * (int(count) if count.isdigit() else _HIGHEST_ORDER + 1)
+
+
+def _is_square(reader: Reader, item: Item) -> bool:
+    own = (x.meanings[0].value for x, _ in list(reader.matches(item))[:1])
+    return any(getattr(x, "power", None) == 2 for x in own)
+
+
+def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
+    """By a function of one row or of the dispersion, or by the vector of those of all rows."""
+    value, by = (as_statistic(x.plain("a function")) ** 1 for x in (operand, variable))
+    by = replace(by, node=linked(reader, without_renamings(by.node)))
+    leaves = _moving_parts(by.node)
+    if not leaves and not variable.shape.rank:
+        return Reading(_ratio(reader, value, by, _by_dispersion(reader, value.node)), operand.shape)
+    places = {(x.rows[0].selector, x.at) for x in leaves}
+    label, at = places.pop() if len(places) == 1 else (None, None)
+    if not isinstance(label, Label) or variable.shape.axes not in ((), (Axis.OBSERVATIONS,)):
+        raise NotationError("Expected a derivative by a function of one row, at one point.")
+    if variable.shape.rank:  # its slot may be bound within the operand
+        label = Label(-40 - reader.depth)
+        by = replace(by, node=without_renamings(by.node, {ROW.label: label}))
+    value = replace(value, node=linked(reader, without_renamings(value.node)))
+    points = {x.at for x in _moving_parts(value.node)}
+    if points and at not in points:  # as in ∂μ̂_i/∂η_i, which is taken at the fit
+        if len(points) > 1:
+            raise NotationError("At which point is this taken? Expected one function of a point.")
+        at, named = points.pop(), at
+        by = replace(by, node=moved(by.node, named, at))
+    found = _ratio(reader, value, by, partial(_by_predictor, reader, label, at))
+    if not isinstance(rows_of_model(reader).family, DispersionFamily):
+        found = replace(found, node=without_predictors(reader, found.node))
+    found = replace(found, population=reader.sample.population)
+    if not variable.shape.rank:
+        return Reading(found, operand.shape)
+    answers = "is a matrix", "is taken entry by entry"
+    is_square = operand.shape.axes == (Axis.OBSERVATIONS,)
+    if is_square and reader.context.choose("a derivative by a vector", *answers, doubt=Doubt.SHAPE):
+        return Reading(
+            replace(found, node=without_renamings(found.node, {label: ROW.label})), operand.shape
+        )
+    if operand.shape.rank == 2:
+        raise ShapeError("Expected a scalar or a vector, for a derivative by a vector.")
+    slot, axes = COLUMN if operand.shape.rank else ROW, (*operand.shape.axes, Axis.OBSERVATIONS)
+    array = shapes.into_slot(found, Axis.OBSERVATIONS, label, slot)
+    return Reading(array, Shape(axes, may_turn=len(axes) == 1))
+
+
+def _moving_parts(node: Node) -> list[nodes.Derivative]:
+    leaves = (x for x in nodes.walk(node) if isinstance(x, nodes.Derivative))
+    return [x for x in leaves if not (is_data(x) or _is_given(x))]
+
+
+def moved(node: Node, start: Fit | None, end: Fit | None) -> Node:
+    """With the functions of a row taken at another point."""
+    if isinstance(node, nodes.Cumulant) and end and _moving_parts(node):
+        return moved(node.parts[0], start, end)  # it only said that they are not random
+    if isinstance(node, nodes.Derivative) and node.at == start and not is_data(node):
+        return nodes.with_point(node, end)
+    return node.with_children(lambda child: moved(child, start, end))
+
+
+def _ratio(reader: Reader, value: Statistic, by: Statistic, slope: _Slope) -> Statistic:
+    constants: list[Node] = []
+    for part in reversed(list(nodes.walk(value.node))):
+        if isinstance(part, RowMatrixFunction):
+            change = variation(part.body, slope, constants)
+            if change and not reader.context.vocabulary.vanishes(
+                Statistic(change, value.population)
+            ):
+                raise NotationError("Expected only a diagonal matrix to vary within an inverse.")
+            constants.append(part)
+    above, below = (variation(x.node, slope, constants) for x in (value, by))
+    if below is None:
+        raise NotationError("Expected a derivative by something that varies with the parameters.")
+    parts = (x for x in nodes.walk(value.node) if not is_data(x))
+    if above is None and any(nodes.point_of(x) not in (None, UNKNOWN) for x in parts):
+        raise NotationError(
+            "This does not have the variable in it. For a derivative at a fit, expected a bar."
+        )
+    top = value * 0 if above is None else replace(value, node=nodes.Sum((above,)))
+    return (top / replace(by, node=nodes.Sum((below,)))) ** 1
+
+
+def require_no_mean(reader: Reader, node: Node) -> None:
+    """Whether the law of the data moves too is not said. Most means only mark what is fixed."""
+    leaves = (x for x in nodes.walk(node) if isinstance(x, nodes.Derivative))
+    is_mean = isinstance(node, nodes.Cumulant | nodes.ModelCumulant) and (
+        rows_of_model(reader).is_random
+        or not all(_is_given(x) or is_fixed(formula_of_loss(x.function)) for x in leaves)
+    )
+    if is_mean or (isinstance(node, nodes.Inverse) and not node.observed):
+        raise NotationError("Expected a derivative within a mean, and not one of a mean.")
+
+
+def _by_predictor(reader: Reader, label: Label, at: Fit | None, node: Node) -> Node | None:
+    require_no_mean(reader, node)
+    if isinstance(node, nodes.Coordinate | nodes.Inverse) and node.at == at:
+        raise NotationError("Expected the coefficients only in a predictor, for this derivative.")
+    if not isinstance(node, nodes.Derivative) or is_data(node) or _is_given(node):
+        return None
+    if node.at != at:
+        if at is None and node.at == UNKNOWN:
+            raise NotationError("Expected a variable that moves with the coefficients.")
+        return None
+    (row, *others), family = node.rows, rows_of_model(reader).family
+    if others or not isinstance(row.selector, Label | None):
+        raise NotationError("Expected a function of one row or of all rows.")
+    is_other = isinstance(row.selector, Label) and row.selector != label
+    same = (nodes.Membership(row.selector, label),) if is_other else ()  # type: ignore[arg-type]
+    own = (row._replace(selector=row.selector or label),)
+    if node.function == PREDICTOR or not family:
+        is_predictor = node.function in (PREDICTOR, "mean") and not node.letters
+        return nodes.Product((nodes.Scalar(row.weight), *same)) if is_predictor else None
+    slope = replace(
+        node, rows=own, function=Composite.of(BY_PREDICTOR(formula_of_loss(node.function)))
+    )
+    return nodes.Product((slope, *same))
+
+
+def _is_given(leaf: nodes.Derivative) -> bool:
+    return formula_of_loss(leaf.function) is None
+
+
+def _by_dispersion(reader: Reader, operand: Node) -> _Slope:
+    """A normal model's fit has a variance of its own, which moves if the operand has no other."""
+    family, parts = rows_of_model(reader).family, list(nodes.walk(operand))
+    if family and family.omitted:
+        raise NotationError("Expected a correct model, for a derivative by the variance.")
+    is_variance = not isinstance(family, DispersionFamily)
+    points = {nodes.point_of(x) for x in parts if _is_of_loglik(x)}
+    is_alone = len(points) == 1 and not any(map(_scalar_slope, parts))
+    if is_variance and reader.point and reader.point.fit and reader.point.fit in points - {UNKNOWN}:
+        raise NotationError(r"Is \sigma^2 at that point too? Expected \ell(\hat\beta, \sigma^2).")
+    moving = points if is_alone else {None, UNKNOWN}
+
+    def slope(node: Node) -> Node | None:
+        if not family and _is_covariance_of_errors(node):
+            return nodes.Product((node, nodes.Scalar(SIGMA**-2)))
+        if (
+            family
+            or not isinstance(node, nodes.Cumulant)
+            or node.parts[1:]
+            or not _is_leaf(node.parts[0])
+        ):
+            require_no_mean(reader, node)
+        if isinstance(node, nodes.Inverse):
+            raise NotationError("Expected a formula for this inverse, to differentiate it.")
+        if not isinstance(node, nodes.Derivative) or not family or _is_given(node):
+            found = _scalar_slope(node)
+            if found and is_variance and moving - {None, UNKNOWN} and found.value != 1:
+                raise NotationError(r"At a fit, expected a derivative by \sigma^2 itself.")
+            return found
+        is_axis = node.function == "variance" and bool(node.letters)
+        if is_variance and (is_axis or is_data(node) or node.at not in moving):
+            return None
+        return replace(node, function=Composite.of(BY_DISPERSION(formula_of_loss(node.function))))
+
+    return slope
+
+
+def _is_of_loglik(node: Node) -> bool:
+    formula = formula_of_loss(node.function) if isinstance(node, nodes.Derivative) else None
+    return formula is not None and formula.has(sp.Symbol(LOGLIK))
+
+
+def _is_leaf(node: Node) -> bool:
+    return isinstance(nodes.without_brackets(node), nodes.Derivative)
+
+
+def _scalar_slope(node: Node) -> nodes.Scalar | None:
+    if not isinstance(node, nodes.Scalar):
+        return None
+    found = node.value.diff(PHI) + sum(node.value.diff(x) / (2 * x) for x in {SIGMA, sigma_0})
+    return nodes.Scalar(found) if found != 0 else None
+
+
+def _is_covariance_of_errors(node: Node) -> bool:
+    """That is σ² times a known number."""
+    parts = list(nodes.walk(node))
+    names = [x.function for x in parts if isinstance(x, nodes.Derivative)]
+    is_pair = type(node) is nodes.Cumulant and len(node.parts) == 2
+    return is_pair and names == ["response"] * 4 and all(x.is_polynomial for x in parts)
