@@ -5,7 +5,7 @@
 
 import pytest
 
-from asymptote import AsymptoteError, check_file
+from asymptote import AsymptoteError, check, check_file
 from tests.checking.test_authors_claims import RIGHT, judged
 
 RIDGE = [r"\lambda be a constant", r"b = \arg\max_\theta \{\ell(\theta) - \lambda \theta^T \theta / 2\}", "j be the observed information"]  # fmt: skip
@@ -140,3 +140,20 @@ def test_a_verdict_from_numbers_says_so(case):
 )  # fmt: skip
 def test_a_near_miss_does_not_hold(words, lets, latex):
     assert judged(words, lets, latex, 1).status in ("false", "undecided")
+
+
+@pytest.mark.parametrize("mean", [r"E(q \mid Y)", r"E_{\theta|Y}(q)"])
+def test_a_definition_may_hide_the_variable_of_a_posterior_mean(mean):
+    lets = [
+        "let p be the prior",
+        "let j be the observed information",
+        r"let q = (\theta - \hat\theta)^T j(\hat\theta) (\theta - \hat\theta)",
+    ]
+
+    def status(value, *more):
+        marks = "".join(f"% asymptote {x}\n" for x in [*lets, *more])
+        return check(mean + f" = {value} + O_p(n^{{-1}})", "iid", definitions=marks).status
+
+    settled = "read: the parameter within q is the dummy variable"
+    assert status("d") == "ambiguous"
+    assert (status("d", settled), status("2 d", settled)) == ("holds", "false")

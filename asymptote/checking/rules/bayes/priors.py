@@ -103,7 +103,11 @@ def at_a_draw(
     if len(others) == 1 and not (sample or reader.context.settings.model):
         sample = whole_sample(reader, lone_item(others.pop()))
     items = [x for part in parts for term in part for x in term.items]
-    items = list(items_within(sum(parts, ()))) if _has_prior(reader) else items
+    if _has_prior(reader):
+        items = list(items_within(sum(parts, ())))
+        named = (x for item in items if (x := reader.symbol(item, [Role.DEFINED])))
+        bodies = [reader.formula(x.value.right) for x in named if x.is_declared]
+        items += items_within(sum(bodies, ()))
     is_open = not (others or reader.context.settings.model or reader.point)
     is_open &= surely or any(reader.may_be(x, Role.PARAMETER) for x in items)
     if is_open and sample is reader.sample:

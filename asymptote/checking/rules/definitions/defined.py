@@ -6,6 +6,8 @@ from typing import Any
 
 import sympy as sp
 
+from asymptote.calculus.kinds import UNKNOWN
+from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import (
@@ -249,7 +251,9 @@ def _at_its_point(
         reader.may_be(x, Role.PARAMETER) for x in formals
     )
     has_parameter |= bool(scope.point)
-    plain = (x for x in items_within(body) if table.may_be(x, Role.PARAMETER))
+    plain = [x for x in items_within(body) if table.may_be(x, Role.PARAMETER)]
+    if plain and not (has_parameter or at or scope.has_point):
+        has_parameter = _takes_the_dummy_variable(reader, definition)
     if at and not has_parameter:
         scope.bind_point(formals[0], at)
     has_values = any(x.may_be([Role.VALUE]) for x in scope.entries) and not definition.operand
@@ -267,9 +271,21 @@ def _at_its_point(
     return replace(
         reader,
         point=point_within,
-        implied=not any(plain) or not has_parameter,
+        implied=not plain or not has_parameter,
         varied=None if has_parameter or scope.has_point else reader.varied,
     )
+
+
+def _takes_the_dummy_variable(reader: Reader, definition: Definition) -> bool:
+    """Under ∫ dθ, the θ of q = (θ - θ̂)² may be the variable, though q shows no argument."""
+    at = reader.point
+    is_dummy = at is not None and (isinstance(at, PosteriorDraw) or at.fit == UNKNOWN)
+    if not is_dummy or reader.implied or reader.varied is not None:
+        return False
+    if definition.source is Provenance.NOTATION:
+        return False
+    subject = f"the parameter within {written(definition.symbol.tokens)}"
+    return bool(reader.context.choose(subject, "is the target", "is the dummy variable"))
 
 
 def _within(
