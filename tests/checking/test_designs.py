@@ -273,7 +273,49 @@ def test_a_symmetric_matrix_is_definite_only_if_that_is_said():
 
 def test_an_inequality_is_said_to_be_tested_and_a_large_number_is_not_trusted():
     assert "not proved" in verdict(r"h_i \le 1").reason
-    assert verdict(r"d \le 10").status == "undecided"
+    assert verdict(r"d \le 10").status == "false"
+    assert verdict(r"\mathrm{tr}(H) \le 10").status == "undecided"
+
+
+_PROJECTIONS = "A be a projection matrix | B be a projection matrix"
+# fmt: off
+CORNERS = [
+    ("", "", r"h_i < 1", "undecided"),
+    ("", "", r"h_i > 0", "undecided"),
+    ("", "", r"X'X \succ 0", "holds"),
+    ("", "", r"\sqrt n \le 3d", "false"),
+    ("", "", r"|RSS - \sigma^2| = RSS - \sigma^2", "false"),
+    ("", "", r"|1 - h_i| = 1 - h_i", "holds"),
+    ("", "Z be the instruments | l be the number of instruments", r"l \le d + 2", "false"),
+    ("", _PROJECTIONS, r"\mathrm{tr}(A) = \mathrm{tr}(B)", "false"),
+    ("", _PROJECTIONS, r"\mathrm{tr}(A) \ge \mathrm{tr}(H)", "false"),
+    ("model = glm", "", r"\mu_i > 0", "false"),
+    ("model = glm", "", r"b'''(\theta_i) \ge 0", "false"),
+    ("model = glm", "", r"|g'(\mu_i)| = g'(\mu_i)", "false"),
+    ("model = glm", "", r"V(\mu_i) > 0", "holds"),
+    ("model = glm, wrong variance", "", r"\mathrm{Var}(y_i) \ge V(\mu_i)", "false"),
+    ("model = logistic", "m_i be the numbers of trials", r"y_i \le m_i", "holds"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("words", "lets", "claim", "status"), CORNERS)
+def test_a_claim_is_tried_where_an_ordinary_regression_would_not_break_it(
+    words, lets, claim, status
+):
+    assert verdict(claim, words, lets).status == status
+
+
+@pytest.mark.parametrize(
+    ("claim", "words"),
+    [
+        (r"\mathrm{tr}(i^2) \ge \{\mathrm{tr}(i)\}^2/7", "iid, correct"),
+        (r"\sqrt{\hat\theta^2} = \hat\theta", "iid, d = 1"),
+    ],
+)
+def test_what_holds_only_in_the_models_that_are_tried_is_undecided(claim, words):
+    lets = "% asymptote let i be the information"
+    assert check(claim, words, definitions=lets).status == "undecided"
 
 
 def test_a_piece_with_a_constant_in_it_may_be_mere_notation():

@@ -218,9 +218,8 @@ def _by_exact_values(claim: Claim, series: Comparison | None) -> Decision | None
         where = f"at n = {found.example.case.n:,} if {found.example.description}"
         return Decision("false", reason=f"The sides differ by {found.gap} {where}.")
     # The root of a square may have the right sign by chance, unless the series agree too.
-    if not found or not (
-        series or all(map(_has_one_sign, nodes.every_node(claim.difference.node)))
-    ):
+    has_one_sign = all(map(_has_one_sign, nodes.every_node(claim.difference.node)))
+    if not found or not (has_one_sign or (series and not series.rates)):
         return None
     reason = (
         f"Its sides agree in {found.agreeing} arbitrary models, evaluated to {DIGITS[-1]} digits. "

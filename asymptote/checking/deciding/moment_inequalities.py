@@ -25,6 +25,7 @@ from asymptote.checking.deciding.estimators import at_the_target
 from asymptote.checking.deciding.examples import fewest_parameters, needs_interest
 from asymptote.checking.deciding.finite_laws import Draws, FiniteLaws, Numbers, Sizes
 from asymptote.checking.deciding.inequalities import decided_inequality
+from asymptote.checking.deciding.reach import has_large_number
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.rates import StatedRemainder, is_covered
 from asymptote.checking.reading.shapes import Axis
@@ -38,7 +39,7 @@ _LAWS, _KEPT, _FEWEST, _ROUNDS = 300, 30, 5, 20
 _LARGEST_DRAW = 4.5
 # A gap counts if it is this share of all that was added up in it.
 _VISIBLE = 1e-12
-_LARGEST_DIMENSION = 6
+_LARGEST_DIMENSION, _LARGEST_NUMBER = 6, 100
 _SEARCHED = (
     "A search among finite laws for the sample found none that breaks it. That is a test and not "
     "a proof."
@@ -62,7 +63,7 @@ def decided_order(claim: Claim) -> Decision:
     is_far = _has_free_point(claim)
     if is_far and claim.bounds:  # near the target, the remainder would cover too much
         if _is_shown(claim, claim.difference):
-            return Decision("holds", reason=_SEARCHED)
+            return _unbroken(claim)
         return Decision("undecided", reason=_ONLY_NEAR)
     if not claim.mentions_m and (claim.bounds or not claim.theory.settings.model):
         if not (reduced := _beyond_the_remainder(claim)):
@@ -88,6 +89,15 @@ def decided_order(claim: Claim) -> Decision:
     if sign is _Sign.NEGATIVE_SOMEWHERE and has_values:
         return Decision("undecided", reason=_ONLY_NEAR)
     return replace(decision, reason=decision.reason + _NEAR)
+
+
+def _unbroken(claim: Claim) -> Decision:
+    """A number in the bound may hold out until the dimension passes it."""
+    largest = _LARGEST_NUMBER if claim.theory.settings.dim else _LARGEST_DIMENSION - 1
+    if has_large_number(claim.difference.node, largest):
+        reason = f"No small law breaks it, but with a number above {largest} in it, another may."
+        return Decision("undecided", reason=reason)
+    return Decision("holds", reason=_SEARCHED)
 
 
 def _has_free_point(claim: Claim) -> bool:
@@ -140,7 +150,7 @@ def _with_supremum(claim: Claim) -> Decision:
 
     if not claim.theory.settings.model:
         if _is_shown(claim, claim.difference):
-            return Decision("holds", reason=_SEARCHED)
+            return _unbroken(claim)
         rest = replace(claim.difference, node=dropped(claim.difference.node))
         if claim.bounds and _is_shown(claim, claim.difference - rest):
             decision = decided_order(replace(claim, difference=rest))
@@ -170,7 +180,7 @@ def _searched(claim: Claim) -> Decision | None:
     if any(_sign(claim, x) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE) for x in forms):
         if claim.relation in ("<", ">"):
             return Decision("undecided", reason="It holds with ≥ or ≤, but the sides may be equal.")
-        return Decision("holds", reason=_SEARCHED)
+        return _unbroken(claim)
     if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
         leading = forms[-1]
     telling = leading if leading is not None and _has_any_moments(leading) else None

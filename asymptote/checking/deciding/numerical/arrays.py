@@ -194,6 +194,11 @@ def power(entry: Any, exponent: Fraction) -> Any:
     return elementary("exp", elementary("log", number) * exponent.numerator / exponent.denominator)
 
 
+def is_negative_definite(symmetric: fmpq_mat) -> bool:
+    """By Descartes' rule of signs."""
+    return all(x > 0 for x in symmetric.charpoly().coeffs())
+
+
 def inverse(matrix: fmpq_mat) -> fmpq_mat:
     try:
         found = matrix.inv()

@@ -10,6 +10,7 @@ from asymptote.calculus import nodes
 from asymptote.checking.deciding.numerical.arrays import NamedArray, NoValueError, is_negligible
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.deciding.numerical.row_values import given_in
+from asymptote.checking.rules.regression.given_arrays import GIVEN, PROJECTION
 
 Arrays: TypeAlias = dict[str, Any]
 UNCONSTRAINED = (
@@ -31,6 +32,8 @@ def constrained(
             getattr(x, "function", "") == "response" or nodes.point_of(x) for x in parts
         )
         if not given or is_of_data or regression.model.is_paired:
+            return None
+        if given[0].startswith(GIVEN + PROJECTION):  # a linear step would leave it none
             return None
         arrays.setdefault(*given)
         groups.setdefault(given[0], []).append(constraint)

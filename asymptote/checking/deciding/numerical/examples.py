@@ -2,16 +2,21 @@
 
 Both sides of an exact claim are analytic functions of the design, the responses and the constants.
 If they differ at all, they differ almost everywhere. So agreement to 80 digits on three random
-regressions of different sizes is taken to show the claim.
+regressions of different sizes is taken to show the claim. But the root of a square is analytic only
+piece by piece, so a claim with a root is tried in extreme regressions too.
 """
 
 from collections.abc import Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from flint import fmpq
 
 from asymptote.calculus import nodes
 from asymptote.checking.deciding.examples import Example, at_largest_gap
@@ -19,7 +24,9 @@ from asymptote.checking.deciding.numerical.arrays import (
     NamedArray,
     NoValueError,
     UndefinedHereError,
+    as_number,
 )
+from asymptote.checking.deciding.numerical.extremes import extreme_regressions
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
     RandomRegression,
@@ -29,10 +36,18 @@ from asymptote.checking.deciding.numerical.row_values import given_in
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
 from asymptote.checking.rules.families.curves import described
 from asymptote.checking.rules.families.dispersion import PHI, ROW_CONSTANTS, DispersionFamily
-from asymptote.checking.rules.regression.given_arrays import DEFINITE, GIVEN, OF_INSTRUMENTS
+from asymptote.checking.rules.regression.given_arrays import (
+    DEFINITE,
+    GIVEN,
+    OF_INSTRUMENTS,
+    PROJECTION,
+)
 from asymptote.checking.settings import CORRELATED
 
 _AGREEING_DESIGNS = 3
+_STRIDE = 3
+# Extreme regressions lose more digits.
+_VISIBLE = fmpq(1, 10**20)
 ON_DESIGNS = f"The sides agree to 80 digits in {_AGREEING_DESIGNS} random regressions."
 
 
@@ -64,10 +79,29 @@ def _outcome(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | s
                 continue
             agreeing.add(regression.n)
             if len(agreeing) == _AGREEING_DESIGNS:
-                return None
+                return _in_another_piece(node, model)
     except NoValueError as error:
         problem = str(error)
     return problem
+
+
+def _in_another_piece(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | None:
+    if not any(map(_has_root, nodes.every_node(node))):
+        return None
+    for regression in islice(extreme_regressions(model), 0, None, _STRIDE):
+        with suppress(UndefinedHereError):
+            values = ValuesInRegression(regression, node)
+            gaps = values.shown(node).entries.flat
+            if any(abs(as_number(x)) > _VISIBLE for x in gaps) and not values.caveat:
+                return regression
+    return None
+
+
+def _has_root(node: nodes.Node) -> bool:
+    if isinstance(node, nodes.Scalar):
+        return any(x.base.is_Add and not x.exp.is_Integer for x in node.value.atoms(sp.Pow))
+    exponent = getattr(node, "exponent", getattr(node, "operation", None))
+    return isinstance(exponent, Fraction) and exponent.denominator > 1
 
 
 @dataclass(frozen=True)
@@ -108,8 +142,8 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
     found |= {"chances of the rows": regression.chances} if regression.model.linear.random else {}
     given = filter(None, (given_in(regression, x) for x in parts))
     for name, entries in given:
-        shown = name.removeprefix(GIVEN).removeprefix(DEFINITE).replace(OF_INSTRUMENTS, "")
-        found[shown.strip()] = values.constants.get(name, entries)
+        shown = name.removeprefix(GIVEN).removeprefix(DEFINITE).removeprefix(PROJECTION)
+        found[shown.replace(OF_INSTRUMENTS, "").strip()] = values.constants.get(name, entries)
     symbols = {x for y in parts if isinstance(y, nodes.Scalar) for x in y.value.free_symbols}
     found |= {str(x): regression.constant(x) for x in sorted(symbols, key=str)}
     if isinstance(family := regression.model.family, DispersionFamily):
@@ -119,7 +153,8 @@ def in_words(regression: RandomRegression, node: nodes.Node) -> str:
         found |= {"dispersion": values.functions.of_means(family.dispersion, regression.target)}
     words = [f"{name} = {_listed(entries)}" for name, entries in found.items()]
     words += [f"the mean is {regression.inverse_link}"] * (not regression.is_linear)
-    words += described(sp.Tuple(family.loglik, regression.inverse_link)) if family else []
+    if family:
+        words += described(sp.Tuple(family.loglik, regression.inverse_link), regression.form_of)
     has_blocks = any(getattr(x, "nuisance", False) for x in parts)
     return "; ".join(words + [f"the second block has {regression.interest} column(s)"] * has_blocks)
 

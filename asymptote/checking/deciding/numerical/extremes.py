@@ -1,7 +1,8 @@
 """Regressions near the edge of what a claim admits, which is where a wrong bound fails.
 
 Their rows, columns, entries and constants differ by factors of hundreds, they may have only one row
-more than they have columns, and their errors may have light tails.
+more than they have columns, and their errors may have light tails. Special ones, with zeros and
+ties, are where the sides of a strict inequality meet.
 """
 
 from collections.abc import Iterator
@@ -10,7 +11,8 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from flint import fmpq
+import sympy as sp
+from flint import fmpq, fmpq_mat
 
 from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.checking.deciding.numerical.regressions import (
@@ -18,14 +20,22 @@ from asymptote.checking.deciding.numerical.regressions import (
     RandomRegression,
     of_sizes,
 )
+from asymptote.checking.rules.families.curves import FORMS, MIRRORED, WAVY, curve
+from asymptote.checking.rules.families.dispersion import COUNT, SHIFT, SKEWNESS
+from asymptote.regression.families.links import eta
 
 # Most are small, as those are quick and have the least room.
 _SIZES = ((3, 2, 1), (4, 2, 1), (4, 3, 1), (5, 3, 2)) * 20 + ((7, 6, 2), (9, 2, 1), (8, 4, 3)) * 4
 _LONG = ((20, 2, 1),) * 2
-_CURVED_SIZES = ((8, 2, 1), (10, 3, 2), (12, 2, 1)) * 12
+_CURVED_SIZES = ((8, 2, 1), (10, 3, 2), (12, 2, 1)) * 10
+_SPECIAL_SIZES = ((3, 2, 1), (4, 2, 1), (5, 3, 1)) * 10
+_WITHIN_BOUNDS = fmpq(1, 26)
+_HUGE = ((10**40, 2, 1), (10**40, 10**40 - 1, 1), (10**40, 10**20, 10**20 - 1))
 
 
 class _ExtremeRegression(RandomRegression):
+    most_spare_instruments = 5
+
     def _scales(self, name: str, *shape: int) -> Any:
         """Along no axis, or along one or all; or one factor for all the entries."""
         random, base = Random(f"scale of {name} {self.seed}"), fmpq(20 if self.is_linear else 2)
@@ -45,6 +55,23 @@ class _ExtremeRegression(RandomRegression):
     def of_any_sign(self, name: str, definite: Any) -> Any:
         share = Random(f"sign of {name} {self.seed}").choice([0, 0, 2, 9])
         return definite - np.diag(np.diagonal(definite)) * share
+
+    def _rank(self, name: str) -> int:
+        return Random(f"rank of {name} {self.seed}").randint(0, self.n)
+
+    @property
+    def _is_bounded(self) -> bool:
+        return bool(self.model.family and self.model.family.name in ("poisson", "bernoulli"))
+
+    def observed(self, sample: int) -> Any:
+        values = super().observed(sample)
+        is_near_mean = self._is_bounded and not self.is_discrete
+        return np.clip(values, -_WITHIN_BOUNDS, _WITHIN_BOUNDS) if is_near_mean else values
+
+    def row_constant(self, symbol: sp.Symbol) -> Any:
+        if symbol in (COUNT, SHIFT):
+            return super().row_constant(symbol)
+        return self.drawn(symbol.name, self.n, positive=symbol != SKEWNESS)
 
     @cached_property
     def sigma(self) -> fmpq:
@@ -71,6 +98,51 @@ class _ExtremeRegression(RandomRegression):
         return fmpq(moment(order) - moment_less_cumulant(order, cumulant, moment))
 
 
+class _RoughRegression(_ExtremeRegression):
+    """It has another cumulant function and link, and errors that are not small."""
+
+    is_rough = True
+    bend = curve("k", 0, False)(eta)
+
+    def form_of(self, stem: str) -> int:
+        family: Any = self.model.family
+        form = Random(f"form of {stem} {self.seed}").choice(FORMS)
+        # Counts have positive means, and a Bernoulli variable has no free dispersion.
+        is_barred = form == MIRRORED and self._is_bounded
+        is_barred |= stem == "b" and form == WAVY and family.dispersion != 1
+        return 0 if is_barred else FORMS.index(form)
+
+    def observed(self, sample: int) -> Any:
+        return super().observed(sample) * (1 if self._is_bounded else 10 ** (self.seed // 3 % 3))
+
+
+class _SpecialRegression(RandomRegression):
+    """Its errors are still arbitrary, since an event of probability zero breaks no claim."""
+
+    def _rank(self, name: str) -> int:
+        return self.seed % (self.n + 1)
+
+    def drawn(self, name: str, *shape: int, positive: bool = False) -> Any:
+        values = super().drawn(name, *shape, positive=positive)
+        random = Random(f"ties in {name} {self.seed}")
+        if name.startswith("errors"):
+            return values
+        choices = [1] if positive else random.choice([[0], [0, 1], [0, 0, 1], [-1, 1]])
+        return values * 0 + np.reshape(random.choices(choices, k=values.size), shape).astype(object)
+
+
 def extreme_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
     is_curved = model.family and model.family.link.slope != 1
-    return of_sizes(_ExtremeRegression, model, _CURVED_SIZES if is_curved else _SIZES + _LONG)
+    yield from of_sizes(_ExtremeRegression, model, _CURVED_SIZES if is_curved else _SIZES + _LONG)
+    if is_curved:
+        yield from of_sizes(_RoughRegression, model, _CURVED_SIZES)
+
+
+def huge_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
+    """Only their sizes can be asked for."""
+    return of_sizes(_ExtremeRegression, model, _HUGE)
+
+
+def special_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
+    found = of_sizes(_SpecialRegression, model, _SPECIAL_SIZES)
+    return (x for x in found if fmpq_mat(x.design.tolist()).rank() == x.columns)

@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property, lru_cache, partial
 from math import factorial
 from random import Random
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,7 @@ from asymptote.checking.deciding.linear_models import LinearAssumptions
 from asymptote.checking.deciding.numerical.arrays import ALMOST_ZERO, NoValueError, inverse, power
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
+from asymptote.checking.rules.families.curves import Stem
 from asymptote.checking.rules.families.dispersion import SHIFT, DispersionFamily
 from asymptote.checking.rules.regression.given_arrays import INSTRUMENT_COUNT
 from asymptote.checking.rules.regression.scripts import NEW_POINT
@@ -48,9 +49,7 @@ _ROUNDS = 4
 ONE_OF_INTEREST = "d_interest = 1"
 _LARGEST_DIMENSION = 8
 _SIGMA = fmpq(7, 5)
-# What stands for "any link": the canonical one after a bend.
 _CANONICAL = {"gaussian": eta, "poisson": sp.exp(eta), "bernoulli": 1 / (1 + sp.exp(-eta))}
-_BEND = eta + sp.log(1 + sp.exp(eta / 2 + sp.S.Half)) / 3
 
 
 @dataclass(frozen=True)
@@ -89,6 +88,11 @@ class RandomRegression:
     interest: int
     seed: int
     draw: int = 0
+    most_spare_instruments: ClassVar[int] = 2
+    # What stands for "any link": the canonical one after this.
+    bend: ClassVar[sp.Expr] = eta + sp.log(1 + sp.exp(eta / 2 + sp.S.Half)) / 3
+    # Whether Newton's method may end at a point that is no maximum.
+    is_rough: ClassVar[bool] = False
 
     @cached_property
     def sigma(self) -> fmpq:
@@ -105,6 +109,20 @@ class RandomRegression:
         """A symmetric matrix. No equality depends on its sign, and a definite one has a root."""
         return definite
 
+    def form_of(self, stem: str) -> int:
+        """That of a cumulant function or a link."""
+        return 0
+
+    def _rank(self, name: str) -> int:
+        """Two letters differ in it, in one regression or another."""
+        return 1 + (sum(map(ord, name)) + 3 * self.seed) % (self.n - 1)
+
+    def projection(self, name: str) -> Any:
+        if not (rank := self._rank(name)):
+            return np.full((self.n, self.n), fmpq(0))
+        basis = fmpq_mat(self.drawn(name, self.n, rank).tolist())
+        return np.array((basis * inverse(basis.transpose() * basis) * basis.transpose()).tolist())
+
     @property
     def dimension(self) -> int:
         if self.model.has_wide_indices:
@@ -113,7 +131,7 @@ class RandomRegression:
 
     @property
     def instruments(self) -> int:
-        return self.columns + 1 + self.seed % 2
+        return self.columns + 1 + self.seed % self.most_spare_instruments
 
     @property
     def nuisance(self) -> list[int]:
@@ -198,7 +216,7 @@ class RandomRegression:
     def inverse_link(self) -> sp.Expr:
         if not (family := self.model.family):
             return eta
-        return family.link.inverse or _CANONICAL[family.name].subs(eta, _BEND)
+        return family.link.inverse or _CANONICAL[family.name].subs(eta, self.bend)
 
     @cached_property
     def chances(self) -> Any:
@@ -290,6 +308,8 @@ class RandomRegression:
         }  # fmt: skip
         if symbol in known:
             return fmpq(known[symbol])
+        if isinstance(symbol, Stem):
+            return fmpq(self.form_of(symbol.name))
         if order := order_of_cumulant(symbol):
             return self.error_cumulant(order, 0) * self.sigma**order
         if symbol != sp.Symbol(symbol.name):
@@ -317,9 +337,10 @@ def of_sizes(
         if model.coefficients:
             rows += max(model.coefficients - columns, 0) * (1 + model.is_paired)
             columns = model.coefficients
+        spare = 1 + seed % kind.most_spare_instruments
         # The covariates must not be in the span of the instruments, even in part.
-        rows = max(rows, (2 * columns + 1 + seed % 2) * model.has_instruments)
-        rows = max(rows, 2 * (columns + 3) * model.is_paired)
+        rows = max(rows, (2 * columns + spare) * model.has_instruments)
+        rows = max(rows, 2 * (columns + max(spare + 1, 3)) * model.is_paired)
         rows += rows % 2 * model.is_paired
         interest = 1 if model.words & {ONE_OF_INTEREST, SEPARATE_INTERCEPT} else interest
         yield kind(model, rows, columns, min(interest, columns - 1), seed)

@@ -24,7 +24,7 @@ from asymptote.checking.deciding.numerical.arrays import (
 )
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
-from asymptote.checking.rules.families.curves import FLAT, Curve, curve
+from asymptote.checking.rules.families.curves import FLAT, Curve, Stem, curve
 from asymptote.checking.rules.families.dispersion import BEND, ROW_CONSTANTS, SHIFT
 from asymptote.checking.rules.families.row_functions import PREDICTOR, functions_of
 from asymptote.checking.rules.regression.given_arrays import (
@@ -33,6 +33,7 @@ from asymptote.checking.rules.regression.given_arrays import (
     GIVEN_WEIGHTS,
     OF_COVARIATES,
     OF_INSTRUMENTS,
+    PROJECTION,
     RowMatrixEntry,
 )
 from asymptote.regression.families.links import Link, LinkDerivative, eta, mu
@@ -66,7 +67,8 @@ def value_of(formula: sp.Expr, symbol_value: Lookup) -> NamedArray:
         exponent = Fraction(int(formula.exp.p), int(formula.exp.q))
         return parts[0].mapped(partial(arrays.power, exponent=exponent))
     if isinstance(formula, Curve):
-        return parts[0].mapped(lambda x: arrays.in_full_precision(formula.value, as_number(x)))
+        function = formula.in_numbers(int(symbol_value(Stem(formula.stem)).entries[()]))
+        return parts[0].mapped(lambda x: arrays.in_full_precision(function, as_number(x)))
     if formula.func not in _FUNCTIONS:
         raise NoValueError(f"{formula} has no value on a design.")
     return parts[0].mapped(partial(arrays.elementary, _FUNCTIONS[formula.func]))
@@ -120,6 +122,9 @@ class RowFunctions:
     ) -> Lookup:
         inverse_link = self._regression.inverse_link
 
+        def of_link(symbol: sp.Symbol) -> NamedArray:
+            return symbol_value(symbol) if isinstance(symbol, Stem) else predictor
+
         @cache
         def symbol_value(symbol: sp.Symbol) -> NamedArray:
             if symbol == y:
@@ -133,9 +138,9 @@ class RowFunctions:
             if symbol == eta:
                 return predictor + symbol_value(SHIFT) if self._regression.has_offset else predictor
             if symbol == mu:
-                return value_of(inverse_link, lambda _: predictor)
+                return value_of(inverse_link, of_link)
             if isinstance(symbol, LinkDerivative):
-                return value_of(_link_derivative(inverse_link, symbol.order), lambda _: predictor)
+                return value_of(_link_derivative(inverse_link, symbol.order), of_link)
             return scalar(self._regression.constant(symbol))
 
         return symbol_value
@@ -163,6 +168,8 @@ def given_array(
     is_instrument = (np.arange(regression.n) < regression.instruments).astype(int).astype(object)
     if name == IS_INSTRUMENT:
         return is_instrument
+    if name.startswith(GIVEN + PROJECTION):
+        return regression.projection(name)
     shape = [regression.n if axis.is_of_rows else regression.dimension for axis in axes]
     found = regression.drawn(name, *shape, positive=name == GIVEN_WEIGHTS)
     found = (found @ found.T + np.eye(len(found), dtype=int)) / 16 if is_symmetric else found

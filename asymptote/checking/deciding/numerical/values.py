@@ -262,10 +262,23 @@ class ValuesInRegression(MeansInRegression):
                 raise UndefinedHereError("The fit does not exist.")
         else:
             raise UndefinedHereError("The fit does not exist.")
+        if regression.is_rough and not self._may_be_maximum(at, point, hessian, free):
+            raise UndefinedHereError("The fit was not found.")
         if not self._model.variance_axis:
             return point
         change = self._mean_square(at.rows, point, averaged) - scalar(regression.variance)
         return point + change * NamedArray.of(np.eye(regression.dimension, dtype=int)[-1], POINT)
+
+    def _may_be_maximum(
+        self, at: Fit, point: NamedArray, hessian: NamedArray, free: list[int]
+    ) -> bool:
+        """Whether it is a local one, and no lower than the target."""
+        own, start = (
+            self._total(at.rows, partial(self._row, None, (), x, lambda: scalar(1), frozenset()))
+            for x in (point, NamedArray.of(self._regression.target, POINT))
+        )
+        is_peak = hessian.of_matrices((POINT, _FIRST), free, arrays.is_negative_definite)
+        return bool(np.all(is_peak.entries) and np.all((own - start).entries >= 0))
 
     def _weighted_fit(self, at: Fit, averaged: AveragedSamples) -> NamedArray:
         """By the inverse of the errors' covariance if that is general, or else by the weights."""

@@ -1,11 +1,12 @@
 """Functions of a number that stand for any cumulant function, link or distribution function.
 
 SymPy knows only their derivatives' names. In numbers each is one particular function, which has no
-symmetry and satisfies no differential equation that an author would write.
+symmetry and satisfies no differential equation that an author would write. That will do for an
+equality. An inequality is also tried with others, whose derivatives have other signs and sizes.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache, partial
 from math import factorial
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from flint import arb, arb_series
 
 # The curve that is 0 wherever it is taken, and of which only the derivatives show.
 FLAT = "c"
+FORMS = USUAL, MIRRORED, WAVY = "", " mirrored", " wavy"
 _MOST_STEPS = 120
 _LONGEST_STEP = 2
 _SETTLED = arb(2) ** -400
@@ -43,9 +45,28 @@ _CURVES: dict[str, tuple[Callable[[Any], Any], str]] = {
         "{2 expit(t) + expit(2t/5)}/3",
     ),
     "Φ": (lambda t: (-t / arb(2).sqrt()).erfc() / 2, "the normal distribution function"),
+    "k": (lambda t: t / 4 + 2 * _logistic(3 * t), "t/4 + 2 expit(3t)"),
     "softplus": (lambda t: (1 + t.exp()).log(), "log{1 + exp(t)}"),
     FLAT: (lambda t: t.atan(), "atan(t), less its value at the data"),
+    # A normal variable less Poisson jumps; and one plus a Bernoulli variable.
+    "b" + MIRRORED: (lambda t: t * t / 14 + (-t).exp() - 9, "t²/14 + exp(-t) - 9"),
+    "b" + WAVY: (lambda t: t * t / 60 + (1 + (3 * t).exp()).log(), "t²/60 + log{1 + exp(3t)}"),
+    "h" + MIRRORED: (lambda t: -t - (t / 2).exp(), "-t - exp(t/2)"),
+    "h" + WAVY: (lambda t: (t / 4).exp() / 4 + 2 * _logistic(3 * t), "exp(t/4)/4 + 2 expit(3t)"),
+    "F" + WAVY: (
+        lambda t: (_logistic(6 * t) + _logistic(t / 2 - 1)) / 2,
+        "{expit(6t) + expit(t/2 - 1)}/2",
+    ),
+    "S" + WAVY: (lambda t: (_logistic(6 * t) + _logistic(t / 2)) / 2, "{expit(6t) + expit(t/2)}/2"),
 }
+
+
+class Stem(sp.Symbol):
+    """Its value is the place in FORMS of the form that its curve has."""
+
+
+def _in_form(stem: str, form: int) -> str:
+    return stem + FORMS[form] if stem + FORMS[form] in _CURVES else stem
 
 
 class Curve(sp.Function):
@@ -66,13 +87,18 @@ class Curve(sp.Function):
         return 1 / slope(self) if self.is_inverse else slope(self.args[0])
 
     @classmethod
-    def value(cls, argument: arb) -> arb | None:
+    @cache
+    def in_numbers(cls, form: int) -> Callable[[arb], arb | None]:
+        return partial(cls._value, _in_form(cls.stem, form))
+
+    @classmethod
+    def _value(cls, stem: str, argument: arb) -> arb | None:
         """At the working precision. None if the argument is outside the range of the curve."""
         if not cls.is_inverse:
-            return _derivatives(cls.stem, cls.order, argument)[0]
+            return _derivatives(stem, cls.order, argument)[0]
         root = arb(0)
         for _ in range(_MOST_STEPS):
-            value, slope = _derivatives(cls.stem, cls.order, root)
+            value, slope = _derivatives(stem, cls.order, root)
             step = ((value - argument) / slope).mid()
             if abs(step) < _SETTLED:
                 return root - step
@@ -95,8 +121,7 @@ def _derivatives(stem: str, order: int, argument: arb) -> tuple[arb, arb]:
     return terms[order] * factorial(order), terms[order + 1] * factorial(order + 1)
 
 
-@lru_cache(maxsize=16)
-def described(formula: sp.Expr) -> list[str]:
+def described(formula: sp.Expr, form_of: Callable[[str], int]) -> list[str]:
     """What the curves in the formula are."""
     stems = sorted({x.stem for x in formula.atoms(Curve)})
-    return [f"{stem}(t) = {_CURVES[stem][1]}" for stem in stems]
+    return [f"{stem}(t) = {_CURVES[_in_form(stem, form_of(stem))][1]}" for stem in stems]

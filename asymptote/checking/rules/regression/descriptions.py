@@ -11,7 +11,6 @@ from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import lone_item
-from asymptote.checking.reading import matrices
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, total
@@ -48,11 +47,7 @@ def _linear_unbiased(reader: Reader, rest: Items) -> Reading:
 
 
 def _projection(reader: Reader, rest: Items) -> Reading:
-    """That on the columns of any matrix."""
-    basis = given.whole_matrix(reader, descriptions.own_name(reader), "nl")
-    gram = (basis.transposed() * basis).whole()
-    inverse = matrices.power(gram, sp.S.NegativeOne, reader.context.vocabulary)
-    return basis * inverse * basis.transposed()
+    return given.whole_matrix(reader, given.PROJECTION + descriptions.own_name(reader), "nn", True)
 
 
 def _estimate(reader: Reader, rest: Items) -> Reading:

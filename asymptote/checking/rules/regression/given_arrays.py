@@ -72,6 +72,8 @@ OF_INSTRUMENTS = "Wide"
 OF_COVARIATES = GIVEN + "Own"
 # What follows GIVEN if it was said to be positive definite.
 DEFINITE = "Definite"
+# Or if it is an orthogonal projection, of any rank.
+PROJECTION = "Projection"
 INSTRUMENT_COUNT = sp.Symbol("instruments", positive=True)
 COVARIANCES = (Role.ERROR_COVARIANCE, Role.RELATIVE_COVARIANCE)
 RESTRICTIONS = (Role.RESTRICTION_MATRIX, Role.CONTRASTS)
