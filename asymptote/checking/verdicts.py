@@ -15,6 +15,7 @@ from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import APPROXIMATES, EQUALS, IS_DISTRIBUTED, Claim
 from asymptote.checking.deciding.counterexamples import Counterexample, counterexample
 from asymptote.checking.deciding.decisions import Comparison, Decision, decided
+from asymptote.checking.deciding.determinants import for_either_sign
 from asymptote.checking.deciding.free_points import for_a_fixed_point
 from asymptote.checking.deciding.generality import (
     for_an_exact_probability,
@@ -336,7 +337,8 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
         return _Link(chain, number, claim, _DENIALS.get(equality.status, equality))
     claim, floor = with_intermediate_points(chain, number, claim)
     if claim.relation in INEQUALITIES:
-        return _Link(chain, number, claim, for_any_restriction(decided_order, claim))
+        order = for_any_restriction(decided_order, claim)
+        return _Link(chain, number, claim, for_either_sign(order, claim))
     worst = Decision("holds")
     decide = decided_beside_true_density if Role.TRUE_DENSITY in claim.context.roles else decided
     for part in parts_of(claim):
@@ -346,7 +348,7 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
         if decision.status == "false":
             worst = replace(decision, reason=part.failure)
             break
-    worst = for_an_exact_probability(for_any_data(worst, claim), claim)
+    worst = for_either_sign(for_an_exact_probability(for_any_data(worst, claim), claim), claim)
     if floor and worst.status == "holds":
         reason = (
             f"It was judged up to {remainder_latex(floor, claim.is_random)}. Smaller terms depend "

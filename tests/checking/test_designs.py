@@ -282,6 +282,8 @@ _PROJECTIONS = "A be a projection matrix | B be a projection matrix"
 CORNERS = [
     ("", "", r"h_i < 1", "undecided"),
     ("", "", r"h_i > 0", "undecided"),
+    ("", "", r"\det(-X'X) = \det(X'X)", "undecided"),
+    ("", "", r"\det(X'X) > 0", "holds"),
     ("", "", r"X'X \succ 0", "holds"),
     ("", "", r"\sqrt n \le 3d", "false"),
     ("", "", r"|RSS - \sigma^2| = RSS - \sigma^2", "false"),
@@ -310,6 +312,7 @@ def test_a_claim_is_tried_where_an_ordinary_regression_would_not_break_it(
     ("claim", "words"),
     [
         (r"\mathrm{tr}(i^2) \ge \{\mathrm{tr}(i)\}^2/7", "iid, correct"),
+        (r"\det(-i) = \det(i)", "iid"),
         (r"\sqrt{\hat\theta^2} = \hat\theta", "iid, d = 1"),
     ],
 )

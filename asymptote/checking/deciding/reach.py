@@ -21,6 +21,7 @@ def has_large_number(node: nodes.Node, largest: int) -> bool:
 
 def has_log_of_size(node: nodes.Node) -> bool:
     logs = [x for y in _scalars(node) for x in y.atoms(sp.log)]
-    bodies = (x.body for x in nodes.every_node(node) if getattr(x, "name", None) == "log")
+    functions = (x for x in nodes.every_node(node) if isinstance(x, nodes.Function))
+    bodies = (x.body for x in functions if x.name == "log")
     logs += [x for y in bodies if not nodes.sources(y) for x in _scalars(y)]
     return any(x.has(n, d) for x in logs)

@@ -99,6 +99,16 @@ def searched(
     return Decision("holds", reason=reason)
 
 
+def has_negative_product(determinants: list[nodes.LogDet], model: DesignAssumptions) -> bool:
+    for regression in islice(extreme_regressions(model), _FEWEST):
+        with suppress(UndefinedHereError):
+            values = ValuesInRegression(regression, *determinants)
+            found = arrays.product([values.determinant(x, frozenset()) for x in determinants])
+            if any(x < -_TOLERANCE for x in found.entries.flat):
+                return True
+    return False
+
+
 def _has_zero_row(
     values: ValuesInRegression, both: nodes.Node, square: tuple[Hashable, ...]
 ) -> bool:

@@ -38,7 +38,7 @@ from asymptote.checking.deciding.numerical.series import (
     with_opaque_inverses,
     with_weighted_fit,
 )
-from asymptote.checking.deciding.numerical.signs import searched
+from asymptote.checking.deciding.numerical.signs import has_negative_product, searched
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.deciding.specialised import SpecialisedDifference
 from asymptote.checking.deciding.terms import ExpandedDifference
@@ -227,6 +227,10 @@ class RegressionTheory(Theory):
         """The decision on an inequality between statistics that have values."""
         model = self._assumptions_of(larger - smaller, for_series)
         return searched(larger.node, smaller.node, square, is_strict, model)
+
+    def has_negative_product(self, determinants: list[nodes.LogDet]) -> bool:
+        whole = Statistic(nodes.Sum(tuple(determinants)))
+        return has_negative_product(determinants, self._assumptions_of(whole, for_series=False))
 
     def _is_proved_zero(self, statistic: Statistic) -> bool:
         with suppress(ExpansionError, ModelError):

@@ -115,11 +115,9 @@ class ValuesInRegression(MeansInRegression):
                 return self.of(
                     nodes.MatrixInverse(hessian, ("r", "s"), letters, nuisance), averaged
                 )
-            case nodes.LogDet(body, axes, nuisance):
-                kept = regression.nuisance if nuisance else range(regression.dimension)
-                return self.of(body, averaged).of_matrices(
-                    axes, kept, lambda x: arrays.elementary("log", abs(x.det()))
-                )
+            case nodes.LogDet():
+                determinant = self.determinant(node, averaged)
+                return determinant.mapped(lambda x: arrays.elementary("log", abs(x)))
             case RowMatrixFunction(body, axis, function):
                 matrix = self.of(body, averaged)
                 is_stack = axis is Axis.STACK and ROW.label in matrix.axes
@@ -130,6 +128,10 @@ class ValuesInRegression(MeansInRegression):
                 ends = (ROW.label, *(letters or [COLUMN.label] * bool(layout[part])))
                 return NamedArray.of(regression.embedding(layout, part), *ends)
         raise NoValueError("This has no value on a design.")
+
+    def determinant(self, node: nodes.LogDet, averaged: AveragedSamples) -> NamedArray:
+        kept = self._regression.nuisance if node.nuisance else range(self._regression.dimension)
+        return self.of(node.body, averaged).of_matrices(node.axes, kept, lambda x: x.det())
 
     def inverse(self, matrix: NamedArray, axes: tuple[str, str], nuisance: bool) -> NamedArray:
         """X'X has no entries for the variance or for further instruments, so it is without them."""
