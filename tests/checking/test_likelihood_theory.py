@@ -23,11 +23,13 @@ EXACT = [
 ]
 INEQUALITIES = [
     ("correct, d = 1", BIASED, r"\mathrm{Var}(T) \ge \frac{(1 + b'(\theta))<^2|>}{I(\theta)}"),
+    ("iid", PARTS, r"L(\tilde\theta) / L(\hat\theta) <\le|\ge> 1"),
+]  # fmt: skip
+SEARCHED = [
     ("correct, d = 1", BIASED, r"\mathrm{Cov}(T, U)^2 \le <|0.9999> \mathrm{Var}(T) \mathrm{Var}(U)"),
     ("iid", DIVERGENCE, r"\int g(x) \log\frac{g(x)}{f(x; \theta)} dx <\ge|\le> 0"),
     ("iid", DIVERGENCE, r"E \log\frac{f(X; \theta)}{g(X)} <\le|\ge> \log E \frac{f(X; \theta)}{g(X)} = 0"),
     (RIGHT, PARTS, r"I^{\psi\psi} \succeq <|1.001> I_{\psi\psi}^{-1}"),
-    ("iid", PARTS, r"L(\tilde\theta) / L(\hat\theta) <\le|\ge> 1"),
 ]  # fmt: skip
 SCALAR = "iid, correct, d = 1"
 WALD = [
@@ -87,6 +89,15 @@ def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
 
 
+@pytest.mark.parametrize(("words", "lets", "latex"), SEARCHED)
+def test_a_search_refutes_an_inequality_but_cannot_prove_one(words, lets, latex):
+    assert [judged(words, lets, latex, side).status for side in (1, 2)] == ["undecided", "false"]
+
+
+def test_a_bound_that_only_rare_outcomes_break_does_not_hold():
+    assert not judged("iid", ["X be one observation"], r"E(X_i^4) \le 4 E(X_i^2)^2", 1)
+
+
 def test_a_multiplier_has_either_sign_until_the_author_says_which():
     lets = ["R be the restriction matrix", r"\lambda be the Lagrange multiplier", *BIASED[1:3]]
     verdict = judged("iid", lets, r"U(\tilde\theta) + R^T \lambda = 0", 1)
@@ -99,7 +110,8 @@ def test_the_excess_risk_is_within_twice_the_uniform_error_and_no_less():
     bound = (
         r"M(\theta_0) - M(\hat\theta) \le <2|1.9> \sup_\theta \vert M_n(\theta) - M(\theta) \vert"
     )
-    assert [judged("iid", RISKS, bound, side).status for side in (1, 2)] == ["holds", "undecided"]
+    reasons = [judged("iid", RISKS, bound, side).reason for side in (1, 2)]
+    assert ["none that breaks it" in x for x in reasons] == [True, False]
 
 
 def test_a_minimum_is_not_taken_for_a_maximum():
@@ -117,7 +129,7 @@ def test_aligned_inequalities_are_not_one_product(tmp_path):
     assert [x.status for x in check_file(paper)] == ["holds", "holds"]
 
 
-@pytest.mark.parametrize("case", [EXACT[1], INEQUALITIES[2]])
+@pytest.mark.parametrize("case", [EXACT[1], SEARCHED[1]])
 def test_a_verdict_from_numbers_says_so(case):
     assert "a test and not a proof" in judged(*case, 1).reason
 

@@ -4,10 +4,11 @@ The information, its inverse, the score's variance and the sandwich are positive
 trace of such an A is positive, and so is v'Av. A leading term of one of those shapes proves a
 claim. An example in which it has the wrong sign refutes it. Anything else is left undecided.
 
-A regression has values, so its inequalities are tested in numbers: exactly, where that can be.
+A regression has values, so one that breaks the claim is sought first.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -29,7 +30,7 @@ from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.vocabulary import Vocabulary
 from asymptote.checking.rules.estimators.statistics import residual_of
 from asymptote.checking.symbols.meanings import Role
-from asymptote.errors import ExpansionError
+from asymptote.errors import ExpansionError, ModelError
 from asymptote.results.verbs import E, cumulant, expand
 
 if TYPE_CHECKING:
@@ -47,17 +48,33 @@ def decided_inequality(claim: Claim) -> Decision:
     is_strict = claim.relation in ("<", ">")
     if theory.vanishes(difference):
         return Decision("false", reason="The sides are equal.") if is_strict else Decision("holds")
-    regression = cast("RegressionTheory", theory) if theory.settings.model else None
-    if regression and theory.in_numbers(difference):
+    unbroken = _by_search(claim, sign, is_strict) if theory.settings.model else None
+    if unbroken is None:
+        return _by_leading_term(claim, difference)
+    if unbroken.status == "undecided":
+        with suppress(ExpansionError, ModelError):
+            if (decision := _by_leading_term(claim, difference)).status == "holds":
+                return decision
+    return unbroken
+
+
+def _by_search(claim: Claim, sign: int, is_strict: bool) -> Decision | None:
+    regression, difference = cast("RegressionTheory", claim.theory), claim.difference * sign
+    if regression.in_numbers(difference):
         larger, smaller = (x.reading.statistic for x in (claim.left, claim.right)[::sign])
         return regression.by_search(larger, smaller, claim.square, is_strict, for_series=False)
-    terms = leading_terms(theory, difference)
-    if not terms.rates:
-        raise ExpansionError("No difference of the sides was found, so its sign is not known.")
-    if regression and (largest := regression.leading(difference)):
+    if leading_terms(regression, difference).rates and (largest := regression.leading(difference)):
         zero = as_statistic(0)
         found = regression.by_search(largest[1], zero, claim.square, False, for_series=True)
         return replace(found, reason=f"{_FOR_LARGE_N} {found.reason}")
+    return None
+
+
+def _by_leading_term(claim: Claim, difference: Statistic) -> Decision:
+    theory = claim.theory
+    terms = leading_terms(theory, difference)
+    if not terms.rates:
+        raise ExpansionError("No difference of the sides was found, so its sign is not known.")
     leading = _leading(claim, terms)
     if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
         if _is_positive(claim, replace(expand(difference).formula, population=leading.population)):

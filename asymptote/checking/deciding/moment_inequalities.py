@@ -1,8 +1,9 @@
 """Inequalities of Cauchy and Schwarz's or Jensen's kind, by a search for a law that breaks them.
 
 Many finite laws are drawn, on all scales, and those that come closest are varied further. If none
-breaks the claim, it holds. One that does need not be a model's. It is one if the claim has only
-means and covariances at the target, since those of a sum can be any at all.
+breaks the claim, it stays undecided: a bound on the kurtosis, say, fails only for rare outcomes.
+A law that breaks it need not be a model's. It is one if the claim has only means and covariances
+at the target, since those of a sum can be any at all.
 """
 
 from collections.abc import Iterator
@@ -25,7 +26,6 @@ from asymptote.checking.deciding.estimators import at_the_target
 from asymptote.checking.deciding.examples import fewest_parameters, needs_interest
 from asymptote.checking.deciding.finite_laws import Draws, FiniteLaws, Numbers, Sizes
 from asymptote.checking.deciding.inequalities import decided_inequality
-from asymptote.checking.deciding.reach import has_large_number
 from asymptote.checking.deciding.relations import leading_terms
 from asymptote.checking.rates import StatedRemainder, is_covered
 from asymptote.checking.reading.shapes import Axis
@@ -39,11 +39,12 @@ _LAWS, _KEPT, _FEWEST, _ROUNDS = 300, 30, 5, 20
 _LARGEST_DRAW = 4.5
 # A gap counts if it is this share of all that was added up in it.
 _VISIBLE = 1e-12
-_LARGEST_DIMENSION, _LARGEST_NUMBER = 6, 100
+_LARGEST_DIMENSION = 6
 _SEARCHED = (
     "A search among finite laws for the sample found none that breaks it. That is a test and not "
     "a proof."
 )
+_UNBROKEN = Decision("undecided", reason=_SEARCHED)
 _OF_A_SUPREMUM = "All that is known of the supremum is that no value is above it."
 _ONLY_NEAR = (
     "It was not shown for a free point that is far from the target. If that is near, write it as "
@@ -63,7 +64,7 @@ def decided_order(claim: Claim) -> Decision:
     is_far = _has_free_point(claim)
     if is_far and claim.bounds:  # near the target, the remainder would cover too much
         if _is_shown(claim, claim.difference):
-            return _unbroken(claim)
+            return _UNBROKEN
         return Decision("undecided", reason=_ONLY_NEAR)
     if not claim.mentions_m and (claim.bounds or not claim.theory.settings.model):
         if not (reduced := _beyond_the_remainder(claim)):
@@ -89,15 +90,6 @@ def decided_order(claim: Claim) -> Decision:
     if sign is _Sign.NEGATIVE_SOMEWHERE and has_values:
         return Decision("undecided", reason=_ONLY_NEAR)
     return replace(decision, reason=decision.reason + _NEAR)
-
-
-def _unbroken(claim: Claim) -> Decision:
-    """A number in the bound may hold out until the dimension passes it."""
-    largest = _LARGEST_NUMBER if claim.theory.settings.dim else _LARGEST_DIMENSION - 1
-    if has_large_number(claim.difference.node, largest):
-        reason = f"No small law breaks it, but with a number above {largest} in it, another may."
-        return Decision("undecided", reason=reason)
-    return Decision("holds", reason=_SEARCHED)
 
 
 def _has_free_point(claim: Claim) -> bool:
@@ -150,7 +142,7 @@ def _with_supremum(claim: Claim) -> Decision:
 
     if not claim.theory.settings.model:
         if _is_shown(claim, claim.difference):
-            return _unbroken(claim)
+            return _UNBROKEN
         rest = replace(claim.difference, node=dropped(claim.difference.node))
         if claim.bounds and _is_shown(claim, claim.difference - rest):
             decision = decided_order(replace(claim, difference=rest))
@@ -178,9 +170,7 @@ def _searched(claim: Claim) -> Decision | None:
         # Here one observation's moments and the sample's are seen to be the same.
         forms.append(expand(difference).formula)
     if any(_sign(claim, x) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE) for x in forms):
-        if claim.relation in ("<", ">"):
-            return Decision("undecided", reason="It holds with ≥ or ≤, but the sides may be equal.")
-        return _unbroken(claim)
+        return _UNBROKEN
     if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
         leading = forms[-1]
     telling = leading if leading is not None and _has_any_moments(leading) else None
@@ -189,7 +179,7 @@ def _searched(claim: Claim) -> Decision | None:
     parts = nodes.walk(difference.node)
     may_be_equal = leading is None and any(getattr(x, "letters", ()) for x in parts)
     if not may_be_equal and _sign(claim, -forms[0]) is _Sign.NEVER_NEGATIVE:
-        return Decision("false", reason="It is the opposite inequality that holds.")
+        return Decision("false", reason="Every law that was tried gives the opposite inequality.")
     return None
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
 from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.checking.deciding.numerical.regressions import (
@@ -28,7 +28,6 @@ from asymptote.regression.families.links import eta
 _SIZES = ((3, 2, 1), (4, 2, 1), (4, 3, 1), (5, 3, 2)) * 20 + ((7, 6, 2), (9, 2, 1), (8, 4, 3)) * 4
 _LONG = ((20, 2, 1),) * 2
 _CURVED_SIZES = ((8, 2, 1), (10, 3, 2), (12, 2, 1)) * 10
-_SPECIAL_SIZES = ((3, 2, 1), (4, 2, 1), (5, 3, 1)) * 10
 _WITHIN_BOUNDS: Any = fmpq(1, 26)
 _HUGE = ((10**40, 2, 1), (10**40, 10**40 - 1, 1), (10**40, 10**20, 10**20 - 1))
 
@@ -116,21 +115,6 @@ class _RoughRegression(_ExtremeRegression):
         return super().observed(sample) * (1 if self._is_bounded else 10 ** (self.seed // 3 % 3))
 
 
-class _SpecialRegression(RandomRegression):
-    """Its errors are still arbitrary, since an event of probability zero breaks no claim."""
-
-    def _rank(self, name: str) -> int:
-        return self.seed % (self.n + 1)
-
-    def drawn(self, name: str, *shape: int, positive: bool = False) -> Any:
-        values = super().drawn(name, *shape, positive=positive)
-        random = Random(f"ties in {name} {self.seed}")
-        if name.startswith("errors"):
-            return values
-        choices = [1] if positive else random.choice([[0], [0, 1], [0, 0, 1], [-1, 1]])
-        return values * 0 + np.reshape(random.choices(choices, k=values.size), shape).astype(object)
-
-
 def extreme_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
     is_curved = model.family and model.family.link.slope != 1
     yield from of_sizes(_ExtremeRegression, model, _CURVED_SIZES if is_curved else _SIZES + _LONG)
@@ -141,8 +125,3 @@ def extreme_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
 def huge_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
     """Only their sizes can be asked for."""
     return of_sizes(_ExtremeRegression, model, _HUGE)
-
-
-def special_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
-    found = of_sizes(_SpecialRegression, model, _SPECIAL_SIZES)
-    return (x for x in found if fmpq_mat(x.design.tolist()).rank() == x.columns)

@@ -62,7 +62,6 @@ class MeansInRegression:
         constants: Arrays | None = None,
     ) -> None:
         self._first, self.caveat = first or self, ""
-        self.highest_moment = 0
         self._regression, self._model = regression, regression.model
         self.whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
         self.functions = RowFunctions(regression, self.whole)
@@ -117,7 +116,6 @@ class MeansInRegression:
         """For each row, under the law at a point."""
         regression, family = self._regression, self._model.family
         point = self._point(at, frozenset())
-        self._first.highest_moment = max(self._first.highest_moment, order)
         if family and regression.has_own_law and point.axes == (POINT,):
             is_general = isinstance(family, DispersionFamily)
             formula = family.moment(order) if is_general else family.moments.of(y**order)  # type: ignore[attr-defined]

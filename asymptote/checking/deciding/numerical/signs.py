@@ -1,7 +1,8 @@
 """An inequality of a regression, by the search for one in which it fails.
 
 Square matrices are compared as quadratic forms, and all else entry by entry. Unlike an equality, an
-inequality can fail in a small region alone. So many more regressions are tried, and extreme ones.
+inequality can fail in a small region alone. So many regressions are tried, and extreme ones.
+Even so, finding none shows nothing: the search can only refute.
 """
 
 from collections.abc import Hashable, Iterable, Iterator
@@ -20,7 +21,6 @@ from asymptote.checking.deciding.numerical.examples import in_words
 from asymptote.checking.deciding.numerical.extremes import (
     extreme_regressions,
     huge_regressions,
-    special_regressions,
 )
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
@@ -28,16 +28,9 @@ from asymptote.checking.deciding.numerical.regressions import (
     random_regressions,
 )
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
-from asymptote.checking.deciding.reach import has_large_number, has_log_of_size
-from asymptote.checking.rules.families.dispersion import WRONG_SHAPE
-from asymptote.checking.settings import WRONG_VARIANCE
 
 _PLAIN, _FEWEST = 3, 20
 _TOLERANCE = fmpq(1, 10**60)
-# The regressions are small, so a bound such as d ≤ 10 would pass.
-_LARGEST_NUMBER = 4
-# Where the law is not that of the model, the skewness of a gamma law fixes its other cumulants.
-_HIGHEST_FREE_MOMENT = 3
 _ARITHMETIC = nodes.Scalar, nodes.Sum, nodes.Product, nodes.Power, nodes.Function
 
 
@@ -49,54 +42,33 @@ def searched(
     model: DesignAssumptions,
 ) -> Decision:
     """`square` are the axes of matrices."""
-    both, count, highest = nodes.Sum((larger, smaller)), 0, 0
+    both, count = nodes.Sum((larger, smaller)), 0
     plain = list(islice(random_regressions(model), _PLAIN))
 
-    def tried(regressions: Iterable[RandomRegression]) -> Iterator[tuple[Any, Any, list[Any]]]:
+    def tried(regressions: Iterable[RandomRegression]) -> Iterator[tuple[Any, list[Any]]]:
         for regression in regressions:
             with suppress(UndefinedHereError):
                 values = ValuesInRegression(regression, larger, smaller)
                 gaps = list(_gaps(values, larger, smaller, square))
                 if not values.caveat:
-                    yield regression, values, gaps
+                    yield regression, gaps
 
     has_data = not all(isinstance(x, _ARITHMETIC) for x in nodes.every_node(both))
-    for regression, values, gaps in tried(chain(plain, extreme_regressions(model))):
+    for regression, gaps in tried(chain(plain, extreme_regressions(model))):
         count += 1
         if not _are_definite(gaps, _TOLERANCE):
             return Decision("false", reason=f"It fails if {in_words(regression, both)}.")
         if is_strict and regression in plain and not (gaps and _are_definite(gaps, -_TOLERANCE)):
             found = "The difference is singular" if square else "The sides can be equal"
             return Decision("false", reason=f"{found}, as when {in_words(regression, both)}.")
-        highest = max(highest, values.highest_moment)
     if count < _FEWEST:
         raise NoValueError("The sides have values in too few of the regressions that were tried.")
-    for regression, _, gaps in tried(() if has_data else huge_regressions(model)):
+    for regression, gaps in tried(() if has_data else huge_regressions(model)):
         if not _are_definite(gaps, _TOLERANCE):
             sizes = f"{regression.n:.0e} rows and {regression.columns:.0e} columns"
             return Decision("false", reason=f"It fails with about {sizes}.")
-    if (
-        model.family
-        and model.words & {WRONG_VARIANCE, WRONG_SHAPE}
-        and highest > _HIGHEST_FREE_MOMENT
-    ):
-        raise NoValueError("No regression that was tried breaks it, but one with light tails may.")
-    if has_large_number(both, _LARGEST_NUMBER) or (has_data and has_log_of_size(both)):
-        raise NoValueError(
-            f"No small regression breaks it, but with log n or a number above {_LARGEST_NUMBER} "
-            "in the bound, a large one may."
-        )
-    if is_strict and model.constraints:
-        raise NoValueError("It holds with ≥ or ≤, but the sides may be equal.")
-    for regression, values, gaps in tried(special_regressions(model) if is_strict else ()):
-        if not (gaps and _are_definite(gaps, -_TOLERANCE)) or _has_zero_row(values, both, square):
-            where = in_words(regression, both)
-            raise NoValueError(f"It holds with ≥ or ≤, but the sides meet if {where}.")
-    reason = (
-        f"It was tested, and not proved, in {count} regressions, most of them extreme. Any "
-        "scalar constants were positive."
-    )
-    return Decision("holds", reason=reason)
+    reason = f"None of {count} regressions breaks it, most of them extreme. That is not a proof."
+    return Decision("undecided", reason=reason)
 
 
 def has_negative_product(determinants: list[nodes.LogDet], model: DesignAssumptions) -> bool:
@@ -107,15 +79,6 @@ def has_negative_product(determinants: list[nodes.LogDet], model: DesignAssumpti
             if any(x < -_TOLERANCE for x in found.entries.flat):
                 return True
     return False
-
-
-def _has_zero_row(
-    values: ValuesInRegression, both: nodes.Node, square: tuple[Hashable, ...]
-) -> bool:
-    """Whether both sides are zero for an observation, which `_gaps` takes for padding."""
-    total = values.shown(both)
-    is_of_rows = not square and not any(isinstance(x, str) for x in total.axes)
-    return is_of_rows and any(arrays.is_negligible(arrays.as_number(x)) for x in total.entries.flat)
 
 
 def _gaps(
