@@ -11,6 +11,7 @@ import sympy as sp
 from asymptote.calculus.assumptions import Assumptions
 from asymptote.calculus.kinds import ESTIMATING
 from asymptote.errors import BoundaryError, ModelError
+from asymptote.limits import rare_collections
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.backends.scalars import by_name, formula, listed, scalar
 from asymptote.models.backends.stable_functions import zero_unless_negative
@@ -26,6 +27,7 @@ class Objective:
     only where the `margins` are positive.
     """
 
+    @rare_collections()
     def __init__(
         self,
         function: sp.Basic,

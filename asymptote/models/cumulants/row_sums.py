@@ -17,7 +17,7 @@ from asymptote.models.backends.products import (
 
 _ROW = -1
 # Runs of rows that fit in the cache, and are still long enough for BLAS.
-_RUN, _FEWEST_ROWS, _GRAM_ROWS = 2**16, 256, 4000
+_RUN, _FEWEST_ROWS, _GRAM_RUN = 2**16, 256, 200_000
 _LARGEST_CORE = 2**20
 
 
@@ -60,8 +60,9 @@ class FactoredSum:
         if not (sign * weights >= 0).all():
             return None
         roots, total = np.sqrt(sign * weights), np.zeros((first.shape[2],) * 2)
-        reused = np.empty((len(total), min(len(roots), _GRAM_ROWS)))
-        for run in (slice(x, x + _GRAM_ROWS) for x in range(0, len(roots), _GRAM_ROWS)):
+        step = min(len(roots), max(_GRAM_RUN // len(total), 4 * _FEWEST_ROWS))
+        reused = np.empty((len(total), step))
+        for run in (slice(x, x + step) for x in range(0, len(roots), step)):
             scaled = np.multiply(first[run, 0].T, roots[run], out=reused[:, : len(roots[run])])
             total += scaled @ scaled.T
         return sign * total
