@@ -35,7 +35,7 @@ from asymptote.checking.rules.regression.row_derivatives import by_quantity
 from asymptote.checking.rules.regression.rows import mean_of
 from asymptote.checking.rules.regression.scripts import HAT, one_row, rows_of_model
 from asymptote.checking.settings import DISPERSION_FUNCTION, DISPERSIONS, PRIOR_WEIGHTS
-from asymptote.checking.symbols.meanings import POINTS, Extent, Role
+from asymptote.checking.symbols.meanings import DATA, POINTS, Extent, Role
 from asymptote.checking.symbols.table import Symbol, SymbolTable
 from asymptote.errors import NotationError
 
@@ -83,6 +83,12 @@ def _role_of(table: SymbolTable, part: Expression) -> Role | None:
     )
 
 
+def _may_be_scale(table: SymbolTable, item: Item) -> bool:
+    """The Z of ℓ(ω̂; Z) is a sample, and no dispersion."""
+    is_known = item.is_number or item.parts or table.matches(item)
+    return bool(is_known) and not table.may_be(item, *DATA)
+
+
 def _arguments(table: SymbolTable, brackets: Item) -> _Arguments | None:
     found = _Arguments()
     for part in brackets.parts:
@@ -91,6 +97,8 @@ def _arguments(table: SymbolTable, brackets: Item) -> _Arguments | None:
             found = found._replace(response=lone_item(part))
         elif role in (*_OF_ROWS, *POINTS, Role.RESPONSE) and not found.place:
             found = found._replace(place=part, role=role)
+        elif not role and (lone := lone_item(part)) and not _may_be_scale(table, lone):
+            return None
         elif (role in _SCALES or (not role and found.place)) and not found.scale:
             found = found._replace(scale=part)
         elif role not in _KNOWN:
