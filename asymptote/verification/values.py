@@ -52,6 +52,8 @@ class Route:
         self,
         statistic: Statistic,
         case: Any,
+        digits: int = 0,
+        /,
         *,
         n: int | None = None,
         m: Any = None,
@@ -80,7 +82,7 @@ class Route:
             raise OptionError(f"order is a number, at most {HIGHEST_ORDER}; not {order!r}.")
         self._tolerance = _TOLERANCE * float(size) ** -float(order)
         # Sums of size n may cancel, and a cumulant multiplies several.
-        self.digits = 30 + ceil(log10(size) * (max(float(order), 0) + 3))
+        self.digits = digits or 30 + ceil(log10(size) * (max(float(order), 0) + 3))
         self.most_states = _LIMITS[self._method]
         self._replications, self._must_list = replications, False
         if replications is not None:

@@ -77,8 +77,10 @@ def _gap(difference: Statistic, example: Example, seed: int, digits: int) -> tup
         if isinstance(x, nodes.Function) and x.name == "exp"
         if nodes.sources(x) <= nodes.sources(node)
     ]
-    route = Route(difference, example.case, method="quadrature", seed=seed, **example.options)
-    route.digits, route.case.entries_left = digits, _MOST_ENTRIES
+    route = Route(
+        difference, example.case, digits, method="quadrature", seed=seed, **example.options
+    )
+    route.case.entries_left = _MOST_ENTRIES
     with ctx.workdps(digits):
         values = route.on_one_sample([node, *exponents, *node.children()])
         sizes = [np.abs(x).ravel() for x in values]
