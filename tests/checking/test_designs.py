@@ -170,7 +170,7 @@ LIMIT_LAWS = [
 INEQUALITIES = [
     ("intercept", "", r"h_i \ge 1/n", "1/n", "2/n"),
     ("", "", r"H \succeq 0", r"\succeq", r"\succ"),
-    ("", r"\lambda be a constant | b = (X'X + \lambda I)^{-1} X'y", r"\mathrm{Var}(\hat\beta) \succ \mathrm{Var}(b)", r"\mathrm{Var}(b)", r"E\{(b - \beta)(b - \beta)'\}"),
+    ("", r"\lambda be a positive constant | b = (X'X + \lambda I)^{-1} X'y", r"\mathrm{Var}(\hat\beta) \succ \mathrm{Var}(b)", r"\mathrm{Var}(b)", r"E\{(b - \beta)(b - \beta)'\}"),
     # The second needs errors with light tails.
     ("correct", "", r"\mathrm{Var}(\varepsilon_i^2) \ge 0", "0", r"\sigma^4"),
 ]

@@ -1,8 +1,8 @@
 """What all sides of a claim share while they are read."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator, Sequence, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation, Sample, Subset, Weighted
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, Vector
-from asymptote.checking.latex.syntax import Expression, Item
+from asymptote.checking.latex.syntax import BARS, NORM, Expression, Item
 from asymptote.checking.latex.tokens import Token
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.exponential_families import NaturalFamily
@@ -31,6 +31,7 @@ from asymptote.printing.characters import latex_of_name
 from asymptote.printing.symbols import OBSERVATION_LETTERS
 
 T = TypeVar("T")
+_SIGN_MATTERS = BARS, NORM, r"\sqrt"
 UNKNOWN_VALUE = "unknownvalue"
 RESAMPLE = re.compile(r"(w'*)([1-9]?)")
 FOLD = re.compile(r"(q'*)(\d{1,9})")
@@ -129,6 +130,22 @@ class Context:
         question = Question(subject, answers, usual, doubt)
         settled = question.settled_by(self.readings) if self.readings else None
         return self.choices.pick((subject, answers), question) if settled is None else settled
+
+    def constants(self) -> Iterator[Meaning]:
+        """The declared ones. Authors seldom say that one is positive, so that is a reading too."""
+        is_signed = self.is_ordered or any(x.name in _SIGN_MATTERS for x in self.items)
+        for item in self.items:
+            for entry, _ in self.table.matches(item)[:1]:
+                if entry.source is not Provenance.LET:
+                    continue
+                meaning = entry.meanings[0]
+                if meaning.role is Role.CONSTANT and is_signed and not meaning.is_definite:
+                    readings = meaning, replace(meaning, is_definite=True)
+                    symbol = entry.spelling.latex(item.letter)
+                    answers = map(str, readings)
+                    meaning = readings[self.choose(symbol, *answers, usual=2, doubt=Doubt.SYMBOL)]
+                if meaning.role in (Role.CONSTANT, Role.MATRIX, Role.SYMMETRIC):
+                    yield meaning
 
     def note(self, entry: Entry, item: Item, meaning: Meaning) -> None:
         if meaning.role in REPORTED and entry.source is not Provenance.ARGUMENT:

@@ -204,14 +204,18 @@ class Meaning:
     is_coefficient: bool = False
     is_fixed: bool = False
     has_rows: bool = False
+    # Of a constant: that it is positive or positive definite; that it is not zero or singular.
     is_definite: bool = False
+    is_invertible: bool = False
     part: Role | None = None
     # Of data that a definition was given, the letter that they had outside it.
     variable: str = ""
 
     def __str__(self) -> str:
-        if self.is_definite and self.role is Role.SYMMETRIC:
-            return "a positive definite matrix"
+        if self.is_definite:
+            return "a positive " + ("constant" if self.role is Role.CONSTANT else "definite matrix")
+        if self.is_invertible:
+            return "a nonzero constant" if self.role is Role.CONSTANT else "an invertible matrix"
         if self.is_coefficient and self.value is Role.PARAMETER:
             return Role.COEFFICIENTS
         if self.part and self.value is Role.PARAMETER:
@@ -288,7 +292,8 @@ _OTHER_WORDS = {
     Role.TRIALS: ["number of trials", "trials"],
     Role.CHANCES: ["success probabilities", "success probability"],
     Role.MEANS: ["mean of the response", "mean function", "regression function"],
-    Role.MATRIX: ["matrix", "fixed matrix"],
+    Role.CONSTANT: ["positive constant", "positive number", "nonzero constant"],
+    Role.MATRIX: ["matrix", "fixed matrix", "invertible matrix", "nonsingular matrix"],
     Role.SYMMETRIC: [
         "constant symmetric matrix",
         "positive definite matrix",
@@ -328,5 +333,9 @@ def meaning_of(phrase: str) -> Meaning | None:
     if role in ADDITIVE:
         return Meaning(role, extent, bool(match["minus"]))
     is_of_a_row = extent is Extent.ONE and role in (Role.DENSITY, Role.DESIGN, Role.RESPONSE)
-    meaning = Meaning(role, is_definite="definite" in words)
+    meaning = Meaning(
+        role,
+        is_definite="positive" in words,
+        is_invertible=any(x in words for x in ("invertible", "nonsingular", "nonzero")),
+    )
     return meaning if (extent is Extent.ALL or is_of_a_row) and not match["minus"] else None

@@ -3,7 +3,7 @@
 Both sides of an exact claim are analytic functions of the design, the responses and the constants.
 If they differ at all, they differ almost everywhere. So agreement to 80 digits on three random
 regressions of different sizes is taken to show the claim. But the root of a square is analytic only
-piece by piece, so a claim with a root is tried in extreme regressions too.
+piece by piece, and so is a rank. A claim with either is tried in extreme regressions too.
 """
 
 from collections.abc import Hashable, Mapping
@@ -86,7 +86,7 @@ def _outcome(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | s
 
 
 def _in_another_piece(node: nodes.Node, model: DesignAssumptions) -> RandomRegression | None:
-    if not any(map(_has_root, nodes.every_node(node))):
+    if not any(map(_has_pieces, nodes.every_node(node))):
         return None
     for regression in islice(extreme_regressions(model), 0, None, _STRIDE):
         with suppress(UndefinedHereError):
@@ -97,11 +97,11 @@ def _in_another_piece(node: nodes.Node, model: DesignAssumptions) -> RandomRegre
     return None
 
 
-def _has_root(node: nodes.Node) -> bool:
+def _has_pieces(node: nodes.Node) -> bool:
     if isinstance(node, nodes.Scalar):
-        return any(x.base.is_Add and not x.exp.is_Integer for x in node.value.atoms(sp.Pow))
+        return any(x.base.args and not x.exp.is_Integer for x in node.value.atoms(sp.Pow))
     exponent = getattr(node, "exponent", getattr(node, "operation", None))
-    return isinstance(exponent, Fraction) and exponent.denominator > 1
+    return exponent == "rank" or (isinstance(exponent, Fraction) and exponent.denominator > 1)
 
 
 @dataclass(frozen=True)

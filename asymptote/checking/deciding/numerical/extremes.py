@@ -1,8 +1,8 @@
 """Regressions near the edge of what a claim admits, which is where a wrong bound fails.
 
 Their rows, columns, entries and constants differ by factors of hundreds, they may have only one row
-more than they have columns, and their errors may have light tails. Special ones, with zeros and
-ties, are where the sides of a strict inequality meet.
+more than they have columns, and their errors may have light tails. A constant may be negative or
+singular, unless the claim says otherwise.
 """
 
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ from asymptote.checking.deciding.numerical.regressions import (
 )
 from asymptote.checking.rules.families.curves import FORMS, MIRRORED, WAVY, curve
 from asymptote.checking.rules.families.dispersion import COUNT, SHIFT, SKEWNESS
+from asymptote.checking.rules.regression.given_arrays import GIVEN
 from asymptote.regression.families.links import eta
 
 # Most are small, as those are quick and have the least room.
@@ -52,8 +53,12 @@ class _ExtremeRegression(RandomRegression):
         return values * self._scales(name, *shape)
 
     def of_any_sign(self, name: str, definite: Any) -> Any:
-        share = Random(f"sign of {name} {self.seed}").choice([0, 0, 2, 9])
-        return definite - np.diag(np.diagonal(definite)) * share
+        random = Random(f"sign of {name} {self.seed}")
+        is_matrix, share = bool(np.ndim(definite)), random.choice([0, 0, 2, 9])
+        may_be_singular = name.removeprefix(GIVEN).startswith(tuple(self.model.singular))
+        if may_be_singular and random.random() < 0.25:
+            return np.outer(definite[0], definite[0]) if is_matrix else fmpq(0)
+        return definite - (np.diag(np.diagonal(definite)) if is_matrix else definite) * share
 
     def _rank(self, name: str) -> int:
         return Random(f"rank of {name} {self.seed}").randint(0, self.n)

@@ -60,7 +60,8 @@ class DesignAssumptions:
     `row_functions` are what some names stand for, and `has_wide_indices` if an index may run over
     the instruments. Other arrays then have zeros beyond the coefficients. If it `is_paired`, two
     rows at a time have the same instruments, so that those do not determine the covariates.
-    The constant arrays are such that the `constraints` are zero.
+    The constant arrays are such that the `constraints` are zero. The constants that are named as
+    `signed` may be negative, and the `singular` ones may have no inverse.
     """
 
     linear: LinearAssumptions
@@ -72,6 +73,8 @@ class DesignAssumptions:
     has_instruments: bool = False
     is_paired: bool = False
     constraints: tuple[Node, ...] = ()
+    signed: frozenset[str] = frozenset()
+    singular: frozenset[str] = frozenset()
     row_functions: tuple[tuple[str, Node], ...] = ()
 
 
@@ -106,7 +109,7 @@ class RandomRegression:
         return np.array([fmpq(x) for x in numbers]).reshape(shape)
 
     def of_any_sign(self, name: str, definite: Any) -> Any:
-        """A symmetric matrix. No equality depends on its sign, and a definite one has a root."""
+        """A number or a symmetric matrix. Here it stays positive, so that it has a root."""
         return definite
 
     def form_of(self, stem: str) -> int:
@@ -314,7 +317,8 @@ class RandomRegression:
             return self.error_cumulant(order, 0) * self.sigma**order
         if symbol != sp.Symbol(symbol.name):
             raise NoValueError(f"{symbol} has no value on a design.")
-        return self._positive(symbol.name)
+        value = self._positive(symbol.name)
+        return self.of_any_sign(symbol.name, value) if symbol.name in self.model.signed else value
 
     def _positive(self, name: str) -> fmpq:
         return fmpq(Random(f"{name} {self.seed}").randrange(30, 200), 29)

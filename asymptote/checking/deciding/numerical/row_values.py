@@ -171,7 +171,8 @@ def given_array(
     if name.startswith(GIVEN + PROJECTION):
         return regression.projection(name)
     shape = [regression.n if axis.is_of_rows else regression.dimension for axis in axes]
-    found = regression.drawn(name, *shape, positive=name == GIVEN_WEIGHTS)
+    is_positive = name == GIVEN_WEIGHTS or (name.startswith(GIVEN + DEFINITE) and not is_symmetric)
+    found = regression.drawn(name, *shape, positive=is_positive)
     found = (found @ found.T + np.eye(len(found), dtype=int)) / 16 if is_symmetric else found
     if is_symmetric and not name.startswith(GIVEN + DEFINITE):
         found = regression.of_any_sign(name, found)

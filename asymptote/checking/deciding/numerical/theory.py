@@ -64,7 +64,7 @@ from asymptote.checking.settings import (
     WEIGHTED,
     Settings,
 )
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.errors import ExpansionError, ModelError
 from asymptote.printing.schools import Style
 from asymptote.results.expansion import Expansion
@@ -143,6 +143,7 @@ class RegressionTheory(Theory):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self._has_restriction_value = False
+        self._constants: list[Meaning] = []
         self._opaque = OpaqueRows()
         self._seen_in_numbers: set[nodes.Node] = set()
 
@@ -156,6 +157,8 @@ class RegressionTheory(Theory):
         return replace(
             self._design_assumptions(for_series),
             constraints=constraints,
+            signed=frozenset(x.value for x in self._constants),
+            singular=frozenset(x.value for x in self._constants if not x.is_invertible),
             has_wide_indices=is_wide,
             has_instruments=is_wide
             or any(Axis.INSTRUMENTS in getattr(x, "axes", ()) for x in parts),
@@ -185,6 +188,7 @@ class RegressionTheory(Theory):
 
     def note_symbols(self, context: Context) -> None:
         self._has_restriction_value = Role.VECTOR in context.roles
+        self._constants = [x for x in context.constants() if not x.is_definite]
 
     @property
     def _design_words(self) -> frozenset[str]:

@@ -106,9 +106,10 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
     ):
         return None
     square = (move.transposed() * curvature * move).whole()
-    if not vocabulary.vanishes(
-        square.raised(sp.Integer(2)).raised(sp.S.Half).statistic - square.statistic
-    ):
+    concave = square.raised(sp.Integer(2)).raised(sp.S.Half).statistic - square.statistic
+    # The claim is about the constants for which there is a minimum, such as a positive penalty.
+    names = (x.value for x in reader.context.constants() if x.role is Role.CONSTANT)
+    if not vocabulary.vanishes(concave.subs({x: sp.Symbol(x) ** 2 for x in names})):
         return None
     inverse = matrices.power(curvature, sp.S.NegativeOne, vocabulary)
     best = total([reader.array(target.__getitem__, 1), -inverse * start]).whole()

@@ -181,7 +181,7 @@ def _size_of(reader: Reader, symbol: Symbol) -> str:
     ):
         sizes = sizes[::-1]
     own = (x for x in reader.context.items if x.name == symbol.name)
-    if any(text_in(x.sup) == "-1" for x in own):
+    if symbol.meaning.is_invertible or any(text_in(x.sup) == "-1" for x in own):
         sizes = tuple(x for x in sizes if x[0] == x[-1]) or sizes
     answers = (f"is {' by '.join(size)}" for size in sizes)
     size = sizes[reader.context.choose(symbol.name, *answers, doubt=Doubt.SHAPE)]
@@ -311,7 +311,8 @@ def constant_vector(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
     is_of_rows = any(reader.selects(x) or x in context.letters.observed for x in letters)
     size = "n" if is_of_rows or symbol.role is Role.CONSTANT else _size_of(reader, symbol)
     if size == "n":
-        return _over_observations(reader, symbol, rest, symbol.value)
+        name = DEFINITE * symbol.meaning.is_definite + symbol.value
+        return _over_observations(reader, symbol, rest, name)
     if symbol.accents:
         return None
     rows, given = rows_of_model(reader), context.vector(symbol.value)
