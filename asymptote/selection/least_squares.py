@@ -19,6 +19,7 @@ from asymptote.selection.rows import named_rows
 _LEAST_SHARE = 1e-9
 # An update that magnifies rounding error by more than this gives way to a refit.
 _MAGNIFICATION = 1e5
+_LARGEST_SWEPT = 10
 # An outlier's squared error exceeds this many variances, and this share of the others' sum.
 _OUTLYING, _LARGE_SHARE = 16, 0.1
 
@@ -146,8 +147,23 @@ def _prediction_errors(rows: Array, residuals: Array) -> tuple[Array, Array]:
     size = min(m, p)
     gram = rows @ columns if m <= p else columns @ rows
     # The trace of ridge keeps one singular matrix from stopping the whole batch.
-    inverse = np.linalg.inv((1 + 1e-14) * np.eye(size) - gram)
+    inverse = _inverses((1 + 1e-14) * np.eye(size) - gram)
     magnification = np.einsum("sii->s", inverse) - size + 1
     if m <= p:
         return inverse @ residuals, magnification
     return residuals + rows @ (inverse @ (columns @ residuals)), magnification
+
+
+def _inverses(matrices: Array) -> Array:
+    """Small ones are swept all at once, as LAPACK's time would go into calling it for each. They
+    are positive semidefinite, so no pivot need be chosen."""
+    if matrices.shape[1] > _LARGEST_SWEPT:
+        return np.linalg.inv(matrices)
+    swept = matrices.transpose(1, 2, 0).copy()
+    with np.errstate(all="ignore"):  # a subset whose inverse is not finite is refitted
+        for k, pivot_row in enumerate(swept):
+            column, reciprocal = swept[:, k].copy(), 1 / pivot_row[k]
+            column[k], swept[:, k], pivot_row[k] = 0, 0, 1
+            pivot_row *= reciprocal
+            swept -= column[:, None] * pivot_row
+    return swept.transpose(2, 0, 1)

@@ -31,6 +31,8 @@ FAILURES = (FitError, SingularError, UndefinedError, DivergenceError)
 MOST_STEPS = 300
 # The squared length of a step that is lost in rounding, in standard deviations of one row's fit.
 _ROUNDING = 1e-29
+# On a concave likelihood, a step that is shorter than this needs no line search.
+_NEAR = 1e-10
 
 
 @dataclass(eq=False)
@@ -85,6 +87,8 @@ class NewtonAscent:
         gain, settled, stuck = np.inf, False, 0
         highest = max((peak.height for peak in known), default=-np.inf)
         for _ in range(most_steps):
+            if earlier is not None and self._function.has_one_peak:
+                climb.at = self._with_known_curvature(climb.at, earlier[1])
             at = climb.at
             for peak in known:
                 if self._is_close(climb, peak):
@@ -106,7 +110,7 @@ class NewtonAscent:
             settled = earlier is not None and _drift(curvature, *earlier) < 0.01
             earlier = curvature, root * ~is_flat
             # On a concave likelihood, the last steps of `_regular_peak` finish from further out.
-            is_near = self._function.has_one_peak and score @ step < 1e-10 * self._size
+            is_near = self._function.has_one_peak and score @ step < _NEAR * self._size
             if settled and (
                 is_near or gain < 1e-13 or score @ step < graininess(at, self._function)
             ):
@@ -139,6 +143,16 @@ class NewtonAscent:
             f"The search for the maximum did not converge in {most_steps} steps. The likelihood "
             "may be unbounded, or highest on the boundary; if not, give start= nearer to its peak."
         )
+
+    def _with_known_curvature(self, at: Cumulants, root: Array) -> Cumulants:
+        """The last steps, for as long as the last curvature makes them a hundred times shorter. The
+        next one, which costs d times as much as a score, is then that at the peak itself."""
+        longest = _NEAR * self._size
+        with suppress(UndefinedError, DivergenceError):
+            while _ROUNDING * self._size < (along := root.T @ self._score(at)) @ along < longest:
+                at = Cumulants(self._rows, self._point_after(at.point, root @ along))
+                longest = along @ along / 1e4
+        return at
 
     def _is_identified(self, point: Array) -> bool:
         """A concave likelihood that is curved here can only be level on the way to infinity."""
