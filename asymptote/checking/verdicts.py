@@ -16,10 +16,12 @@ from asymptote.checking.deciding.claims import APPROXIMATES, EQUALS, IS_DISTRIBU
 from asymptote.checking.deciding.counterexamples import Counterexample, counterexample
 from asymptote.checking.deciding.decisions import Comparison, Decision, decided
 from asymptote.checking.deciding.determinants import for_either_sign
+from asymptote.checking.deciding.divergence import decided_divergence, for_sure_events
 from asymptote.checking.deciding.free_points import for_a_fixed_point
 from asymptote.checking.deciding.generality import (
     for_an_exact_probability,
     for_any_data,
+    for_any_estimator,
     for_any_restriction,
     is_special,
 )
@@ -308,6 +310,7 @@ def verdict_on(chain: Chain, settings: Settings, choices: Choices) -> Verdict:
         try:
             with pointing_at((sign,)), limited_to(MOST_TERMS):
                 link = _judged(chain, number, claim)
+                link = replace(link, decision=for_any_estimator(link.decision, claim))
         except ReadingError:
             raise
         except AsymptoteError as error:
@@ -335,6 +338,8 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
     if claim.is_denied:
         equality = _judged(chain, number, replace(claim, is_denied=False)).decision
         return _Link(chain, number, claim, _DENIALS.get(equality.status, equality))
+    if claim.diverges or claim.is_bounded_below:
+        return _Link(chain, number, claim, for_any_data(decided_divergence(claim), claim))
     claim, floor = with_intermediate_points(chain, number, claim)
     if claim.relation in INEQUALITIES:
         order = for_any_restriction(decided_order, claim)
@@ -349,6 +354,7 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
             worst = replace(decision, reason=part.failure)
             break
     worst = for_either_sign(for_an_exact_probability(for_any_data(worst, claim), claim), claim)
+    worst = for_sure_events(worst, claim)
     if floor and worst.status == "holds":
         reason = (
             f"It was judged up to {remainder_latex(floor, claim.is_random)}. Smaller terms depend "

@@ -101,4 +101,4 @@ def test_a_fault_is_explained_without_our_coordinates():
 
 def test_a_probability_at_a_fixed_point_is_refused():
     with pytest.raises(AsymptoteError, match="fixed point away from the target"):
-        judged(RIGHT, [r"\theta be any point", "L be the likelihood"], r"P(L(\theta_0) > 2 L(\theta)) \to 1", 1)  # fmt: skip
+        judged(RIGHT, [r"\theta be any point", "L be the likelihood"], r"P(\Vert \hat\theta - \theta \Vert^2 < 2) \to 1", 1)  # fmt: skip

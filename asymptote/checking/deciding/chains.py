@@ -92,6 +92,7 @@ class Chain:
             context.is_of_posterior_law = True
         context.is_ordered = any(usual(x.text) in INEQUALITIES for x in signs)
         context.is_approximate = any(usual(x.text) not in (EQUALS, *INEQUALITIES) for x in signs)
+        context.is_up_to_a_constant = self.statement.is_up_to_a_constant
         context.conclusion = formulas[-1 - denied[-1]]
         context.conditions = reader.listed(given) if given else ()
         if words := theory.implied_words(context, usual(signs[-1].text) == IS_DISTRIBUTED):
@@ -156,6 +157,10 @@ class Chain:
         return {x: "d-1" if is_short and last == "p" else last for x, last in ranges.items()}
 
     def _side(self, reader: Reader, theory: Theory, tokens: Tokens, formula: Expression) -> Side:
+        is_infinite = [x.name for term in formula for x in term.items] == [r"\infty"]
+        if is_infinite and formula is reader.context.conclusion:
+            zero, sign = Reading(sp.S.Zero), -1 if formula[0].negative else 1
+            return Side(written(tokens), zero, written(tokens), infinity=sign)
         with pointing_at(tokens):
             reading = reader.sum(formula)
             require_all_read(reader, tokens, reading)
@@ -258,6 +263,8 @@ def _claim(
     Otherwise it sharpens the remainder, which is a claim about a.
     """
     relation, carried, bounds = usual(sign.text), left.reading.bounds, right.reading.bounds
+    if right.infinity and not (relation == TENDS or Role.LIMIT in context.roles):
+        raise unreadable([sign], r"Expected \to or \lim before \infty.")
     has_law = bool(left.reading.law or right.reading.law)
     if has_law and sign.dress == IN_PROBABILITY:
         raise unreadable([sign], "Expected d on this arrow: a law is no limit in probability.")

@@ -6,11 +6,16 @@ from fractions import Fraction
 import sympy as sp
 
 from asymptote.algebra.coefficients import m, n
-from asymptote.algebra.orders import Rate
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.checking.deciding.densities import are_densities, log_of_density
+from asymptote.checking.deciding.densities import (
+    are_densities,
+    is_positive,
+    log_of_density,
+    log_of_size,
+    relative_precision,
+)
 from asymptote.checking.deciding.theories import Theory
 from asymptote.checking.latex.typography import INEQUALITIES
 from asymptote.checking.rates import StatedRemainder, rates_of
@@ -22,7 +27,9 @@ from asymptote.checking.reading.shapes import Slot
 from asymptote.checking.reading.sizes import power_of_n
 from asymptote.checking.rules.averages.expectations import MOMENTS
 from asymptote.checking.rules.bayes.exponents import with_exponentials_apart
+from asymptote.checking.rules.inputs.data import distinct
 from asymptote.checking.symbols.table import Provenance
+from asymptote.errors import NotationError
 from asymptote.printing.schools import Style
 
 EQUALS, APPROXIMATES, TENDS, IS_DISTRIBUTED = "=", r"\approx", r"\to", r"\sim"
@@ -36,6 +43,8 @@ class Side:
     reading: Reading
     typed: str = ""
     states_remainder: bool = False
+    # Its sign, if it is ∞.
+    infinity: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,9 @@ class Claim:
     is_in_law: bool = False
     # Whether the sides are the logarithms of those on the page.
     is_logged: bool = False
+    # Whether it is only that the difference tends to ∞, or that it does not tend to -∞.
+    diverges: bool = False
+    is_bounded_below: bool = False
     # With ≠, it is that the equality is not always true.
     is_denied: bool = False
     # Where the entries of a square matrix are taken.
@@ -75,6 +87,10 @@ class Claim:
         context: Context,
     ) -> "Claim":
         readings = [side.reading for side in (left, right)]
+        if (gap := _unbounded_gap(readings, right.infinity, bounds, context)) is not None:
+            diverges = bool(right.infinity) or all(x.strict for x in bounds)
+            claim = cls(left, right, relation, bounds, gap, "", theory, context)
+            return replace(claim, diverges=diverges, is_bounded_below=not diverges)
         if has_law := any(x.law for x in readings):
             readings = [replace(x, law=None, root=None) for x in readings]
         if not (bounds or theory.settings.model) and all(
@@ -90,6 +106,7 @@ class Claim:
             if bounds and readings[1].bounds:
                 size = rates_of(n ** -power_of_n(readings[1].value))[0]
                 bounds = tuple(replace(x, rate=x.rate.times(size)) for x in bounds)
+            precision = StatedRemainder(relative_precision(readings), strict=True)
             readings = [log_of_density(x, context) for x in readings]
             left, right = (
                 replace(x, latex=rf"\log\left\{{{x.latex}\right\}}") for x in (left, right)
@@ -97,8 +114,8 @@ class Claim:
             if context.has_fixed_size:  # then each term of an exponent counts
                 readings = [replace(x, summands=_terms_of(x.statistic)) for x in readings]
             elif relation not in (EQUALS, *INEQUALITIES):
-                bounds = bounds or (StatedRemainder(Rate(), strict=True),)
-        is_relative &= relation == EQUALS
+                bounds = bounds or (precision,)
+        is_relative &= relation in (EQUALS, APPROXIMATES, IS_DISTRIBUTED)
         if (bounds and not is_relative) or has_law or any(x.root for x in readings):
             readings = [x.multiplied_out() for x in readings]
         if bounds and readings[1].is_zero and (square := _square_of_norm(readings[0].statistic)):
@@ -109,6 +126,8 @@ class Claim:
         places = _free_places(readings, context)
         first, second = (matrices.entry(x, list(places.values())) for x in readings)
         difference = first.statistic - second.statistic
+        if len(numbered := context.numbered & nodes.sources(difference.node)) > 1:
+            difference = difference**1 * distinct(numbered)
         difference = replace(difference, population=theory.sample.population)
         if not has_law:
             left, right = replace(left, reading=first), replace(right, reading=second)
@@ -160,6 +179,28 @@ class Claim:
     @property
     def is_random(self) -> bool:
         return bool(nodes.randomness(self.difference.node))
+
+
+def _unbounded_gap(
+    sides: list[Reading], infinity: int, bounds: tuple[StatedRemainder, ...], context: Context
+) -> Statistic | None:
+    """Of A → ∞, it is A. Of a density's A = O(B) or A → 0, it is log B - log A."""
+    left, right = sides
+    left = replace(left, bounds=())
+    if infinity and (context.settings.model or left.scalar("a sequence").statistic.free):
+        raise NotationError(r"Expected a scalar before \to \infty, and a claim with no model.")
+    if infinity and left.log_factor is not None and is_positive(left.value, context):
+        gap = log_of_size(left, context) if infinity > 0 else as_statistic(0)
+    elif infinity:
+        value = as_statistic(left.plain("a sequence"))
+        gap = (_square_of_norm(value) if infinity > 0 else None) or value * infinity
+    elif context.settings.model or context.is_ordered or left.log_factor is None or right.law:
+        return None
+    elif right.is_zero and len(bounds) == 1 and not left.is_zero:
+        gap = log_of_size(right, context, bounds[0]) - log_of_size(left, context)
+    else:
+        return None
+    return replace(gap, population=context.sample.population)
 
 
 def _terms_of(total: Statistic) -> tuple[Statistic, ...]:

@@ -2,18 +2,23 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 
 import sympy as sp
 
+from asymptote.algebra.dominance import PROPORTIONAL
+from asymptote.algebra.orders import Rate
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import delta
+from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, logarithm, total
 from asymptote.checking.reading.row_sums import factors_with_powers
-from asymptote.checking.reading.sizes import leading_part, power_of_n
-from asymptote.errors import AsymptoteError, ExpansionError
+from asymptote.checking.reading.shapes import Value
+from asymptote.checking.reading.sizes import leading_part, power_of_n, scaled, sizes
+from asymptote.errors import AsymptoteError, ExpansionError, NotationError
 from asymptote.results.verbs import exp, expand, logdet
 
 
@@ -25,20 +30,46 @@ def are_densities(sides: list[Reading], is_inequality: bool, context: Context) -
     factors = [x.log_factor for x in sides if x.log_factor is not None]
     if not factors or any(x.law for x in sides):
         return False
-    if not any(isinstance(x.value, Statistic) for x in sides):
-        return (is_inequality or len(factors) == 2) and all(
-            sp.S(x.value).is_positive for x in sides
-        )
+    is_plain = not any(isinstance(x.value, Statistic) for x in sides)
+    if is_plain and (is_inequality or len(factors) == 2):
+        return all(is_positive(x.value, context) for x in sides)
     if context.settings.model or any(x.shape.rank for x in sides):
         return False
     with suppress(ExpansionError):
         expand(exp(factors[0] - factors[1] if factors[1:] else factors[0]), order=0)
         return False
+    return all(is_positive(x.value, context) for x in sides)
+
+
+def is_positive(value: Value, context: Context) -> bool:
+    if not isinstance(value, Statistic):
+        return bool(sp.S(value).is_positive)
     with suppress(AsymptoteError):
-        limits = [leading_part(x.value) for x in sides]
-        is_settled = not any(x.free or nodes.sources(x.node) for x in limits)
-        return is_settled and all(map(context.vocabulary.is_positive, limits))
+        limit = leading_part(value)
+        return not (limit.free or nodes.sources(limit.node)) and context.vocabulary.is_positive(
+            limit
+        )
     return False
+
+
+def relative_precision(sides: list[Reading]) -> Rate:
+    """The smallest term beside its own side, as 1/n is in L(θ̂) (1 + a/n)."""
+    found = [Rate()]
+    for side in (x for x in sides if x.shown[1:]):
+        with suppress(AsymptoteError):
+            whole = [x.raised(Fraction(-1)) for x in sizes(side.value)[-1:]]
+            found += [x.rate for term in side.shown for x in scaled(sizes(term)[-1:], whole)]
+    return min(found, key=lambda x: x.at(PROPORTIONAL))
+
+
+def log_of_size(side: Reading, context: Context, size: StatedRemainder | None = None) -> Statistic:
+    """Its logarithm up to O_p(1), with any `size` for that of its value."""
+    match [size] if size else sizes(side.value):
+        case [StatedRemainder(rate, _, 0)] if not (rate.of_m or rate.of_rest):
+            power = sp.Rational(rate.at(PROPORTIONAL))
+            log_n = as_statistic(Reader(context, context.table).log_n)
+            return as_statistic(power * log_n + (0 if side.log_factor is None else side.log_factor))
+    raise NotationError("Expected a power of n as the factor of a density whose size is claimed.")
 
 
 def log_of_density(side: Reading, context: Context) -> Reading:

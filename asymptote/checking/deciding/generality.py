@@ -8,7 +8,7 @@ from asymptote.calculus.kinds import ESTIMATING
 from asymptote.checking.deciding.claims import EQUALS, Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.rates import remainder_latex
-from asymptote.checking.rules.inputs.values import variables_in
+from asymptote.checking.rules.inputs.values import TRANSFORMED, VALUE_OF, variables_in
 from asymptote.checking.rules.likelihood.invariance import depends_on_coordinates, with_curved_null
 from asymptote.checking.symbols.meanings import POINTS, Role
 
@@ -21,9 +21,17 @@ _CURVED = (
     "It holds if the null is flat. That of a smooth restriction may be curved, which moves the "
     "restricted fit by O_p(1/n), and the claim is not decided to that order."
 )
+_TRANSFORMED = (
+    r"It fails if a function of one observation, such as \log X_i, is a variable with no tie to "
+    "the others. No more is known of it."
+)
 _ANY_WEIGHT = (
     "An exact claim may rest on which estimate the efficient weight is. Say so, with "
     "`the GMM estimator with weight ...`."
+)
+_ONLY_REGULAR = (
+    "It holds for `a regular estimator`, but nothing is known of the limit of any estimator. Say "
+    r"that instead, or give its limit, as in `let \sqrt{n}(T - \theta) \to N(0, V)`."
 )
 _UNTIED = (
     "It fails if the data's values have no tie to the parameter and its model, and none is known. "
@@ -68,8 +76,10 @@ def for_any_data(decision: Decision, claim: Claim) -> Decision:
         return decision
     if claim.is_algebraic and any(x.name == "efficientgmm" for x in claim.context.items):
         return Decision("undecided", reason=_ANY_WEIGHT)
-    if not variables_in(claim.difference):
+    if not (variables := variables_in(claim.difference)):
         return decision
+    if len(variables) > 1 and any(x.startswith(VALUE_OF + TRANSFORMED) for x in variables):
+        return Decision("undecided", reason=_TRANSFORMED)
     parts = list(nodes.every_node(claim.difference.node))
     if any(isinstance(x, nodes.ModelCumulant) for x in parts):  # as μ(θ) = E_θ(X) has
         return decision
@@ -81,6 +91,17 @@ def for_any_data(decision: Decision, claim: Claim) -> Decision:
     if is_of_model or _names_a_point(claim):
         return Decision("undecided", reason=_UNTIED)
     return decision
+
+
+def for_any_estimator(decision: Decision, claim: Claim) -> Decision:
+    """It was judged as a regular one, so only what needs no series is shown."""
+    is_any = any(x.value is Role.ANY_ESTIMATOR for x in claim.context.meanings.values())
+    if not is_any or decision.status != "holds" or claim.theory.vanishes(claim.difference):
+        return decision
+    is_exact = not (claim.bounds or claim.context.is_approximate or claim.context.has_probability)
+    if is_exact and "large n" not in (decision.reason or ""):
+        return decision
+    return Decision("undecided", reason=_ONLY_REGULAR)
 
 
 def _names_a_point(claim: Claim) -> bool:

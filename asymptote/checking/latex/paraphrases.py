@@ -11,12 +11,12 @@ _OMITTED = re.compile(
     r"[-+] (\\dots|\{ (h i g h e r|h \. o \. t|H \. O \. T|s m a l l e r) [^{}]*\}) $"
 )
 _AT = re.compile(r"\{ a t \} (?P<point>\S+ = [^=,]+? )([.,] )?")
-_CONSTANT = re.compile(r"[-+] (\{ [cC] o n s t [^{}]*\}|c o n s t) $")
+_CONSTANT = re.compile(r"[-+] (\{ [cC] o n s t [^{}]*\}|c o n s t) (?=$|\+ (\\mathcal\{O\}|[Oo]) )")
 _SCRIPT = r"(?:_ (?:\{ [^{}]*(?:\{ [^{}]*\} [^{}]*)*\} |\S+ ))?"
 _PROBABILITY = re.compile(
     rf"(?P<limit>\\lim {_SCRIPT})?(?:P |\\Pr |\\mathbb\{{P\}} |\{{ P r (?:o b )?\}} ){_SCRIPT}"
     r"(?:\(|\[|\\\{) (?P<size>.+ )(?P<sign>>|\\ge|<|\\le) "
-    r"\\(?:varepsilon|delta|eta) (?:\)|\]|\\\}) "
+    r"\\(?:varepsilon|delta|eta) (?P<given>\| [^()]+ )?(?:\)|\]|\\\}) "
 )
 _NAMED_LIMIT = re.compile(r"\S+ (_ (\{ )?\\infty (\} )?)?|\\mathbb\{G\} (?!_ (\{ )?[nN] )[^-+]*")
 _CDF = re.compile(
@@ -88,11 +88,12 @@ def _up_to_a_constant(statement: Statement) -> Statement:
     if not all(statement.sides) or not set(signs) <= {"=", r"\propto", r"\approx"}:
         return statement
     sides = [
-        side[: _part(constant).start if constant else None] or side
+        (side[: _part(constant).start] + side[_part(constant).stop :] if constant else side) or side
         for side, constant in zip(statement.sides, constants, strict=True)
     ]
     equal = [x._replace(text="=") if x.text == r"\propto" else x for x in statement.signs]
-    added = replace(statement, sides=[around(r"\nabla[(", x, ")]") for x in sides], signs=equal)
+    gradients = [around(r"\nabla[(", x, ")]") for x in sides]
+    added = replace(statement, sides=gradients, signs=equal, is_up_to_a_constant=True)
     if r"\propto" not in signs:
         return added
     logarithms = [around(r"\nabla[\log(", x, ")]") for x in sides]
@@ -119,8 +120,12 @@ def _as_limit(statement: Statement) -> Statement:
     match = _PROBABILITY.fullmatch(_text(left))
     if not match or bool(match["limit"]) != (usual(statement.signs[0].text) == "="):
         return statement
+    if match["given"] and not re.fullmatch(r"(\\?\| )[^|]*\1", match["size"]):
+        return statement
     if [token.text for token in right] != ["0" if match["sign"] in (">", r"\ge") else "1"]:
         return statement
     sign = statement.signs[0]
     sides = [left[_part(match, "size")], [Token("0", sign.place)]]
+    if match["given"]:  # a posterior concentrates as its mean square vanishes
+        sides[0] = around("E[", sides[0], "^2") + around("", left[_part(match, "given")], "]")
     return replace(statement, sides=sides, signs=[sign._replace(text=r"\to")])

@@ -60,6 +60,8 @@ class Statement:
     provisos: list[list[Token]] = field(default_factory=list)
     # For A ∝ B, what it says if A is a logarithm: that they differ by a constant.
     as_logarithm: "Statement | None" = None
+    # Whether its sides have been made the gradients of those on the page.
+    is_up_to_a_constant: bool = False
     # Whether a word such as "where" leads into it.
     explains: bool = False
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from asymptote.algebra.coefficients import d, d_interest, n
+from asymptote.algebra.terms import Label
 from asymptote.calculus.kinds import Cell
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation, Sample, Subset, Weighted
@@ -73,6 +74,7 @@ class Context:
     # The index of the one interest parameter.
     interest_index: str = r"\psi"
     is_limit: bool = False
+    is_up_to_a_constant: bool = False
     sizes: dict[str, sp.Expr] = field(default_factory=dict)
     redefined: set[Definition] = field(default_factory=set)
     expectations_cover_subsets: bool = True
@@ -92,6 +94,10 @@ class Context:
     # The samples that stand for constants, and that no mean averages.
     fixed: frozenset[int] = frozenset()
     has_free_point: bool = False
+    # The names of the vectors that lead to the free points.
+    steps: set[str] = field(default_factory=set)
+    # What was taken to be positive, for a probability to tend to 0 or 1.
+    positive: list[Statistic] = field(default_factory=list)
     # Whether it is a series in some step, with no remainder in n; and whether n is then held fixed.
     may_fix_size: bool = False
     has_fixed_size: bool = False
@@ -215,6 +221,12 @@ class Context:
         selector = rows.rows[0].selector
         self.names[selector.scheme if isinstance(selector, Cell) else selector] = name
         return rows
+
+    @property
+    def numbered(self) -> set[Label]:
+        """The observations X_1, X_2, ..., which are not the same."""
+        names = self.names.items()
+        return {x for x, name in names if isinstance(x, Label) and re.fullmatch(r"i\d", name)}
 
     def copy(self, name: str, scope: int) -> Sample:
         """The copy that has this name in the claim (scope 0), or within a definition."""

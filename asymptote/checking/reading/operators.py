@@ -38,6 +38,8 @@ def hessian_of(table: SymbolTable, items: list[Item]) -> tuple[int, list[Item]] 
         return (1, [sign]) if is_function(inside) else None
     with suppress(ReadingError):
         term, *others = parsed(symbol.sub)
+        if not any(x.is_declared for x, _ in table.matches(term.items[0])) and below == ["f"]:
+            return None  # the f of a declared H_f is no density
         if is_function(term.items) and not (others or {*below} <= {*"ijklpqrs"}):
             return 1, [sign, *term.items]
     return None

@@ -37,11 +37,13 @@ from asymptote.checking.reading.complaints import (
     without_place,
 )
 from asymptote.checking.reading.context import Context
+from asymptote.checking.reading.ellipses import is_dots
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.permutations import count_in, over_permutations
 from asymptote.checking.reading.readings import Reading, logarithm, total
 from asymptote.checking.reading.scope import ReadingScope, looked_up
 from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Value
+from asymptote.checking.reading.sizes import sizes
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.symbols.meanings import OF_A_FAMILY, Meaning, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
@@ -70,6 +72,8 @@ class Reader(ReadingScope):
 
     def sum(self, formula: Expression) -> Reading:
         terms: list[Reading] = []
+        if formula[1:] and is_dots(formula[-1:]):
+            return self._series(formula[:-1])
         for term in self._with_sums_closed(formula):
             terms.append(self._term(term))
             first = next((x for x in terms if not x.is_zero), terms[-1])
@@ -77,6 +81,15 @@ class Reader(ReadingScope):
                 total([first, terms[-1]] if first is not terms[-1] else [first])
         with pointing_at(formula[0].tokens):
             return total(terms)
+
+    def _series(self, shown: Expression) -> Reading:
+        """In exp(a + b + ...), what is left out is small beside b."""
+        with pointing_at(shown[-1].tokens):
+            last = replace(self, varied=None).sum(shown[-1:])
+            if not (bounds := tuple(replace(x, strict=True) for x in sizes(last.value))):
+                raise NotationError("Expected a term that is not zero before the dots.")
+            rest = Reading(sp.S.Zero, log_factor=last.log_factor, bounds=bounds, summands=())
+            return total([self.sum(shown), rest])
 
     def _with_sums_closed(self, formula: Expression) -> Iterator[Summand]:
         """In Σ_i a_i + b_i, the sum runs on over the terms that have its observation."""

@@ -22,7 +22,7 @@ from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading import shapes
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import SCALAR, Axis, Shape, ShapeError, Value
-from asymptote.checking.reading.sizes import power_of_n, scaled, sizes
+from asymptote.checking.reading.sizes import power_of_n, scaled, size_of_exponential, sizes
 from asymptote.errors import ExpansionError, NotationError
 from asymptote.limits import budget
 from asymptote.results.chi_square import chi_square_cumulant
@@ -122,6 +122,9 @@ class Reading:
             raise ShapeError(_ONLY_SQUARED)
         if self.log_factor is None:
             return self
+        if self.is_zero and self.bounds:
+            bounds = scaled(self.bounds, size_of_exponential(self.log_factor))
+            return replace(self, log_factor=None, bounds=bounds)
         return replace(self, log_factor=None) * Reading(exp(self.log_factor))
 
     def scalar(self, use: str) -> Reading:
@@ -190,8 +193,10 @@ class Reading:
                 bounds += scaled(first.bounds, [] if second.is_zero else sizes(second.value))
         bounds += scaled(self.bounds, other.bounds)
         scale, degree = self.scale * other.scale, _checked(self.degree + other.degree)
+        logs = [x for x in (self.log_factor, other.log_factor) if x is not None]
+        log_factor = unless_zero(logs[0] + logs[1]) if logs[1:] else next(iter(logs), None)
         if (self.is_zero or other.is_zero) and bounds:
-            return Reading(sp.S.Zero, scale=scale, bounds=bounds, summands=())
+            return Reading(sp.S.Zero, SCALAR, scale, log_factor, bounds, summands=())
         left, right, shape = shapes.product_shape(self.shape, other.shape)
         summands = None
         if (self.summands, other.summands) != (None, None):
@@ -200,8 +205,6 @@ class Reading:
             pairs = ((a**1, b**1) for a in self.shown for b in other.shown)
             summands = tuple(shapes.multiplied(a, left, b, right) for a, b in pairs)
         value = shapes.multiplied(self.value, left, other.value, right)
-        logs = [x for x in (self.log_factor, other.log_factor) if x is not None]
-        log_factor = unless_zero(logs[0] + logs[1]) if logs[1:] else next(iter(logs), None)
         return Reading(value, shape, scale, log_factor, bounds, summands, degree)
 
     def raised(self, exponent: sp.Expr) -> Reading:
@@ -324,6 +327,7 @@ def alike(terms: Sequence[Reading]) -> list[Reading]:
         )
     shaped = [x.shape for x in present if x.law is None or x.value != 0]
     shape, log_factor = shapes.sum_shape(shaped or [SCALAR]), present[0].log_factor
+    present = [*present, *(x for x in terms if x.bounds and x.log_factor is not None)]
     if any(x.log_factor is not None for x in present) and not all(
         x.log_factor is not None and x.log_factor == log_factor for x in present
     ):
@@ -339,7 +343,7 @@ def _relative_to(log_factor: Statistic | None, term: Reading) -> Reading:
     """A ratio of densities has a series, though neither has one alone."""
     if log_factor is not None and term.log_factor is not None:
         term = replace(term, log_factor=unless_zero(term.log_factor - log_factor))
-    return term if term.is_zero else term.multiplied_out()
+    return term if term.is_zero and not term.bounds else term.multiplied_out()
 
 
 def total(terms: Sequence[Reading]) -> Reading:

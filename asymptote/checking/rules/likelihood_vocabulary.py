@@ -24,7 +24,7 @@ from asymptote.checking.rules.likelihood import exponential_families, functions,
 from asymptote.checking.rules.probability import distributions, laws
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.definitions import definitions_in
-from asymptote.checking.symbols.meanings import DATA, POINTS, Role
+from asymptote.checking.symbols.meanings import DATA, LOW_MOMENTS, POINTS, Role
 from asymptote.checking.symbols.table import Entry
 from asymptote.checking.symbols.usual import (
     CHI_SQUARE_FUNCTIONS,
@@ -83,6 +83,7 @@ LIKELIHOOD: dict[Role, Rule] = {
     **dict.fromkeys([Role.MATRIX, Role.SYMMETRIC], constants.constant_matrix),
     Role.VECTOR_FUNCTION: constants.vector_function,
     **dict.fromkeys([Role.STATISTIC, Role.UNBIASED], statistics.statistic),
+    Role.KERNEL: statistics.kernel,
     Role.DESCRIPTION: descriptions.description,
     Role.FUNCTIONAL: functionals.functional,
     Role.INFLUENCE: functionals.influence,
@@ -127,6 +128,10 @@ _RULES |= {
 _RULES |= {
     role: estimating_functions.with_residual_as_argument(_RULES[role])
     for role in (Role.ESTIMATING, Role.LOGLIK, Role.LOSS)
+}
+_RULES |= {
+    x: values.with_functions_as_variables(_RULES[x])
+    for x in (*LOW_MOMENTS, Role.SUM, Role.PRODUCT, Role.EMPIRICAL)
 }
 _RULES[Role.ESTIMATING] = estimating_functions.with_own_part(_RULES[Role.ESTIMATING])
 

@@ -251,14 +251,18 @@ def remainder(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     inner, (inside, *_) = replace(reader, is_order=True, varied=None), rest.popleft().parts
     # Each term of a sum counts by itself, but a difference counts as a whole.
     terms = [inside] if any(term.negative for term in inside) else [(term,) for term in inside]
-    found = [size for term in terms for size in sizes(inner.sum(term).plain("an order"))]
+    orders = [inner.sum(term) for term in terms]
+    # A density or n^{-d/2} has no order of its own, but only beside another.
+    factor = None if orders[1:] or reader.context.settings.model else orders[0].log_factor
+    orders = orders if factor is None else [replace(orders[0], log_factor=None)]
+    found = [size for order in orders for size in sizes(order.plain("an order"))]
     is_of_step = any(reader.may_be(x, *SMALL, *POINTS) for x in items_within(inside))
     if is_of_step and reader.context.has_fixed_size:
         # With n fixed, the next term's coefficient may be a total, and the last one's a mean.
         (slack,) = rates_of(1 / sp.sqrt(n) if symbol.name == "o" else n)
         found = [replace(size, rate=size.rate.times(slack)) for size in found]
     bounds = tuple(replace(size, strict=symbol.name == "o") for size in found)
-    return Reading(sp.S.Zero, bounds=bounds, summands=())
+    return Reading(sp.S.Zero, log_factor=factor, bounds=bounds, summands=())
 
 
 def limit(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:

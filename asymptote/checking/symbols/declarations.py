@@ -9,6 +9,7 @@ from asymptote.checking.symbols.meanings import (
     ADDITIVE,
     DATA,
     FUNCTIONS,
+    OTHER_ESTIMATORS,
     PARTS,
     POINTS,
     SMALL,
@@ -22,7 +23,7 @@ _PLACEHOLDER = re.compile("[ijkt]|ii|i,?j")
 _NAMED_ROLES = (
     Role.FUNCTION, Role.VECTOR_FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX,
     Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, Role.OTHER_LAW, Role.UNBIASED_ESTIMATING,
-    *SMALL,
+    Role.KERNEL, *SMALL,
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
 _COUNTS = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
@@ -61,8 +62,8 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             continue
         if is_coefficient := meaning.role is Role.COEFFICIENTS:
             meaning = Meaning(Role.PARAMETER)
-        if meaning.role is Role.REGULAR:  # it has all the forms of the MLE
-            meaning = Meaning(Role.MLE, value=Role.REGULAR)
+        if meaning.role in OTHER_ESTIMATORS:  # it has all the forms of the MLE
+            meaning = Meaning(Role.MLE, value=meaning.role)
         if meaning.role is Role.DISPERSION and spelling.above == ("2",) and not spelling.below:
             spelling, meaning = spelling._replace(above=()), Meaning(Role.SD)
         role, letter = meaning.role, Spelling(spelling.name, face=spelling.face)
@@ -96,7 +97,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         yield Entry(spelling, (meaning,), Provenance.LET, rarer)
         if meaning.role is Role.PARAMETER and not part:
             yield from point_forms(spelling, Provenance.IMPLIED, is_coefficient)
-        elif meaning.value is Role.REGULAR and letter.name.isalpha() and not spelling.accents:
+        elif meaning.value in OTHER_ESTIMATORS and letter.name.isalpha() and not spelling.accents:
             yield Entry(letter, (meaning,), Provenance.IMPLIED)  # for T_{(i)} beside T_n
         elif role in (Role.MLE, Role.TARGET) and not parameters and letter.name != r"\omega":
             yield Entry(letter, (Meaning(Role.PARAMETER),), Provenance.IMPLIED)

@@ -3,7 +3,9 @@
 import re
 
 from asymptote.checking.latex.scripts import as_tokens
-from asymptote.checking.latex.tokens import Tokens, spelled, unreadable
+from asymptote.checking.latex.statements import statements
+from asymptote.checking.latex.syntax import parsed, term_of, tokens_of
+from asymptote.checking.latex.tokens import Tokens, spelled, tokenised, unreadable, written
 from asymptote.checking.latex.typography import usual, visible
 from asymptote.checking.symbols.definitions import Definition, definitions_in
 
@@ -96,6 +98,38 @@ def by_template(symbol: Tokens, formula: str, operand: Tokens) -> Definition:
         for x in (operand if token.text == "A" else [token._replace(place=symbol[0].place)])
     )
     return Definition.of(symbol, body, is_declared=True)
+
+
+def limit_declared(text: Tokens) -> list[Tokens]:
+    """√n (T - θ) → N(0, V), as the lets that say the same."""
+    if (
+        not any(usual(x.text) in (r"\to", r"\xrightarrow") for x in text)
+        or spelled(text[:1]) != r"\sqrt"
+    ):
+        return []
+    sides = statements(text)[0].sides
+    left, right = (parsed(tuple(x))[0].items for x in (sides[0], sides[-1]))
+    if len(sides) != 2 or left[-1].name == r"\sqrt" or len(right) != 2:
+        return []
+    error, law = left[-1].parts[0] if left[-1].parts else (), right[1].parts
+    is_plain = [x.negative for x in error] == [False, True] and len(left) == len(law) == 2
+    if not is_plain or written(tokens_of(law[0])) != "0" or law[1][1:] or law[1][0].items[0].parts:
+        raise unreadable(text, r"Expected a limit such as \sqrt{n}(T - \theta) \to N(0, V).")
+    estimator, target = (tokens_of((term_of(x.items),)) for x in error)
+    variance = tokens_of(law[1])
+
+    def words(phrase: str) -> Tokens:
+        return tuple(x._replace(place=text[0].place) for x in tokenised(f"{{}} {phrase} {{}}", ""))[
+            2:-2
+        ]
+
+    return [
+        target + words("be the target"),
+        estimator + words("be a regular estimator"),
+        variance
+        + words("be the asymptotic variance of")
+        + (estimator[0]._replace(after_space=True), *estimator[1:]),
+    ]
 
 
 def prior_declared(text: Tokens) -> Definition | None:

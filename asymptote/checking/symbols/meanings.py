@@ -20,6 +20,7 @@ class Role(StrEnum):
     RESTRICTED = "the restricted MLE"
     ADJUSTED = "the penalised MLE"
     REGULAR = "a regular estimator"
+    ANY_ESTIMATOR = "any estimator"
     ANY_POINT = "any point"
     INTERMEDIATE = "an intermediate point"
     INTEREST = "the interest parameter"
@@ -62,6 +63,7 @@ class Role(StrEnum):
     VECTOR_FUNCTION = "a smooth vector function"
     LOSS = "a loss"
     STATISTIC = "a statistic"
+    KERNEL = "a symmetric kernel"
     UNBIASED = "an unbiased estimator"
     FUNCTIONAL = "the functional of the fit"
     INFLUENCE = "the influence function"
@@ -159,6 +161,7 @@ POINTS = frozenset(
     [Role.PARAMETER, Role.TARGET, Role.MLE, Role.RESTRICTED, Role.ADJUSTED, Role.ANY_POINT,
      Role.INTERMEDIATE, Role.POINT]
 )  # fmt: skip
+OTHER_ESTIMATORS = (Role.REGULAR, Role.ANY_ESTIMATOR)
 SMALL = (Role.SMALL_CONSTANT, Role.STEP)
 PARTS = (Role.INTEREST, Role.NUISANCE)
 LOW_MOMENTS = (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)
@@ -249,6 +252,8 @@ _OTHER_WORDS = {
         "asymptotically normal estimator",
         "asymptotically linear estimator",
     ],
+    Role.ANY_ESTIMATOR: ["arbitrary estimator", "point estimator"],
+    Role.KERNEL: ["kernel", "symmetric function"],
     Role.RESTRICTED: ["constrained MLE"],
     Role.INTEREST: ["parameter of interest", "parameters of interest", "interest parameters"],
     Role.NUISANCE: ["nuisance parameters"],
@@ -314,6 +319,8 @@ _RISKS = {
     "empiricalrisk": "minusmeanloglikelihood",
     "^(population|expected)?risk": "minusmeanexpectedloglikelihood",
     "fittedloss": "minusloglikelihood",
+    "^estimator(?=(of|for)(theta|parameter)$)": "anyestimator",
+    "^((any|arbitrary|point|unbiased|regular)estimator)(of|for)(theta|parameter)$": r"\1",
 }
 
 

@@ -26,7 +26,7 @@ from asymptote.checking.latex.typography import MATRIX, WITH_LIMITS, usual, visi
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
-from asymptote.checking.symbols.descriptions import described, prior_declared
+from asymptote.checking.symbols.descriptions import described, limit_declared, prior_declared
 from asymptote.checking.symbols.meanings import (
     DECLARABLE,
     POINTS,
@@ -61,6 +61,8 @@ def declarations_in(
     """
     if verb := word_in(text, *_VERBS):
         return _declared(text[: verb.start], text[verb.stop :], retyped)
+    if lets := limit_declared(text):
+        return [x for let in lets for x in declarations_in(mark, let, retyped)]
     if prior := prior_declared(text):
         return [prior]
     if not any(usual(token.text) == "=" for token in text):

@@ -3,7 +3,9 @@
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
+from operator import attrgetter
 
 import sympy as sp
 
@@ -28,7 +30,7 @@ from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.reader import Items, Reader, taken
 from asymptote.checking.reading.readings import Reading, total
-from asymptote.checking.reading.shapes import COLUMN, ROW, Shape, ShapeError
+from asymptote.checking.reading.shapes import COLUMN, ROW, Shape, ShapeError, Value
 from asymptote.checking.rules.averages.covariates import without_covariates
 from asymptote.checking.rules.averages.mixtures import is_compound, mean_under, mixture_of
 from asymptote.checking.rules.bayes.posteriors import posterior_below, posterior_mean
@@ -45,9 +47,10 @@ from asymptote.checking.rules.inputs.conditioning import (
     sources_given,
     subscript_of,
     under_the_law,
+    with_argument_held,
     with_other_rows_from,
 )
-from asymptote.checking.rules.inputs.data import whole_sample
+from asymptote.checking.rules.inputs.data import distinct, whole_sample
 from asymptote.checking.rules.inputs.points import point
 from asymptote.checking.rules.probability.probabilities import probability
 from asymptote.checking.symbols.definitions import text_of
@@ -71,7 +74,8 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     indices = [x for x in pieces(symbol.sub) if x != ","]
     if symbol.role is not Role.MEAN and len(indices) == 2 and set(indices) <= set("ijklrstuv"):
         symbol, brackets = replace(symbol, sub=()), replace(brackets, sub=symbol.sub)
-    if symbol.role is Role.MEAN and (chance := probability(reader, symbol, brackets)):
+    given = partial(at_a_draw, reader, brackets.parts[:1], brackets.parts[1:], True)
+    if symbol.role is Role.MEAN and (chance := probability(reader, symbol, brackets, given)):
         is_power = text_in(symbol.sup) in ("-1", *"23456789")  # P^n and P^0 only name the law
         return reader.decorated(reader.decorated(chance, brackets), symbol if is_power else None)
     if "=" in pieces(brackets.sub):  # as in E[...]_{θ = θ̂}
@@ -88,6 +92,13 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             )
         mean = reader.decorated(posterior_mean(reader, posterior, brackets.parts[0]), brackets)
         return reader.entry(reader.decorated(mean, symbol), pieces(brackets.sub))
+    if (
+        symbol.role is Role.MEAN
+        and not symbol.sub
+        and (held := with_argument_held(reader, brackets))
+    ):
+        mean = held.sum(brackets.parts[0]).mapped(partial(_over_new_rows, held))
+        return reader.decorated(reader.decorated(mean, brackets), symbol)
     count = (brackets.separators + "|").index("|") + 1
     conditions = (observed,) if observed else without_covariates(reader, brackets.parts[count:])
     if symbol.role is Role.MEAN and _is_under_empirical_law(reader, symbol):
@@ -218,13 +229,32 @@ def _under_truth(
 
 
 def _for_any_row(reader: Reader, moment: nodes.Cumulant) -> nodes.Node:
-    """With iid data, the μ = E(X_i) of a definition is a constant, and has no observation."""
-    labels = [x for x in nodes.sources(moment) if isinstance(x, Label)]
-    if not (reader.active and reader.sample.assumptions.iid) or reader.context.settings.model:
+    """With iid data, the μ = E(X_i) of a definition is a constant, and has no observation.
+
+    So is E h(X_1, X_2) anywhere. It is the mean over all distinct pairs.
+    """
+    labels = {x for x in nodes.sources(moment) if isinstance(x, Label)}
+    if not reader.sample.assumptions.iid or reader.context.settings.model:
         return moment
-    if len(labels) != 1 or nodes.randomness(moment) or not is_polynomial(moment):
+    is_free = labels <= reader.context.numbered if len(labels) > 1 else labels and reader.active
+    if not is_free or nodes.randomness(moment) or not is_polynomial(moment):
         return moment
-    return nodes.Product((nodes.Scalar(1 / n), nodes.RowSum(labels[0], moment)))
+    return _for_any_rows(moment, labels)
+
+
+def _over_new_rows(reader: Reader, value: Value) -> Statistic:
+    body, new = as_statistic(value), reader.sample.rows[0].sample
+    mean = nodes.Cumulant((body.node,), frozenset([new]))
+    leaves = (x for x in nodes.walk(mean) if isinstance(x, nodes.Derivative))
+    labels = {y.selector for x in leaves for y in x.rows if y.sample == new} & nodes.sources(mean)
+    return enclosed(body, _for_any_rows(mean, {x for x in labels if isinstance(x, Label)}))
+
+
+def _for_any_rows(node: nodes.Node, labels: set[Label]) -> nodes.Node:
+    node = nodes.Product((node, distinct(labels).node)) if len(labels) > 1 else node
+    for label in sorted(labels, key=attrgetter("serial")):
+        node = nodes.RowSum(label, node)
+    return nodes.Product((nodes.Scalar(1 / sp.ff(n, len(labels))), node))
 
 
 def under_model(parts: list[Reading], sample: Observations, at: Estimate) -> Reading:

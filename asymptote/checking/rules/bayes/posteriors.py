@@ -126,7 +126,8 @@ def over_the_parameter(
     draw = drawn(reader, rows, prior)
     mean = replace(integrand(draw), log_factor=None)
     mean = mean.mapped(draw.average) if nodes.sources(mean.statistic.node) else mean
-    return replace(mean, log_factor=unless_zero(rows.log_marginal(prior) + fixed))
+    # A term of the integrand may have a mean that is far smaller than those left out.
+    return replace(mean, summands=None, log_factor=unless_zero(rows.log_marginal(prior) + fixed))
 
 
 def _plain_interest(reader: Reader, body: list[Item]) -> Estimate:
@@ -141,10 +142,9 @@ def _plain_interest(reader: Reader, body: list[Item]) -> Estimate:
 def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading]) -> Reading | None:
     """If the exponent is a quadratic with a maximum, its square is completed."""
     unknown = integrand(Estimate(UNKNOWN, reader.sample.population))
-    if (exponent := unknown.log_factor) is None or depends_on_unknown(unknown.statistic.node):
+    if (exponent := unknown.log_factor) is None:
         return None
-    varying = (x for x in nodes.walk(exponent.node) if depends_on_unknown(x) and not x.children())
-    if not all(isinstance(x, nodes.Coordinate) and x.at == UNKNOWN for x in varying):
+    if not all(_is_polynomial_in_it(x.node) for x in (exponent, unknown.statistic)):
         return None
     slope = partial(gradient, exponent)
     precision = -gradient(slope("r81"), "r82")
@@ -162,7 +162,24 @@ def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading])
         raise NotationError("Expected an exponent that has a maximum.")
     rise = at_target(slope("r81")) * inverse(precision) * at_target(slope("r82"))
     volume = reader.context.dimension * logarithm(Reading(2 * sp.pi)).statistic - logdet(precision)
-    return replace(unknown, log_factor=at_target(exponent) + (rise**1 + volume) / 2)
+    covariance = inverse(precision)
+    centre = (covariance * at_target(slope("r82"))) ** 1
+    # The mean of a polynomial is exp(centre ∇ + ∇' covariance ∇ / 2) of it, which is a finite sum.
+    mean, term, count = unknown.value, unknown.statistic**1, 0
+    while depends_on_unknown(term.node) and (first := gradient(term, "r81") ** 1).normal_form:
+        second, count = gradient(first, "r82") ** 1, count + 1
+        term = ((centre * first) ** 1 + (covariance * second) ** 1 / 2) ** 1 / count
+        mean = mean + term
+    mean = at_target(mean) if isinstance(mean, Statistic) else mean
+    log_factor = at_target(exponent) + (rise**1 + volume) / 2
+    return replace(unknown, value=mean, summands=None, log_factor=log_factor)
+
+
+def _is_polynomial_in_it(node: nodes.Node) -> bool:
+    if not depends_on_unknown(node) or (isinstance(node, nodes.Coordinate) and node.at == UNKNOWN):
+        return True
+    is_plain = isinstance(node, nodes.Sum | nodes.Product | nodes.Power) and node.is_polynomial
+    return is_plain and all(map(_is_polynomial_in_it, node.children()))
 
 
 def smooth_functions(reader: Reader, statistic: Statistic) -> list[str]:

@@ -9,6 +9,7 @@ from collections import deque
 from dataclasses import replace
 from functools import partial
 
+from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import UNKNOWN
 from asymptote.calculus.language.observations import Observations
@@ -17,9 +18,11 @@ from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, in_brackets, lone_item, term_of
 from asymptote.checking.latex.tokens import written
+from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Items, Reader, catch_up, taken
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import ROW, Axis
+from asymptote.checking.reading.sizes import scaled, sizes
 from asymptote.checking.rules.derivatives.differentiation import (
     Differentiation,
     one_derivative,
@@ -244,6 +247,12 @@ def by_parameter(
     elif is_leibniz and points and points[0].fit and points[0].fit.formula:
         _require_no_chain_rule(reader, list(items)[: len(items) - len(ahead)])
     catch_up(items, ahead)
+    bounds: tuple[StatedRemainder, ...] = ()
+    if reader.context.is_up_to_a_constant and reader.depth == 1 and operand.bounds:
+        # The remainder of A ∝ B is a function of the step, whose slope is its size over the step's.
+        step_size = 1 / n**2 if reader.context.has_fixed_size else reader.context.reach
+        bounds = scaled(operand.bounds, sizes(1 / step_size))
+        operand = replace(operand, bounds=())
     replace(operand, log_factor=None).plain("a function")
     for step in steps:
         # The product rule multiplies the size of an expression at each step.
@@ -256,7 +265,7 @@ def by_parameter(
         operand = replace(operand, log_factor=with_point_put_back(operand.log_factor, at))
     if not operand.is_zero:
         operand = replace(operand, value=with_point_put_back(operand.statistic, at))
-    return operand
+    return replace(operand, bounds=bounds)
 
 
 def _by_own_argument(

@@ -18,6 +18,7 @@ from asymptote.checking.latex.scripts import pieces, text_in
 from asymptote.checking.latex.syntax import (
     Expression,
     Item,
+    items_within,
     lone_item,
     term_of,
 )
@@ -321,6 +322,24 @@ def row_given(reader: Reader, conditions: tuple[Expression, ...]) -> Label | Non
     return label if isinstance(label := given.rows[0].selector, Label) else None
 
 
+def with_argument_held(reader: Reader, brackets: Item) -> Reader | None:
+    """In h_1(x) = E h(x, X_2) or h_1(X_1) = E{h(X_1, X_2) | X_1}, the X_2 is a new observation."""
+    if not reader.active or not reader.sample.assumptions.iid or reader.context.settings.model:
+        return None
+    items = [x for x in items_within(brackets.parts[0]) if reader.may_be(x, *DATA)]
+    own = [x for x in items if reader.may_be(x, Role.DATA)]
+    after = [lone_item(x) for x in brackets.parts[1:]]
+    is_held = own and all(x and reader.may_be(x, Role.DATA) for x in after or own)
+    others = [x for x in items if x not in own]
+    if not (is_held and others and (after or all(x.name.islower() for x in own))):
+        return None
+    if not all(x.name == own[0].name.upper() and text_in(x.sub) in ("", *"1234") for x in others):
+        return None
+    new = reader.context.copy("others", -reader.depth)
+    rows = {f"i{k}": reader.context.observation(("other", reader.depth, k)) for k in range(5)}
+    return replace(reader, data=new, bound={**reader.bound, **rows}, one=rows["i0"].within(new))
+
+
 def with_other_rows_from(node: nodes.Node, kept: Label, copy: int) -> nodes.Node:
     """The statistic of a sample that has the kept observation, and the copy's others."""
 
@@ -339,6 +358,13 @@ def with_other_rows_from(node: nodes.Node, kept: Label, copy: int) -> nodes.Node
 
     if 0 not in nodes.sources(node):
         return node
+    if isinstance(node, nodes.Derivative) and not node.at and not node.rows[1:]:
+        (piece,) = node.rows
+        if isinstance(piece.selector, Label) and piece.selector != kept:  # it may be the kept one
+            own = piece._replace(selector=kept)
+            change = replace(node, rows=(own, own._replace(sample=copy, weight=-piece.weight)))
+            if_kept = nodes.Product((nodes.Membership(piece.selector, kept), change))
+            return nodes.Sum((replace(node, rows=(piece._replace(sample=copy),)), if_kept))
     node = node.with_children(lambda child: with_other_rows_from(child, kept, copy))
     if fit := nodes.point_of(node):
         if fit.adjustment:

@@ -2,10 +2,16 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import combinations
+from math import prod
 
+from asymptote.algebra.terms import Label
+from asymptote.calculus import nodes
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Sample
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.latex.scripts import Pieces, as_tokens, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, formula_of, lone_item
 from asymptote.checking.latex.tokens import Tokens
@@ -36,6 +42,12 @@ def rows_named(reader: Reader, item: Item) -> Observations | None:
         is_whole = isinstance(symbol.value, Sample) or symbol.value is reader.part
         return symbol.value if is_whole and symbol.is_bare else None
     return reader.sample if reader.may_be(item, Role.SAMPLE) else None
+
+
+def distinct(labels: Iterable[Label]) -> Statistic:
+    """1 if no two of the observations are the same, and else 0."""
+    pairs = combinations(sorted(labels, key=lambda x: x.serial), 2)
+    return prod((1 - Statistic(nodes.Membership(*x)) for x in pairs), start=as_statistic(1))
 
 
 def variables(reader: Reader) -> set[str]:

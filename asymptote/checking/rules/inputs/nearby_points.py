@@ -18,6 +18,7 @@ def any_point(reader: Reader) -> Estimate:
     context = reader.context
     step = context.vector(f"h{len(context.vectors) or ''}")
     context.has_free_point = True
+    context.steps.add(step.name)
     return context.sample.point(context.target["r"] + step["r"] * context.reach)
 
 

@@ -45,7 +45,7 @@ from asymptote.checking.rules.inputs.usual_fits import require_usual_fit
 from asymptote.checking.rules.inputs.weights import fit_with_weights
 from asymptote.checking.settings import OMITTED
 from asymptote.checking.symbols.definitions import Definition
-from asymptote.checking.symbols.meanings import PARTS, POINTS, Role
+from asymptote.checking.symbols.meanings import OTHER_ESTIMATORS, PARTS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, Symbol
 from asymptote.errors import AsymptoteError, NotationError, ReadingError
 from asymptote.results.verbs import expand
@@ -72,15 +72,11 @@ def _named_point(
     if symbol.accents or (stars and symbol.role is not Role.MLE):
         return None
     if symbol.role in (Role.MLE, Role.RESTRICTED, Role.ADJUSTED):
-        if symbol.value is not Role.REGULAR:
+        if not (is_other := symbol.value in OTHER_ESTIMATORS):
             require_usual_fit(reader, symbol)
-        if (
-            not stars
-            and symbol.value is not Role.REGULAR
-            and (held := _interest_given(reader, symbol, rest))
-        ):
+        if not stars and not is_other and (held := _interest_given(reader, symbol, rest)):
             return held_at(reader.fitted or reader.sample, held), []
-        is_plain = symbol.role is Role.MLE and not (stars or symbol.value is Role.REGULAR)
+        is_plain = symbol.role is Role.MLE and not (stars or is_other)
         if is_plain and (weighted := fit_with_weights(reader, symbol, rest)):
             return weighted
         selector, indices = leading_selector(reader, script, rank)
@@ -93,8 +89,8 @@ def _named_point(
         if is_held and rest[0].is_bare and (held := point(reader, rest[0].parts[0])):
             rest.popleft()
             return rows.restricted_to(held), indices
-        if symbol.value is Role.REGULAR:
-            return regular_estimate(reader.context, symbol.spelling, rows), indices
+        if is_other:
+            return regular_estimate(reader.context, symbol, rows), indices
         if symbol.role is not Role.ADJUSTED:
             return getattr(rows, _FITS[symbol.role]), indices
         estimate = _adjusted(reader, rows, symbol.marks.count("'"))

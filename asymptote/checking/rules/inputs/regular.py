@@ -13,7 +13,8 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, enclosed
 from asymptote.calculus.language.tensors import Estimate, delta
 from asymptote.checking.reading.context import Context
-from asymptote.checking.symbols.table import Spelling
+from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.results.verbs import cumulant
 
 _SMOOTH = "a regular estimator is linear up to O_p(1/n)"
@@ -51,9 +52,10 @@ def linear_part(
     return regular**1
 
 
-def regular_estimate(context: Context, estimator: Spelling, rows: Observations) -> Estimate:
-    name = _influence_of(estimator)
-    context.assumed += [_SMOOTH] * (_SMOOTH not in context.assumed)
+def regular_estimate(context: Context, symbol: Symbol, rows: Observations) -> Estimate:
+    """It stands for any estimator too, as a fault for it is a fault."""
+    name = _influence_of(estimator := symbol.spelling)
+    context.assumed += [_SMOOTH] * (symbol.value is Role.REGULAR and _SMOOTH not in context.assumed)
     quadratic = mean_error(rows, name + "a", "r") * mean_error(rows, name + "b", "")
     bias = context.vector("bias" + name)["r"] / to_sympy(total_weight(rows.rows))
     return context.sample.point(

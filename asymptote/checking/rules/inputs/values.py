@@ -5,16 +5,20 @@ constrains that, so it is any random variable. It has d components, or is a scal
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
 from asymptote.algebra.dominance import PROPORTIONAL
+from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
+from asymptote.calculus.kinds import Rows, rows_of
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate
@@ -35,13 +39,14 @@ from asymptote.checking.rules.inputs.data import (
 from asymptote.checking.rules.inputs.nearby_points import between
 from asymptote.checking.rules.inputs.scalar_arrays import stacked_size
 from asymptote.checking.symbols.definitions import text_of
-from asymptote.checking.symbols.meanings import DATA, POINTS, Meaning, Role
+from asymptote.checking.symbols.meanings import DATA, LOW_MOMENTS, POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.errors import AsymptoteError, NotationError
 from asymptote.results.verbs import expand
 
 # The loss that stands for the variable x is called this, with an x after it.
 VALUE_OF = "valueof"
+TRANSFORMED = "function"
 _OF_ARRAYS = (Role.GRADIENT, Role.TRACE, Role.DETERMINANT, Role.VECTOR_FUNCTION, Role.VECTOR)
 # No author can type this name.
 _ARGUMENT = "the argument"
@@ -204,6 +209,74 @@ def limit_of(value: Statistic) -> Statistic | None:
     leading = expand(value, order=0).formula ** 1
     grows = any(x.at(PROPORTIONAL) > 0 for x in rates(leading))
     return None if grows or nodes.sources(leading.node) else leading
+
+
+def with_functions_as_variables(rule: Rule) -> Rule:
+    """The rule for a sum or a mean. Within it, log X_i has no series, so it is a variable too."""
+
+    def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
+        found, context = rule(reader, symbol, rest), reader.context
+        # An identity between the values themselves is settled in numbers, and so is an inequality.
+        has_law = context.is_approximate or context.roles & {
+            *LOW_MOMENTS,
+            Role.REMAINDER,
+            Role.LIMIT,
+        }
+        if (
+            not (found and has_law and variables(reader))
+            or context.is_ordered
+            or context.settings.model
+        ):
+            return found
+        names: list[object] = context.once("functions of an observation", list)
+
+        def changed(node: nodes.Node) -> nodes.Node:
+            is_function = isinstance(node, nodes.Function | nodes.Power) and not node.is_polynomial
+            if not is_function or not (rows := _only_row(node)):
+                return node.with_children(changed)
+            key = Statistic(_of_first_row(node, rows), context.sample.population).normal_form
+            names.extend([key] * (key not in names))
+            name = f"{VALUE_OF}{TRANSFORMED}{names.index(key) + 1}"
+            return nodes.Derivative(rows, (), None, name)
+
+        def named(value: Any) -> Any:
+            return (
+                replace(value, node=changed(value.node)) if isinstance(value, Statistic) else value
+            )
+
+        summands = found.summands and tuple(map(named, found.summands))
+        value, log_factor = named(found.value), named(found.log_factor)
+        return replace(found, value=value, log_factor=log_factor, summands=summands)
+
+    return read
+
+
+def _only_row(node: nodes.Node) -> Rows | None:
+    """The observation of whose values it is a function, if it has no n, constant or point."""
+    leaves = list(_outside_means(node))
+    rows = {x.rows for x in leaves if isinstance(x, nodes.Derivative)}
+    is_plain = all(
+        x.value.is_number
+        if isinstance(x, nodes.Scalar)
+        else isinstance(x, nodes.Unit) or (variables_in(Statistic(x)) and not nodes.point_of(x))
+        for x in leaves
+    )
+    is_one = len(rows) == 1 and len(nodes.sources(node)) == 2 and not node.free_letters()
+    own = rows.pop() if is_one and is_plain else ()
+    return own if len(own) == 1 and isinstance(own[0].selector, Label) else None
+
+
+def _outside_means(node: nodes.Node) -> Iterator[nodes.Node]:
+    if not node.children():
+        yield node
+    elif nodes.sources(node) or not variables_in(Statistic(node)):
+        yield from (x for child in node.children() for x in _outside_means(child))
+
+
+def _of_first_row(node: nodes.Node, rows: Rows) -> nodes.Node:
+    if isinstance(node, nodes.Derivative) and node.rows == rows:
+        return replace(node, rows=rows_of(0, Label(0)))
+    return node.with_children(lambda x: _of_first_row(x, rows)) if nodes.sources(node) else node
 
 
 def with_value_as_argument(rule: Rule) -> Rule:

@@ -67,9 +67,9 @@ class _Argument(NamedTuple):
     @classmethod
     def of(cls, value: Statistic) -> "_Argument":
         grows = any(x.at(PROPORTIONAL) > 0 for x in rates(value))
-        if nodes.randomness(value.node) or value.free or grows:
-            raise NotationError("Expected a bounded constant in a distribution function.")
         main = expand(value, order=0).formula
+        if nodes.randomness(main.node) or value.free or grows:
+            raise NotationError("Expected a bounded constant in a distribution function.")
         small = (value - main) ** 1
         sizes = [x.at(PROPORTIONAL) for x in rates(small)]
         return cls(main**1, small, max(-2 * max(sizes), Fraction(1)) if sizes else None)

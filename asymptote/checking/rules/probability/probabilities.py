@@ -1,25 +1,23 @@
 """The rule for a probability: P(T ≤ x) is read as its Edgeworth or chi-square series."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from itertools import takewhile
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import n, to_sympy
+from asymptote.algebra.coefficients import n
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
-from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus import nodes
+from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.statistic import Statistic, as_statistic
-from asymptote.calculus.series.logarithms import highest_power_of_log, logarithmic_slopes
 from asymptote.checking.latex.syntax import BARS, Expression, Item, in_brackets
 from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, logarithm, rates, total
-from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.reading.sizes import leading_part
-from asymptote.checking.reading.vocabulary import Vocabulary
+from asymptote.checking.reading.sizes import growing_part, leading_part
 from asymptote.checking.rules.inputs.conditioning import require_correct_model, subscript_of
 from asymptote.checking.rules.probability.distributions import (
     MOST_STEPS,
@@ -34,23 +32,31 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.chi_square import ChiSquareSeries
 from asymptote.results.edgeworth import edgeworth
-from asymptote.results.verbs import expand
+from asymptote.results.verbs import expand, sqrt
 
 _LAWS = {Role.NORMAL, Role.NORMAL_FUNCTION, Role.CHI_SQUARE, Role.CHI_SQUARE_FUNCTION}
 _VANISHING = StatedRemainder(Rate(), strict=True)
 _SIDE = "a side of an event"
 
 
-def probability(reader: Reader, symbol: Symbol, brackets: Item) -> Reading | None:
-    """That of a ≤ b, |T| ≤ x or a ≤ T ≤ b, in either direction. None if there is no such event."""
+def probability(
+    reader: Reader, symbol: Symbol, brackets: Item, given: Callable[[], Reader | None]
+) -> Reading | None:
+    """That of a ≤ b, |T| ≤ x or a ≤ T ≤ b, in either direction. None if there is no such event.
+
+    If the data are `given`, that is the reader of a posterior draw.
+    """
     if not event_of(reader, brackets.parts[0]):
         return None
     if reader.context.settings.model:
         raise NotationError("A probability is read only for a general likelihood, with no model.")
     below = subscript_of(reader, symbol)
-    if brackets.separators or below.names or (below.at and nodes.sources_of_point(below.at.fit)):
+    if brackets.separators and not symbol.sub and (drawing := given()):
+        reader = drawing
+    elif brackets.separators or below.names or (below.at and nodes.sources_of_point(below.at.fit)):
         raise NotationError(
-            "Expected a probability with no condition, under the true law or at a nearby point."
+            "Expected a probability under the true law or at a nearby point, or else one of the "
+            "parameter given the whole sample."
         )
     if (at := below.at) and at.fit:  # a local alternative
         require_correct_model(reader.sample)
@@ -66,10 +72,16 @@ def _of_order(reader: Reader, sides: list[Expression]) -> Reading:
     for place, side in enumerate(sides if len(sides) == 2 else ()):
         if inside := _within_bars(reader, side):
             end = reader.sum(sides[1 - place]).scalar(_SIDE)
-            within = _between(reader, -end, inside, end)
+            within = _beyond(reader, inside, end) or _between(reader, -end, inside, end)
             return _complement(within) if place else within
     values = [reader.sum(side).scalar(_SIDE) for side in sides]
     return _between(reader, *values) if values[2:] else _ordered(reader, *values)
+
+
+def _beyond(reader: Reader, inside: Reading, end: Reading) -> Reading | None:
+    """At a fixed point, T in |T| ≤ x may grow with a sign that is not known."""
+    is_bounded = not inside.law and all(x.at(PROPORTIONAL) <= 0 for x in rates(end.value))
+    return _at_a_fixed_point(reader, inside * inside, end * end) if is_bounded else None
 
 
 def _within_bars(reader: Reader, side: Expression) -> Reading | None:
@@ -91,7 +103,8 @@ def _within_bars(reader: Reader, side: Expression) -> Reading | None:
         return None
     inside = reader.sum(found[0].parts[0])
     factor = reader.sum(outside).scalar(_SIDE).whole()
-    if inside.shape.rank or not (inside.law or nodes.sources(leading_part(inside.value).node)):
+    is_drawn = inside.law or nodes.posteriors_in(inside.statistic.node)
+    if inside.shape.rank or not (is_drawn or nodes.sources(leading_part(inside.value).node)):
         return None
     limit = leading_part(factor.value)
     if nodes.sources(limit.node) or not reader.context.vocabulary.is_positive(limit):
@@ -113,12 +126,14 @@ def _ordered(reader: Reader, low: Reading, high: Reading) -> Reading:
         return _complement(_ordered(reader, high, low))
     if any(x.log_factor is not None for x in (low, high)):  # as of a likelihood ratio
         low, high = logarithm(low), logarithm(high)
-    if settled := _of_likelihoods(reader, low, high):
+    if settled := _at_a_fixed_point(reader, low, high):
         return settled
     bound = as_statistic(high.plain(_SIDE)) ** 1
     if low.law:
         return _of_law(reader, low, bound)
     variable = as_statistic(low.plain(_SIDE)) ** 1
+    if isinstance(reader.point, PosteriorDraw):
+        return _of_draw(reader, reader.point, (bound - variable) ** 1)
     if not nodes.randomness(bound.node):
         return _of_statistic(reader, variable, bound)
     if not nodes.randomness(variable.node):
@@ -126,21 +141,27 @@ def _ordered(reader: Reader, low: Reading, high: Reading) -> Reading:
     return _of_statistic(reader, variable - bound, as_statistic(0))
 
 
-def _of_likelihoods(reader: Reader, low: Reading, high: Reading) -> Reading | None:
-    """By the law of large numbers, the target comes to beat any other fixed point."""
+def _at_a_fixed_point(reader: Reader, low: Reading, high: Reading) -> Reading | None:
+    """Away from the target, a gap between the sides may grow, as when a test is consistent."""
     context = reader.context
-    if not context.has_free_point or context.roles & _LAWS or low.law:
+    is_sure = [x.name for term in context.conclusion for x in term.items] in (["0"], ["1"])
+    if not context.steps or isinstance(reader.point, PosteriorDraw):
+        return None
+    if (context.roles & _LAWS and not is_sure) or low.law:
         return None
     gap = as_statistic(total([high, -low]).plain(_SIDE))
-    for at in {nodes.point_of(x) for x in nodes.walk(gap.node)}:
-        if at and not nodes.sources_of_point(at):
-            lead = reader.sample.loglik() - reader.sample.loglik(replace(context.target, fit=at))
-            multiple = Vocabulary().ratio(gap, lead)
-            if multiple is not None and (multiple.is_positive or multiple.is_negative):
-                context.assumed.append("a fixed point other than the target")
-                context.has_free_point, context.has_probability = False, True
-                return Reading(sp.Integer(int(multiple.is_positive)), bounds=(_VANISHING,))
-    return None
+    if (leading := growing_part(gap, context.steps)) is None or nodes.sources(leading.node):
+        return None
+    context.assumed.append("a fixed point other than the target")
+    context.has_free_point, context.has_probability = False, True
+    return _sure(reader, leading)
+
+
+def _sure(reader: Reader, leading: Statistic, side: bool = True) -> Reading:
+    """The chance 1 if the growing terms are positive just when the `side` is, and else 0."""
+    is_positive = reader.context.vocabulary.is_positive(leading)
+    reader.context.positive.append(leading if is_positive else -leading)
+    return Reading(sp.Integer(int(is_positive == side)), bounds=(_VANISHING,))
 
 
 def _of_law(reader: Reader, variable: Reading, bound: Statistic) -> Reading:
@@ -154,6 +175,23 @@ def _of_law(reader: Reader, variable: Reading, bound: Statistic) -> Reading:
     if variable.statistic != total([freedom, shift]).statistic:
         raise NotationError(r"Expected a chi-square with nothing added to it.")
     return ChiSquareFunction(reader, degrees_of_freedom(freedom), bound, shift.statistic).reading()
+
+
+def _of_draw(reader: Reader, draw: PosteriorDraw, gap: Statistic) -> Reading:
+    """The posterior chance that the gap is positive, by Edgeworth's series in its moments."""
+    reader.context.has_probability = True
+    if Role.REMAINDER in reader.context.roles and stated_steps(reader) > 1:
+        raise NotationError("A posterior probability is expanded only up to O_p(1/n).")
+    mean = draw.average(gap)
+    variance, third, fourth = (draw.average((gap - mean) ** k) for k in (2, 3, 4))
+    point, skewness = mean / sqrt(variance), third / sqrt(variance) ** 3
+    if any(expand(x, order=0).polynomial for x in (skewness, fourth / variance**2 - 3)):
+        raise NotationError(
+            r"Expected a posterior that is nearly normal, or else W \mid Y \to \chi^2_d."
+        )
+    correction = normal(reader, point, 1) * skewness * (point**2 - 1) / 6
+    bounds = tuple(map(StatedRemainder, rates(1 / n)))
+    return Reading((normal(reader, point, 0) + correction) ** 1, bounds=bounds)
 
 
 def _of_statistic(reader: Reader, statistic: Statistic, bound: Statistic) -> Reading:
@@ -171,10 +209,9 @@ def _of_statistic(reader: Reader, statistic: Statistic, bound: Statistic) -> Rea
     if any(-2 * x.rate.at(PROPORTIONAL) <= steps for x in bounds) and steps > MOST_STEPS:
         raise NotationError("A probability is expanded only to order 1/n.")
     point = _with(series.standardised, whole, bound)
-    if (side := _side_of_infinity(reader, point)) is not None:
-        slope = _with(series.standardised, whole, bound + 1) - point
-        is_below = side == context.vocabulary.is_positive(slope)
-        return Reading(sp.Integer(int(is_below)), bounds=(_VANISHING,))
+    slope = _with(series.standardised, whole, bound + 1) - point
+    if (leading := growing_part(point)) is not None:  # as a power of n does, or BIC's log n
+        return _sure(reader, leading, context.vocabulary.is_positive(slope))
     if not isinstance(series, ChiSquareSeries):
         value, density = (normal(reader, point, rank) for rank in (0, 1))
         for power, multiple in series._by_power("correction").items():
@@ -187,33 +224,7 @@ def _of_statistic(reader: Reader, statistic: Statistic, bound: Statistic) -> Rea
         value += multiple * limit.differenced(power)
     chance = Reading(value**1, bounds=bounds)
     # Of ℓ(θ) - ℓ(θ̂), the scale is negative.
-    slope = _with(series.standardised, whole, bound + 1) - point
     return chance if context.vocabulary.is_positive(slope) else _complement(chance)
-
-
-def _side_of_infinity(reader: Reader, point: Statistic) -> bool | None:
-    """Whether a bound that grows, as a power of n or as BIC's log n does, is positive."""
-    grows = any(x.at(PROPORTIONAL) > 0 for x in rates(point))
-    leading = expand(leading_part(point) if grows else point, order=0)
-    dimensions = [reader.context.size_of(x) for x in (Axis.PARAMETERS, Axis.NUISANCE)]
-    if slopes := logarithmic_slopes(leading.polynomial, PROPORTIONAL, dimensions):
-        is_linear = highest_power_of_log(leading.polynomial) == 1
-        leading = replace(leading, polynomial=slopes if is_linear else Polynomial())
-    elif not grows:
-        return None
-    # A root, such as that of an information, is positive.
-    signs = {
-        sp.sign(to_sympy(value).subs(n, 1))
-        if not term.kinds and all(power.denominator == 2 for _, power in term.scalars)
-        else 0
-        for term, value in leading.polynomial
-    }
-    if signs not in ({1}, {-1}):
-        raise NotationError(
-            "A probability that tends to 0 or 1 is judged only if it is plain which. Expected a "
-            "bound within a few standard errors of the statistic's mean."
-        )
-    return signs == {1}
 
 
 def _with(statistic: Statistic, old: nodes.Node, new: Statistic) -> Statistic:
