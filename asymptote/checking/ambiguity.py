@@ -15,7 +15,8 @@ from asymptote.checking.latex.typography import SUMS
 from asymptote.checking.reading.choices import Choices, Doubt, Picks, Question
 from asymptote.checking.reading.complaints import MisshapenError
 from asymptote.checking.settings import Settings
-from asymptote.checking.symbols.meanings import DATA, PARTS, Role, meaning_of
+from asymptote.checking.symbols.meanings import DATA, PARTS, Role
+from asymptote.checking.symbols.phrases import meaning_of
 from asymptote.checking.verdicts import Verdict, unread, verdict_on
 from asymptote.errors import ReadingError
 

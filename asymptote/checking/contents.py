@@ -65,8 +65,9 @@ class Contents:
                     Verdict("skipped", marked.mark.place, None, marked.skipped)
                 ] * is_claim
             elif marked.verb == "let":
+                earlier = [x for let in self._lets if isinstance(let, Let) for x in let.said]
                 self._lets.append(Let(marked.mark, marked.formula))  # which counts if it fails
-                said = declarations_in(marked.mark, marked.formula)
+                said = declarations_in(marked.mark, marked.formula, earlier)
                 self._lets[-1] = Let(marked.mark, marked.formula, said)
             elif marked.verb == "read":
                 self._lets.append(marked.words[len(marked.verb) :].lstrip(" :,"))

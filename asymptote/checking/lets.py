@@ -47,9 +47,10 @@ class Lets:
         lets = [x for x in reversed(self.marks) if isinstance(x, Let)]
         said = [x for let in lets for x in let.said[::-1]]
         if labels := [x for x in said if isinstance(x, Rewrite) and not x.formula]:
-            said = [*labels]
-            for let in (x for x in lets if x.said and x.said[0] not in labels):
-                said += declarations_in(let.mark, let.text, Rewriter(labels))[::-1]
+            said = []
+            for let in (x for x in reversed(lets) if x.said and x.said[0] not in labels):
+                said += declarations_in(let.mark, let.text, said, Rewriter(labels))
+            said = [*labels, *said[::-1]]
         points = Glossary([x for x in said if isinstance(x, Declaration)]).rewriter(()).points
         return with_constraints([_as_law(x, points) for x in said])
 

@@ -25,7 +25,8 @@ from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.definitions import Definition
 from asymptote.checking.symbols.guesses import guessed_roles, let_line
-from asymptote.checking.symbols.meanings import Meaning, Role, meaning_of
+from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.phrases import meaning_of
 from asymptote.checking.symbols.sayings import declarations_in
 from asymptote.checking.symbols.table import Spelling
 from asymptote.checking.symbols.usual import likelihood_symbols, table_of
@@ -104,9 +105,8 @@ def survey_of(path: Path) -> Survey:
     own: list[Let] = []
     for marked in (x for x in marks if x.verb == "let" and x.formula):
         with suppress(ReadingError):
-            own.append(
-                Let(marked.mark, marked.formula, declarations_in(marked.mark, marked.formula))
-            )
+            said = declarations_in(marked.mark, marked.formula, [x for y in own for x in y.said])
+            own.append(Let(marked.mark, marked.formula, said))
     lets, unmarked = Lets(own), [x for x in marks if not x.verb and not x.skipped][:MOST_DISPLAYS]
     displays = [(x, _statements(x, lets)) for x in unmarked]
     surveyor = _Surveyor(Survey(path), lets.glossary())

@@ -17,7 +17,8 @@ from asymptote.checking.retries import with_definitions_in_place
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.guesses import let_line
-from asymptote.checking.symbols.meanings import Meaning, Role, meaning_of
+from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.phrases import meaning_of
 from asymptote.checking.symbols.table import Spelling
 from asymptote.checking.transposes import with_advice_on_transposes
 from asymptote.checking.verdicts import Verdict, unread

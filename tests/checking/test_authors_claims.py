@@ -8,7 +8,8 @@ import re
 import pytest
 
 from asymptote import AsymptoteError, check
-from asymptote.checking.symbols.meanings import DECLARABLE, meaning_of
+from asymptote.checking.symbols.meanings import DECLARABLE
+from asymptote.checking.symbols.phrases import meaning_of
 
 RIGHT, SCALAR = "iid, correct", "iid, correct, d = 1"
 UNIT = "I be the information of one observation"

@@ -20,14 +20,23 @@ from asymptote.checking.symbols.meanings import (
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling
 
 _PLACEHOLDER = re.compile("[ijkt]|ii|i,?j")
-_NAMED_ROLES = (
+# Two symbols with one of these roles stand for different things.
+NAMED_ROLES = (
     Role.FUNCTION, Role.VECTOR_FUNCTION, Role.LOSS, Role.CONSTANT, Role.VECTOR, Role.MATRIX,
     Role.SYMMETRIC, Role.STATISTIC, Role.UNBIASED, Role.OTHER_LAW, Role.UNBIASED_ESTIMATING,
     Role.KERNEL, *SMALL,
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
 _COUNTS = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
-_CRITERIA = (Role.LOGLIK, Role.LIKELIHOOD, Role.DENSITY, Role.SCORE, Role.ESTIMATING)
+_CRITERIA = (
+    Role.LOGLIK,
+    Role.OBJECTIVE,
+    Role.LIKELIHOOD,
+    Role.DENSITY,
+    Role.SCORE,
+    Role.ESTIMATING,
+)
+_VARIANCES = (Role.DISPERSION, Role.ERROR_COVARIANCE)
 # The other case of these letters is a size or an operator.
 _NO_OTHER_CASE = tuple("DNOe")
 # What a matrix may be too, in a claim that fails as it is declared.
@@ -48,11 +57,30 @@ class Declaration:
 
 def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
     """The latest declaration comes first. Each brings the usual forms of its symbol with it."""
+    for entry in _entries(declarations):
+        yield replace(entry, meanings=tuple(x for y in entry.meanings for x in _readings(y)))
+
+
+def _readings(meaning: Meaning) -> list[Meaning]:
+    """An objective function may be maximised or minimised, and be a total or a mean."""
+    if meaning.role is not Role.OBJECTIVE:
+        return [meaning]
+    is_open = meaning.extent is Extent.ALL and not meaning.has_rows
+    return [
+        replace(meaning, role=Role.LOGLIK, extent=extent, is_negated=sign)
+        for extent in (meaning.extent, *[Extent.MEAN] * is_open)
+        for sign in (False, True)
+    ]
+
+
+def _entries(declarations: Sequence[Declaration]) -> Iterator[Entry]:
     coefficients = {x.symbol.name for x in declarations if x.meaning.role is Role.COEFFICIENTS}
     parameters = {x.symbol.name for x in declarations if x.meaning.role is Role.PARAMETER}
     parts = {Spelling.of(x.symbol): x.meaning.role for x in declarations if x.meaning.role in PARTS}
     parameters |= coefficients | {spelling.name for spelling in parts}
-    has_criterion = any(x.meaning.role in _CRITERIA for x in declarations)
+    has_criterion = any(
+        x.meaning.role in _CRITERIA and not x.meaning.is_negated for x in declarations
+    )
     wholes = {*parameters, r"\omega"} - {x.name for x in parts}
     sizes = [x.symbol.name for x in declarations if x.meaning.role is Role.SIZE] or ["n"]
     for number, declaration in enumerate(declarations):
@@ -64,11 +92,11 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             meaning = Meaning(Role.PARAMETER)
         if meaning.role in OTHER_ESTIMATORS:  # it has all the forms of the MLE
             meaning = Meaning(Role.MLE, value=meaning.role)
-        if meaning.role is Role.DISPERSION and spelling.above == ("2",) and not spelling.below:
+        if meaning.role in _VARIANCES and spelling.above == ("2",) and not spelling.below:
             spelling, meaning = spelling._replace(above=()), Meaning(Role.SD)
         role, letter = meaning.role, Spelling(spelling.name, face=spelling.face)
         is_coefficient |= role in POINTS and spelling.name in coefficients
-        if role in _NAMED_ROLES:
+        if role in NAMED_ROLES:
             name = re.sub("[^A-Za-z]", "", spelling.name) or "c"
             meaning = replace(
                 meaning, value=engine_name(name) + f"{number + 1}" * bool(spelling.detail)
@@ -89,7 +117,7 @@ def entries_of(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         )
         if role is Role.PARAMETER or (is_variable and role in POINTS):
             meaning = Meaning(Role.PARAMETER, value=role)
-        part = _part_of(spelling, parts) if role in POINTS else meaning.part
+        part = meaning.part or (_part_of(spelling, parts) if role in POINTS else None)
         meaning = replace(meaning, is_coefficient=is_coefficient, part=part)
         rarer = tuple(replace(meaning, role=x) for x in _NARROWER.get(role, ()))
         if role is Role.LOSS and not has_criterion:  # it may be the one that the fit minimises

@@ -6,7 +6,7 @@ from asymptote.checking.latex.syntax import Item, parsed
 from asymptote.checking.latex.tokens import Tokens, spelled, unreadable
 from asymptote.checking.latex.typography import visible
 from asymptote.checking.symbols.definitions import Definition
-from asymptote.checking.symbols.descriptions import by_template
+from asymptote.checking.symbols.descriptions import filled
 
 # The formula of each factor, in which A is the matrix. The decompositions are the thin ones.
 _RIGHT = r"\mathrm{eigenvectors}((A)^T (A))"
@@ -43,7 +43,8 @@ def _definitions(product: Tokens, formulas: tuple[str, ...], matrix: Tokens) -> 
         is_usually_turned = place == len(formulas) - 1 and formula != _UPPER
         is_turned = bool(factor.marks) != is_usually_turned
         turned = f"({formula})" + "^T" * is_turned
-        found.setdefault(factor.letter, by_template(_untransposed(factor), turned, matrix))
+        body = filled(turned, {"A": matrix}, product[0])
+        found.setdefault(factor.letter, Definition.of(_untransposed(factor), body, True))
     return list(found.values())
 
 

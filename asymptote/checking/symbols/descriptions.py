@@ -1,19 +1,24 @@
 """Words after `be` that stand for a formula, as in `let V be the asymptotic variance of T`."""
 
 import re
+from collections.abc import Mapping
 
 from asymptote.checking.latex.scripts import as_tokens
 from asymptote.checking.latex.statements import statements
 from asymptote.checking.latex.syntax import parsed, term_of, tokens_of
-from asymptote.checking.latex.tokens import Tokens, spelled, tokenised, unreadable, written
+from asymptote.checking.latex.tokens import Token, Tokens, spelled, tokenised, unreadable, written
 from asymptote.checking.latex.typography import usual, visible
-from asymptote.checking.symbols.definitions import Definition, definitions_in
+from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.phrases import plain_words
 
 PRIOR = "apriori"
-# With no operand, it may be applied to one.
-_OPERATOR = r"\mathrm{sample"
-# A is what follows the words. The operators that no author knows are read by descriptions.py in
-# rules/estimators and rules/regression.
+# These stand without brackets, since they may be applied to an operand or a point.
+_BARE = (r"\mathrm{sample", r"\nabla")
+_PROFILE = r"\max_{<nuisance parameter>} <@>(<interest parameter>, <nuisance parameter>)"
+_POSTERIOR = r"<prior>(\theta | <sample>)"
+_FIT = "(<design>^T @ <design>)^{-1} <design>^T @ <response>"
+# A is what follows the words, and <...> is the symbol of a role. The operators that no author knows
+# are read by descriptions.py in rules/estimators and rules/regression.
 _FORMULAS = {
     "(population|true|common)?(mean|meanvector)": r"\mathrm{populationmean}",
     "(population|true|common)(co)?variance(matrix)?|(co)?variancematrix": (
@@ -26,78 +31,82 @@ _FORMULAS = {
     "samplestandarddeviationof": r"\sqrt{\mathrm{samplevariance}(A)}",
     "samplecorrelation(coefficient)?(of|between)": r"\mathrm{samplecorrelation}(A)",
     # J is the symbol's own index.
-    "(ordered)?eigenvalues?of": r"(\mathrm{eigenvalues}(A))_{J J}",
-    "singularvalues?of": r"(\mathrm{singularvalues}(A))_{J J}",
-    "eigenvectors?of": r"(\mathrm{eigenvectors}(A))_{\cdot J}",
-    "columns?of": r"(A)_{\cdot J}",
-    "(mean|expectation|expectedvalue)of": "E(A)",
+    "(ordered)?eigenvalueof": r"(\mathrm{eigenvalues}(A))_{J J}",
+    "singularvalueof": r"(\mathrm{singularvalues}(A))_{J J}",
+    "eigenvectorof": r"(\mathrm{eigenvectors}(A))_{\cdot J}",
+    "columnof": r"(A)_{\cdot J}",
+    "(mean|expectation|expectedvalue)of|expected": "E(A)",
     "(co)?variance(matrix)?of": r"\mathrm{var}(A)",
     "standard(deviation|error)of": r"\sqrt{\mathrm{var}(A)}",
     "(asymptotic|limiting|limit)(co)?variance(matrix)?of": r"\mathrm{limitingvariance}(A)",
     "(probability)?limitof": r"\mathrm{limitof}(A)",
     "linear(and)?unbiasedestimator": r"\mathrm{linearunbiased}",
     "(orthogonal)?projection(matrix)?|symmetric(and)?idempotentmatrix": r"\mathrm{anyprojection}",
-    "numberofinstruments": r"\mathrm{instrumentcount}",
-    "consistentestimat(or|e)(of|for)": r"\mathrm{estimateof}(A)",
-    "(efficient|optimal|two-step)+gmmestimator": r"\mathrm{efficientgmm}",
+    "numberofinstrument": r"\mathrm{instrumentcount}",
+    "consistentestimator(of|for)": r"\mathrm{estimateof}(A)",
+    "(efficient|optimal|twostep)+gmmestimator": r"\mathrm{efficientgmm}",
     "gmmestimator": r"\mathrm{plaingmm}",
     "influence(function|curve)of": r"\mathrm{influenceof}(A)",
-    "gmmestimatorwith(the)?weight(ing)?(matrix)?": r"\mathrm{weightedgmm}(A)",
+    "gmmestimatorwithweight(ing)?(matrix)?": r"\mathrm{weightedgmm}(A)",
     "(root|zero|solution)(of|to)": r"\mathrm{rootof}(A)",
+    "equalto|defined(as|by)|givenby|shorthandfor": "A",
+    "inverse(of)?": "(A)^{-1}",
+    "minus|negative(of)?": "-(A)",
+    "twice": "2 (A)",
+    "(gradient|derivative|jacobian(matrix)?)of": r"\nabla A",
+    "(hessian(matrix)?|secondderivative)of": r"\nabla^2 A",
+    "log(arithm)?(of)?": r"\log(A)",
+    "squarerootof": "(A)^{1/2}",
+    "transposeof": "(A)^T",
+    "traceof": r"\mathrm{tr}(A)",
+    "determinantof": r"\det(A)",
+    "outerproductof": "(A) (A)^T",
+    "diagonal(element|entry)?of": "(A)_{J J}",
+    "maximiserof": r"\arg\max_\theta (A)",
+    "minimiserof": r"\arg\min_\theta (A)",
+    "(mle|plugin(estimator|value))of": r"(A)_{\theta = \hat\theta}",
+    "truevalueof": r"(A)_{\theta = \theta_0}",
+    "(leaveoneout|loo|jackknife)(mle|estimator)|(mle|estimator)(without|omitting|leavingout)"
+    "(ith)?(observation|case)[a-z]?": r"\hat\theta_{(J)}",
+    "matrixof(individual)?(score(contribution)?|contributionto(score|gradient))": (
+        r"(<score>_1, \dots, <score>_{<sample size>})^T"
+    ),
+    "profilelikelihood": _PROFILE.replace("@", "likelihood"),
+    "profileloglikelihood": _PROFILE.replace("@", "log-likelihood"),
+    "posterior(density|distribution)?": _POSTERIOR,
+    "marginallikelihood|(model)?evidence": "<prior>(<sample>)",
+    "posteriormode|(map|maximumposteriori)(estimator)?": rf"\arg\max_\theta {_POSTERIOR}",
+    "(weightedols|wls)estimator": _FIT.replace("@", "<weights>"),
+    "(generalisedols|gls)estimator": _FIT.replace("@", "<covariance of the errors>^{-1}"),
+    "(residualmaker|annihilator)(matrix)?": "<identity> - <hat matrix>",
+    "residualsumofsquare|sumofsquaredresidual": "<residuals>^T <residuals>",
 }
 
 
-def described(symbol: Tokens, phrase: Tokens) -> Definition | None:
-    """None if the phrase has none of these words."""
-    for end in range(len(phrase), 0, -1):
-        words, operand = spelled(phrase[:end]).lower().rstrip("."), visible(phrase[end:])
-        if words == "thevariance" and not operand and spelled(symbol).strip("{}")[-1:] == "2":
-            words = "populationvariance"  # as σ² is. Any other symbol is the operator.
-        for pattern, formula in _FORMULAS.items():
-            is_whole = bool(operand) == ("A)" in formula)
-            if is_whole and re.fullmatch(f"(the|an?|any)?([ijk]-?th)?({pattern})", words):
-                formula = _with_index(
-                    formula if formula.startswith(_OPERATOR) else f"({formula})", symbol
-                )
-                return by_template(symbol, formula, _as_list(_as_difference(operand)))
+def template_for(words: str, symbol: Tokens, has_operand: bool) -> str | None:
+    """The formula for these words, which describe the symbol."""
+    words = plain_words(words).replace(" ", "")
+    if words == "variance" and not has_operand and spelled(symbol).strip("{}")[-1:] == "2":
+        words = "populationvariance"  # as σ² is. Any other symbol is the operator.
+    for pattern, formula in _FORMULAS.items():
+        is_whole = has_operand == bool(re.search(r"\bA\b", formula))
+        if is_whole and re.fullmatch(f"(any)?(ith)?({pattern})", words):
+            return _with_index(formula if formula.startswith(_BARE) else f"({formula})", symbol)
     return None
 
 
 def _with_index(formula: str, symbol: Tokens) -> str:
-    index = spelled(symbol).rstrip("}")[-2:].lstrip("{")
-    if "J" in formula and not re.fullmatch("_?[a-z]", index if "_" in spelled(symbol) else ""):
+    if "J" not in formula:
+        return formula
+    if not (index := re.search(r"[_^][-{(\[]*([a-z])\1?[\])}]*$", spelled(symbol))):
         raise unreadable(symbol, "Expected a symbol with an index, such as d_j.")
-    return formula.replace("J", index[-1])
+    return formula.replace("J", index[1])
 
 
-def _as_list(operand: Tokens) -> Tokens:
-    """With a comma for the word in `x and y`."""
-    for k, token in enumerate(operand):
-        if token.after_space and spelled(operand[k : k + 3]) == "and" and operand[k + 3 :]:
-            return (*operand[:k], token._replace(text=","), *operand[k + 3 :])
-    return operand
-
-
-def _as_difference(equation: Tokens) -> Tokens:
-    """A = B becomes A - (B). The = of Σ_{i=1} stands within braces."""
-    depth = 0
-    for place, token in enumerate(equation):
-        depth += token.braces
-        if token.text == "=" and not depth:
-            minus, opening, closing = (token._replace(text=x) for x in "-()")
-            return (*equation[:place], minus, opening, *equation[place + 1 :], closing)
-    return equation
-
-
-def by_template(symbol: Tokens, formula: str, operand: Tokens) -> Definition:
-    """The symbol stands for the formula, with the operand in the place of its A."""
-    (template,) = definitions_in(f"F = {formula}")
-    body = tuple(
-        x
-        for token in template.right
-        for x in (operand if token.text == "A" else [token._replace(place=symbol[0].place)])
-    )
-    return Definition.of(symbol, body, is_declared=True)
+def filled(template: str, operands: Mapping[str, Tokens], beside: Token) -> Tokens:
+    """With each operand in the place of its letter."""
+    own = visible(tuple(x._replace(place=beside.place) for x in tokenised(template, "")))
+    return tuple(x for token in own for x in operands.get(token.text, [token]))
 
 
 def limit_declared(text: Tokens) -> list[Tokens]:

@@ -1,7 +1,6 @@
 """What a symbol can mean, in the words that follow `let SYMBOL be`."""
 
-import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -47,6 +46,8 @@ class Role(StrEnum):
 
     LIKELIHOOD = "the likelihood"
     LOGLIK = "the log-likelihood"
+    # The log-likelihood, with its sign and any factor 1/n in doubt.
+    OBJECTIVE = "the objective function"
     EXPECTED_LOGLIK = "the expected log-likelihood"
     SCORE = "the score"
     HESSIAN = "the Hessian"
@@ -173,7 +174,7 @@ ADDITIVE = frozenset(
     [Role.LIKELIHOOD, Role.LOGLIK, Role.SCORE, Role.HESSIAN, Role.INFORMATION,
      Role.OBSERVED_INFORMATION, Role.SCORE_VARIANCE, Role.ESTIMATING, Role.MOMENT, Role.CUMULANT,
      Role.LOSS, Role.EXPECTED_LOGLIK, Role.MOMENT_FUNCTION, Role.UNBIASED_ESTIMATING,
-     Role.MULTIPLIER]
+     Role.MULTIPLIER, Role.OBJECTIVE]
 )  # fmt: skip
 # What takes a point as its argument.
 FUNCTIONS = ADDITIVE | {Role.DENSITY, Role.PRIOR, Role.FUNCTION, Role.VECTOR_FUNCTION}
@@ -229,120 +230,3 @@ class Meaning:
         if self.extent is Extent.MEAN:
             words = "the mean " + words.partition(" ")[2]
         return "minus " * self.is_negated + words + " of one observation" * (self.extent == "one")
-
-
-def _plain(phrase: str) -> str:
-    return re.sub(r"\b(the|an?)\b|[^a-z]", "", phrase.lower())
-
-
-_OTHER_WORDS = {
-    Role.TARGET: ["true value", "true parameter", "pseudo-true value"],
-    Role.MLE: [
-        "maximum likelihood estimator",
-        "M-estimator",
-        "Z-estimator",
-        "estimator",
-        "OLS estimator",
-        "least squares estimator",
-    ],
-    Role.OBSERVATION: ["random variable", "random vector"],
-    Role.EMPIRICAL: ["empirical distribution", "empirical law", "empirical measure"],
-    Role.REGULAR: [
-        "consistent estimator",
-        "asymptotically normal estimator",
-        "asymptotically linear estimator",
-    ],
-    Role.ANY_ESTIMATOR: ["arbitrary estimator", "point estimator"],
-    Role.KERNEL: ["kernel", "symmetric function"],
-    Role.RESTRICTED: ["constrained MLE"],
-    Role.INTEREST: ["parameter of interest", "parameters of interest", "interest parameters"],
-    Role.NUISANCE: ["nuisance parameters"],
-    Role.RESTRICTION: ["restrictions", "constraint"],
-    Role.MULTIPLIER: ["Lagrange multipliers", "multiplier"],
-    Role.RANDOM_WEIGHTS: ["bootstrap weights"],
-    Role.MULTIPLIERS: ["bootstrap multipliers"],
-    Role.SAMPLE: ["data"],
-    Role.OTHER_LAW: ["another distribution", "any law", "any distribution"],
-    Role.FUNCTIONAL: ["functional", "statistical functional", "M-functional"],
-    Role.INFLUENCE: ["influence curve"],
-    Role.MOMENT_FUNCTION: ["moment functions", "moment conditions", "moment condition"],
-    Role.MOMENT_COUNT: ["number of moment conditions"],
-    Role.TRUE_DENSITY: [
-        "true law",
-        "true distribution",
-        "distribution",
-        "true distribution function",
-    ],
-    Role.INFORMATION: ["expected information", "Fisher information", "expected Fisher information"],
-    Role.OBSERVED_INFORMATION: ["observed Fisher information"],
-    Role.SCORE_VARIANCE: ["covariance of the score"],
-    Role.DIMENSION: ["number of parameters"],
-    Role.IDENTITY: ["identity matrix"],
-    Role.DESIGN: ["design matrix", "covariates"],
-    Role.WEIGHTS: ["case weights", "weight matrix", "weighting matrix"],
-    Role.RESPONSE: ["responses"],
-    Role.RESIDUALS: ["residual"],
-    Role.ERRORS: ["error"],
-    Role.COEFFICIENTS: ["coefficient", "regression coefficients"],
-    Role.FUNCTION: ["function"],
-    Role.VECTOR_FUNCTION: ["vector function"],
-    Role.STEP: ["small vector"],
-    Role.LINK: ["link function"],
-    Role.INVERSE_LINK: ["response function"],
-    Role.NATURAL: ["natural parameters", "canonical parameter", "canonical parameters"],
-    Role.CUMULANT_FUNCTION: ["log-partition function", "cumulant generating function"],
-    Role.DISPERSION: ["dispersions", "dispersion parameter", "scale parameter"],
-    Role.PRIOR_WEIGHTS: ["prior weight", "known weights"],
-    Role.OFFSET: ["offsets"],
-    Role.TRIALS: ["number of trials", "trials"],
-    Role.CHANCES: ["success probabilities", "success probability"],
-    Role.MEANS: ["mean of the response", "mean function", "regression function"],
-    Role.CONSTANT: ["positive constant", "positive number", "nonzero constant"],
-    Role.MATRIX: ["matrix", "fixed matrix", "invertible matrix", "nonsingular matrix"],
-    Role.SYMMETRIC: [
-        "constant symmetric matrix",
-        "positive definite matrix",
-        "symmetric positive definite matrix",
-    ],
-    Role.ERROR_COVARIANCE: ["variance of the errors", "covariance matrix of the errors"],
-}
-_NAMED = {_plain(x): role for role in DECLARABLE for x in (role, *_OTHER_WORDS.get(role, ()))}
-_PHRASE = re.compile(
-    r"(?P<minus>minus|negative)?(?P<mean>mean|average)??(?P<role>"
-    + "|".join(sorted(_NAMED, key=len, reverse=True))  # a constant vector is no constant
-    + ")"
-    r"(matrix|function|vector|value)?(?P<one>(of|for|in)(one|single)?observationi?|perobservation)?"
-)
-# Without the word `correct`, the log-likelihood stands for any criterion that the fit optimises.
-_RISKS = {
-    "empiricalriskminimi[sz]er|minimi[sz]erofempiricalrisk": "mle",
-    "empiricalrisk": "minusmeanloglikelihood",
-    "^(population|expected)?risk": "minusmeanexpectedloglikelihood",
-    "fittedloss": "minusloglikelihood",
-    "^estimator(?=(of|for)(theta|parameter)$)": "anyestimator",
-    "^((any|arbitrary|point|unbiased|regular)estimator)(of|for)(theta|parameter)$": r"\1",
-}
-
-
-def meaning_of(phrase: str) -> Meaning | None:
-    """What words such as "the mean score" or "the information of one observation" say."""
-    words = _plain(phrase)
-    for pattern, usual in _RISKS.items():
-        words = re.sub(pattern, usual, words)
-    if own := re.search("(of|for)(interest|nuisance)parameters?", words):
-        whole = meaning_of(words.replace(own[0], ""))
-        is_of_part = whole and whole.role is Role.ESTIMATING
-        return replace(whole, part=Role[own[2].upper()]) if whole and is_of_part else None
-    if not (match := _PHRASE.fullmatch(words)):
-        return None
-    role = _NAMED[match["role"]]
-    extent = Extent.MEAN if match["mean"] else Extent.ONE if match["one"] else Extent.ALL
-    if role in ADDITIVE:
-        return Meaning(role, extent, bool(match["minus"]))
-    is_of_a_row = extent is Extent.ONE and role in (Role.DENSITY, Role.DESIGN, Role.RESPONSE)
-    meaning = Meaning(
-        role,
-        is_definite="positive" in words,
-        is_invertible=any(x in words for x in ("invertible", "nonsingular", "nonzero")),
-    )
-    return meaning if (extent is Extent.ALL or is_of_a_row) and not match["minus"] else None

@@ -1,11 +1,10 @@
 """What the text after `let` says: a declaration, a definition or a piece to retype."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from difflib import get_close_matches
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 from asymptote.checking.latex.atoms import atoms_of
@@ -16,8 +15,8 @@ from asymptote.checking.latex.syntax import Item, compound, parsed
 from asymptote.checking.latex.tokens import (
     Token,
     Tokens,
-    around,
     spelled,
+    tokenised,
     unreadable,
     word_in,
     written,
@@ -26,43 +25,67 @@ from asymptote.checking.latex.typography import MATRIX, WITH_LIMITS, usual, visi
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
-from asymptote.checking.symbols.descriptions import described, limit_declared, prior_declared
+from asymptote.checking.symbols.descriptions import limit_declared, prior_declared
 from asymptote.checking.symbols.meanings import (
-    DECLARABLE,
     POINTS,
     Meaning,
     Role,
-    meaning_of,
 )
+from asymptote.checking.symbols.phrases import advice_on
+from asymptote.checking.symbols.wording import ALSO_NUMBERS, Wording, has_words
 from asymptote.errors import ReadingError
 
 _IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
-_VERBS = ("be", "is", "are", "denote", "denotes", "stand for")
-# What stands before and after the formula for the rest of the words.
-_OPERATIONS = {
-    "inverse(of)?": ("(", ")^{-1}"),
-    "minus|negative(of)?": ("-(", ")"),
-    "(gradient|derivative)of": (r"\nabla", ""),
-    "(Hessian(matrix)?|secondderivative)of": (r"\nabla^2", ""),
+_VERBS = ("be", "is", "are", "denote", "denotes", "stand for", "stands for", "represent")
+_ACTS = {
+    verb + ending: f"the {noun} of"
+    for verb, noun in [
+        ("solve", "root"),
+        *((x + y, x + "ser") for x in ("maximi", "minimi") for y in ("se", "ze")),
+    ]
+    for ending in ("", "s")
 }
-# These words name an operator, or else a moment of the data.
-_ALSO_NUMBERS = (Meaning(Role.VARIANCE), Meaning(Role.COVARIANCE))
-
+_ASIDE = re.compile(
+    r"[.,]|\\in(\\mathbb\{R\}|\\Theta|\\R)[^,=()]*"
+    r"|(,an?|,?of(size|dimension|length))\w((\\times|x)\w)?(-?(dimensional)?(vector|matrix))?\.?"
+)
 
 Said: TypeAlias = Declaration | Definition | Rewrite
 
 
 def declarations_in(
-    mark: Token, text: Tokens, retyped: Callable[[Tokens], Tokens] = tuple
+    mark: Token,
+    text: Tokens,
+    earlier: Sequence[Said] = (),
+    retyped: Callable[[Tokens], Tokens] = tuple,
 ) -> list[Said]:
     """What follows one `let`: symbols, `be` and a phrase; or an equation that defines a piece.
 
-    Its mathematics is first `retyped` without the labels that are ignored.
+    Its mathematics is first `retyped` without the labels that are ignored. Its words may name the
+    symbols of `earlier` lets.
     """
-    if verb := word_in(text, *_VERBS):
-        return _declared(text[: verb.start], text[verb.stop :], retyped)
+    text, known = _without_dollars(text), [x for x in earlier[::-1] if not isinstance(x, Rewrite)]
+    verb, sign = word_in(text, *_VERBS, *_ACTS), word_in(text, "=", ":=")
+    if not verb and sign and re.match("(the|an?) [A-Za-z]{3}", written(text[sign.stop :])):
+        verb = sign
+    if verb:
+        subject, phrase = text[: verb.start], text[verb.stop :]
+        if clause := _next_clause(phrase):
+            first = declarations_in(mark, text[: verb.stop + clause.start], earlier, retyped)
+            others = phrase[clause.stop :]
+            if not word_in(others, *_VERBS) and (start := word_in(others, "the", "a", "an")):
+                others = (*others[: start.start], *text[verb], *others[start.start :])
+            return [*first, *declarations_in(mark, others, [*earlier, *first], retyped)]
+        if act := _ACTS.get(written(text[verb])):
+            phrase = (*_words(act, mark), *phrase)
+        if not sign or sign.start >= verb.start:
+            return _declared(subject, phrase, Wording(known), retyped)
+        # In "let S = ... be the score" the formula counts, so the words need not be known.
+        meaning, own = Wording(known).role(phrase), declarations_in(mark, subject, (), retyped)
+        named = [x.symbol for x in own if isinstance(x, Definition) and x.arguments]
+        return [*(Declaration(x, meaning) for x in named if meaning), *own]
     if lets := limit_declared(text):
-        return [x for let in lets for x in declarations_in(mark, let, retyped)]
+        return [x for let in lets for x in declarations_in(mark, let, (), retyped)]
     if prior := prior_declared(text):
         return [prior]
     if not any(usual(token.text) == "=" for token in text):
@@ -72,7 +95,33 @@ def declarations_in(
     return [_defined(left, right) for left, right in _equations(text, retyped)]
 
 
-def _declared(subject: Tokens, phrase: Tokens, retyped: Callable[[Tokens], Tokens]) -> list[Said]:
+def _words(text: str, beside: Token) -> Tokens:
+    return tuple(x._replace(place=beside.place) for x in tokenised(text, ""))
+
+
+def _without_dollars(text: Tokens) -> Tokens:
+    return tuple(
+        x._replace(after_space=x.after_space or (before.text == "$" and before.after_space))
+        for before, x in pairwise((*text[:1], *text))
+        if x.text != "$"
+    )
+
+
+def _next_clause(phrase: Tokens) -> slice | None:
+    """The `and` of "the score, and H be the Hessian" or of "the score and H the Hessian"."""
+    if not (both := word_in(phrase, "and")):
+        return None
+    after = phrase[both.stop :]
+    start = word_in(after, *_VERBS, "the", "a", "an")
+    is_clause = (
+        start and not has_words(after[: start.start]) and not word_in(after[: start.stop + 1], "at")
+    )
+    return both if is_clause else None
+
+
+def _declared(
+    subject: Tokens, phrase: Tokens, wording: Wording, retyped: Callable[[Tokens], Tokens]
+) -> list[Said]:
     if labels := _IGNORED.fullmatch(spelled(phrase)):
         piece = _as_shown(subject)
         return [Rewrite(x) for x in (_listed(piece) if labels["many"] else [piece])]
@@ -81,13 +130,26 @@ def _declared(subject: Tokens, phrase: Tokens, retyped: Callable[[Tokens], Token
     while both := word_in(subject, "and"):
         comma = subject[both.start]._replace(text=",")
         subject = (*subject[: both.start], comma, *subject[both.stop :])
-    is_role = meaning_of(written(phrase)) not in (None, *_ALSO_NUMBERS)
-    if not is_role and (definition := described(retyped(visible(subject)), phrase)):
-        return [definition]
-    roles: list[Said] = []
-    if not meaning_of(written(phrase)) and (formula := _formula_for(phrase, roles)):
-        return [*roles, _defined(retyped(_as_shown(subject)), retyped(formula))]
-    meaning = _meaning(phrase)
+    subject, phrase = _without_aside(subject), _without_aside(phrase)
+    if written(phrase).startswith("its ") and wording.earlier:
+        first, *others = wording.earlier[0].symbol.tokens
+        phrase = (*phrase[3:], *_words(" of", first), first._replace(after_space=True), *others)
+    meaning = wording.role(phrase)
+    if re.fullmatch("the posterior( density| distribution)?", written(phrase)) and any(
+        usual(x.text) == "|" for x in subject
+    ):
+        meaning = Meaning(Role.PRIOR)  # whose letter it has
+    if meaning in (None, *ALSO_NUMBERS) and (formula := wording.formula(phrase, subject)):
+        return [*wording.hidden, _defined(retyped(_as_shown(subject)), retyped(formula))]
+    if not meaning:
+        raise unreadable(
+            phrase,
+            "Expected words such as `the parameter`, `the mean score` or `the information of one "
+            f"observation`. {advice_on(written(phrase))}Anything else is declared by a formula, as "
+            f"in `let {written(subject)} = FORMULA`.",
+        )
+    if meaning.role is Role.RESTRICTED and (own := wording.at_interest(subject)):
+        return [Definition.of(subject, own, is_declared=True)]
     if blocks := _blocks(subject, meaning):
         return [*blocks]
     return [
@@ -98,26 +160,10 @@ def _declared(subject: Tokens, phrase: Tokens, retyped: Callable[[Tokens], Token
     ]
 
 
-def _formula_for(phrase: Tokens, roles: list[Said]) -> Tokens:
-    """For words such as `the inverse of the Hessian at the MLE`, or none. Each role among them
-    is declared as a symbol of its own, and added to the `roles`."""
-    if meaning := meaning_of(written(phrase)):
-        name = as_phrase(phrase)
-        roles.append(Declaration(parsed(name)[0].items[0], meaning))
-        return name
-    for end in range(len(phrase) - 1, 0, -1):
-        for words, (before, after) in _OPERATIONS.items():
-            if (
-                re.fullmatch(f"(the|an?)?({words})", spelled(phrase[:end]))
-                and phrase[end].after_space
-            ):
-                inner = _formula_for(phrase[end:], roles)
-                return tuple(around(before, inner, after)) if inner else ()
-    if at := word_in(phrase, "evaluated at", "at"):
-        function, point = (_formula_for(x, roles) for x in (phrase[: at.start], phrase[at.stop :]))
-        return (*function, *around("(", point, ")")) if function and point else ()
-    has_words = re.search(r"(^| )[A-Za-z]{2,}( |-[a-z]|$)", written(visible(phrase)))
-    return () if has_words else visible(phrase)
+def _without_aside(phrase: Tokens) -> Tokens:
+    """Without a stop or a size at its end, as in "the score, a p × 1 vector" or "θ ∈ Θ"."""
+    ends = (k for k in range(1, len(phrase)) if _ASIDE.fullmatch(spelled(phrase[k:])))
+    return phrase[: next(ends, None)]
 
 
 def _as_shown(piece: Tokens) -> Tokens:
@@ -159,6 +205,8 @@ def _defined(left: Tokens, right: Tokens) -> Definition | Rewrite:
             # In n(a - b), the brackets hold no variable.
             if not any(x[1:] or x[0].negative for x in definition.arguments):
                 return definition
+    if has_words(left):
+        raise unreadable(left, "Expected `let SYMBOL be WORDS`, or a piece of a formula before =.")
     return Rewrite(left, right)
 
 
@@ -186,20 +234,6 @@ def _blocks(text: Tokens, meaning: Meaning) -> list[Declaration | Definition]:
     return [Declaration(x, replace(meaning, value=k)) for k, x in (("1", first), ("2", second))]
 
 
-def _meaning(phrase: Tokens) -> Meaning:
-    words = written(phrase)
-    if meaning := meaning_of(words):
-        return meaning
-    close = get_close_matches(words, DECLARABLE, 1, 0.5)
-    raise unreadable(
-        phrase,
-        "Expected words such as `the parameter`, `the mean score` or `the information of one "
-        "observation`. "
-        + (f"Did you mean `{close[0]}`? " if close else "")
-        + "Anything else is declared by a formula, as in `let K = \\operatorname{var}(U)`.",
-    )
-
-
 def _listed(tokens: Tokens) -> Iterator[Tokens]:
     """What the commas outside brackets part."""
     start, depth = 0, 0
@@ -212,6 +246,10 @@ def _listed(tokens: Tokens) -> Iterator[Tokens]:
 
 def _symbols(tokens: Tokens) -> Iterator[tuple[Item, Item | None]]:
     """Each of X, Y or f(x; a), and its brackets. A pair (X, Y) declares both."""
+    if any(usual(x.text) == r"\dots" for x in tokens) and spelled(
+        first := next(_listed(tokens))
+    ).endswith("_1"):
+        tokens = (*first[:-1], first[-1]._replace(text="i", dress=""))  # as in X_1, ..., X_n
     for part in _listed(tokens[1:-1] if spelled(tokens[:1] + tokens[-1:]) == "()" else tokens):
         try:
             (negative, (symbol, *after), _), *others = parsed(part, [word_of(part)])

@@ -17,7 +17,8 @@ from asymptote.checking.rates import DELTA, GAMMA
 from asymptote.checking.settings import Settings, spelling
 from asymptote.checking.symbols.declarations import engine_name, point_forms
 from asymptote.checking.symbols.definitions import definitions_in
-from asymptote.checking.symbols.meanings import Extent, Meaning, Role, meaning_of
+from asymptote.checking.symbols.meanings import Extent, Meaning, Role
+from asymptote.checking.symbols.phrases import meaning_of
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, SymbolTable, spelling_of
 from asymptote.limits import remembered
 from asymptote.printing.schools import Notation

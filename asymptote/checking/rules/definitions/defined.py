@@ -171,11 +171,11 @@ def _has_derivative_prime(reader: Reader, symbol: Symbol, rest: Items) -> bool:
 
 
 def _array(
-    reader: Reader, definition: Definition, rest: Items, at: Estimate | None
+    reader: Reader, definition: Definition, rest: Items, at: Estimate | None, by_rows: bool = False
 ) -> tuple[Reading, Item | None]:
-    """The whole vector or matrix of a symbol that was defined by its entries."""
-    context = reader.context
-    observed = Letters.of([body_of(reader, definition)], context.table).observed
+    """The whole vector or matrix of a symbol that was defined by its entries, or by its rows."""
+    context, given = reader.context, list(rest)
+    observed = Letters.of([body_of(reader, definition)], context.table).observed | {*"i" * by_rows}
     names = [
         f"{letter[0]}{90 + 2 * len(reader.active) + k}"
         for k, letter in enumerate(definition.indices)
@@ -188,6 +188,14 @@ def _array(
     inner = replace(reader, bound={**reader.bound, **rows})
     values = {letter: [name] for letter, name in zip(definition.indices, names, strict=True)}
     value, brackets = _body(inner, definition, values, rest, at)
+    if value.shape.rank == 1 and definition.indices == ["i"] and not rows:
+        rest.extendleft(given[: len(given) - len(rest)][::-1])
+        return _array(reader, definition, rest, at, by_rows=True)
+    if value.shape.rank == 1 and len(names) == len(rows) == 1:
+        (axis,) = value.shape.axes
+        entry = shapes.moved(value.plain("a row"), axis, Slot.ROW, Slot.COLUMN)
+        entry = shapes.into_slot(entry, Axis.OBSERVATIONS, inner.label(names[0]), Slot.ROW)
+        return Reading(entry, Shape((Axis.OBSERVATIONS, axis))), brackets
     if value.shape.rank:
         raise NotationError(f"Expected the indices of {written(definition.symbol.tokens)}.")
     entry, axes = value.plain("an entry"), list[Axis]()
