@@ -62,3 +62,8 @@ def test_what_is_not_known_is_not_assumed(lets, latex, reason):
     verdict = judged("iid, d = 1", lets, latex, 1)
     assert verdict.status == "undecided"
     assert reason in verdict.reason
+
+
+def test_a_penalised_fit_has_a_size():
+    lets = [*LETS, r"b = \arg\max_\theta L(\theta) p(\theta)"]
+    assert judged("iid", lets, r"h(\hat\theta) = h(b) \{1 + O_p(1/n)\}", 1)

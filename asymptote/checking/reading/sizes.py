@@ -13,7 +13,7 @@ from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.polynomials import Monomial, Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.sizes import polynomial_orders
-from asymptote.calculus.kinds import UNKNOWN, NamedVector
+from asymptote.calculus.kinds import NamedVector
 from asymptote.calculus.language.samples import Sample
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Vector
@@ -52,7 +52,7 @@ def sizes(value: Value) -> list[StatedRemainder]:
         return found
     if not value.normal_form:
         return []
-    if UNKNOWN in map(nodes.point_of, nodes.every_node(node)):  # any point in the MLE's range
+    if nodes.at_root(node, None) != node:  # an unknown point is any in the range of the MLE
         sample = Sample(**vars(value.assumptions))
         near = sample.point(sample.target["r"] + Vector("near")["r"] / sp.sqrt(n))
         return sizes(replace(value, node=nodes.at_root(node, near.fit)))
@@ -71,7 +71,7 @@ def sizes(value: Value) -> list[StatedRemainder]:
 def power_of_n(value: Value) -> sp.Rational:
     """The k of a size n^k; and 0 if the size is not known, or is of another form."""
     node = as_statistic(value).node
-    if nodes.posteriors_in(node) or UNKNOWN in map(nodes.point_of, nodes.every_node(node)):
+    if nodes.posteriors_in(node) or nodes.at_root(node, None) != node:
         return sp.S.Zero
     with suppress(AsymptoteError):
         match sizes(value):
