@@ -1,11 +1,12 @@
 """The declarations, definitions and claims of a manuscript, in their order."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from asymptote.checking.conflicts import Needs, needs_of
+from asymptote.checking.conflicts import Need, Needs, needs_of
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.deciding.theories import theory_of
@@ -29,6 +30,8 @@ from asymptote.checking.symbols.table import Provenance
 from asymptote.checking.undeclared import verdict_on_claim
 from asymptote.checking.verdicts import Verdict, of_cases, unread
 from asymptote.errors import ReadingError
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -176,11 +179,23 @@ class Contents:
         return with_readable_links(verdict_on_claim, Chain(statement, glossary), settings)
 
     def verdicts(self) -> Iterator[Verdict]:
-        yield from self.unread_definitions()
+        return self.reports(map(self.verdict_on, self.entries), lambda x: x, needs_of)
+
+    def reports(
+        self,
+        judged: Iterable[_T | None],
+        report: Callable[[Verdict], _T],
+        needs_in: Callable[[_T], list[Need]],
+    ) -> Iterator[_T]:
+        """The `report` on each verdict, given those on the entries as they were `judged` apart."""
+        yield from map(report, self.unread_definitions())
         needs = Needs()
-        for verdict in map(self.verdict_on, self.entries):
-            if verdict is not None:
-                yield replace(verdict, conflicts=needs.conflicts_on_adding(needs_of(verdict)))
+        for entry, found in zip(self.entries, judged, strict=True):
+            if found is not None and (conflicts := needs.conflicts_on_adding(needs_in(found))):
+                verdict = self.verdict_on(entry)  # this is rare, so it is judged again
+                assert verdict is not None
+                found = report(replace(verdict, conflicts=conflicts))
+            yield from [] if found is None else [found]
 
 
 def _claims_something(entry: _Claimed, verdict: Verdict) -> bool:

@@ -1,5 +1,6 @@
 """What the `let` and `read` marks before a claim come to."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from asymptote.checking.latex.atoms import atoms_of, atoms_within
 from asymptote.checking.latex.rewrites import Rewrite, Rewriter
 from asymptote.checking.latex.scripts import text_in
-from asymptote.checking.latex.tokens import Token, Tokens, unreadable
+from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable
 from asymptote.checking.latex.typography import is_name, visible
 from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.symbols.constraints import CONSTRAINT, with_constraints
@@ -99,13 +100,19 @@ class Lets:
         return replace(self._plain, definitions=definitions)
 
     def require_read(self, sides: Sequence[Sequence[Token]]) -> None:
-        """A symbol whose latest `let` could not be read does not fall back on its usual meaning."""
+        """A symbol does not fall back on its usual meaning if its latest `let` could not be read.
+        Nor does the derivative of a function that is only retyped."""
         lets = [x for x in self.marks if isinstance(x, Let)]
-        if all(x.said for x in lets):
+        calls = {x.text[0].text for x in lets if spelled(x.text[1:3]) == "(#"}
+        if all(x.said for x in lets) and not calls:
             return
         latest = {_first_symbol(x.text): x for x in lets}
         for side in map(tuple, sides):
             for atom in atoms_within(atoms_of(side)):
+                own = spelled(side[atom.start : atom.end + 1])
+                if atom.text in calls and re.fullmatch(r"(\\d+ot.*|.*'.*)\(", own):
+                    problem = "For a derivative, expected letters in its `let` instead of #1."
+                    raise unreadable(side[atom.start : atom.end], problem)
                 if (let := latest.get((atom.text, atom.accents))) and not let.said:
                     problem = f"Its `let`, on line {let.mark.place.line}, could not be read."
                     raise unreadable(side[atom.start : atom.end], problem)

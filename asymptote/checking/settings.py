@@ -10,6 +10,7 @@ import sympy as sp
 from asymptote.algebra.coefficients import m, n
 from asymptote.algebra.regimes import Regime
 from asymptote.calculus.language.samples import Sample
+from asymptote.checking.latex.provisos import usual_words
 from asymptote.errors import NotationError
 from asymptote.printing.schools import VIDONI, Notation, notation_named
 
@@ -225,7 +226,13 @@ class Settings:
         if found := _range(word):
             earlier = getattr(self, found[0])
             return replace(self, **{found[0]: found[1] if earlier is None else found[1] & earlier})
-        close = get_close_matches(given, _EXAMPLES, 1)
+        if model := re.fullmatch(rf"({GLM}|poisson|{'|'.join(_MODELS)})(regression|model)?", word):
+            return self._with_word(f"model = {model[1]}")
+        if (same := usual_words(given)) is not None and not re.search("h_?0|null", word):
+            return self._with_word(same) if same else self
+        if re.fullmatch("(possibly|model)?mis-?specifi(ed|cation)(model)?", word):
+            return replace(self, flags=self.flags - {"correct"})
+        close = get_close_matches(given, _EXAMPLES + _REGRESSION, 1)
         raise NotationError(
             f"{given!r} is not a word that can follow `check`. "
             + (f"Did you mean {close[0]!r}? " if close else "")

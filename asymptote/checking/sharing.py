@@ -11,11 +11,11 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from asymptote import progress
-from asymptote.checking.conflicts import Need, Needs, needs_of
+from asymptote.checking.conflicts import Need, needs_of
 from asymptote.checking.contents import Contents
 from asymptote.checking.verdicts import Verdict
 from asymptote.errors import LimitError
@@ -70,20 +70,10 @@ def reports_on(contents: Contents, show: Show, cores: int | None) -> Iterator[Sh
         from joblib import cpu_count
 
         workers = min(workers, cores or cpu_count())
+    report = partial(ShownVerdict.of, show=show)
     if workers <= 1:
-        yield from (ShownVerdict.of(x, show) for x in contents.verdicts())
-        return
-    yield from (ShownVerdict.of(x, show) for x in contents.unread_definitions())
-    needs = Needs()
-    for entry, report in zip(contents.entries, _shared(contents, show, workers), strict=True):
-        if report is None:
-            continue
-        if conflicts := needs.conflicts_on_adding(report.needs):  # rare, so it is judged again
-            verdict = contents.verdict_on(entry)
-            assert verdict is not None
-            yield ShownVerdict.of(replace(verdict, conflicts=conflicts), show)
-        else:
-            yield report
+        return map(report, contents.verdicts())
+    return contents.reports(_shared(contents, show, workers), report, lambda x: x.needs)
 
 
 def _shared(contents: Contents, show: Show, workers: int) -> Iterator[ShownVerdict | None]:

@@ -44,6 +44,7 @@ from asymptote.checking.settings import (
     HOMOSKEDASTIC,
     LEAST_SQUARES,
     NONLINEAR,
+    NULL,
     WEIGHTED,
     Settings,
 )
@@ -230,7 +231,8 @@ def theory_of(settings: Settings) -> Theory:
             "gaussian" if stray[0] == "known variance" else "glm, gaussian, poisson or logistic"
         )
         owner = "least squares" if is_linear else families
-        raise NotationError(f"{stray[0]!r} needs model = {owner} beside it.")
+        unsaid = " With no model, the null needs no word." * (stray[0] == NULL)
+        raise NotationError(f"{stray[0]!r} needs model = {owner} beside it.{unsaid}")
     if settings.model is None:
         return Theory(settings)
     if settings.model not in MODELS:

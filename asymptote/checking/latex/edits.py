@@ -16,7 +16,7 @@ from asymptote.checking.latex.typography import INEQUALITIES, RELATIONS, WITH_LI
 
 SIGNS = ("+", "-")
 BOUNDARIES = (*SEPARATORS, *RELATIONS, *INEQUALITIES, "&")
-_OPERATORS = (*WITH_LIMITS, r"\nabla", r"\partial", r"\log", "E")
+OPERATORS = (*WITH_LIMITS, r"\nabla", r"\partial", r"\log", "E")
 
 
 class Edit(NamedTuple):
@@ -87,7 +87,7 @@ def put(
     is_sum = any(x.text in SIGNS for x in shown)
     is_derivative = last.text == r"\frac" and [x.text for x in last.parts[0].atoms] == [r"\partial"]
     is_measure = [x.text for x in own[-2:-1]] == ["d"] and len(own) > 2
-    is_operator = not is_sum and (last.text in _OPERATORS or is_derivative or is_measure)
+    is_operator = not is_sum and (last.text in OPERATORS or is_derivative or is_measure)
     is_one = len(shown) == 1 or (len(shown) == 2 and shown[1].opens and not (is_sum or further))
     is_one = is_one and not (own[0].text[:1].isdigit() or any(last.of(x.sign) for x in further))
     before, after = neighbours(atoms, start, end)
@@ -107,9 +107,12 @@ def substitutions(
 ) -> Iterator[Edit]:
     for place, atom in enumerate(atoms):
         if atom.text in values and not atom.accents:
-            yield put(tokens, atoms, place, place + 1, [*atom.parts], values[atom.text], words)
-            continue
-        if atom.text in values and atom.text.startswith("#"):  # under an accent
+            start, end, new = put(
+                tokens, atoms, place, place + 1, [*atom.parts], values[atom.text], words
+            )
+            kept = sum(x.end - x.start for x in atom.parts)  # its scripts may have values too
+            yield Edit(start, atom.parts[0].start if kept else end, new[: len(new) - kept])
+        elif atom.text in values and atom.text.startswith("#"):  # under an accent
             start = next(k for k in range(atom.start, atom.end) if tokens[k].text == "#")
             yield Edit(start, start + 2, around("{", values[atom.text], "}"))
         for part in atom.parts:

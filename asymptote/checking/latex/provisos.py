@@ -45,7 +45,7 @@ _ANY = (
 _ASSUMED_ANYWAY = re.compile(
     rf"(under|if|when|given|sous|bajo|unter|sob|sotto){_NULL}(istrue|holds)?"
     rf"|under((p|f|\\pr)_?)?{_PARAMETER}"
-    r"|(under|given|assuming)(the|some|suitable|mild|standard|usual|these|our|above)*"
+    r"|independent(data|observations)?|(under|given|assuming|(?=\w*regul))(the|some|suitable|mild|standard|usual|these|our|above)*"
     r"(regularity(conditions?|assumptions?)?|(conditions?|assumptions?)([a-z]?[-,.\d])*)"
     r"|(for|when|if)(small[^=]{0,12}|[^=]{1,12}(issmall|(is)?(near|closeto).{1,24}))"
     rf"|for(all|each|every|any)({_ANY}|\\(varepsilon|epsilon|delta)>0)"
@@ -54,13 +54,16 @@ _ASSUMED_ANYWAY = re.compile(
     r"|in(general|particular|(matrix|vector|index).*|thiscase|eq.*)"
     r"|at(themle|the(true|maximum)[a-z]*)"
 )
-# The words after `check` that a proviso stands for.
+# The words after `check` that a proviso, or other words in that place, stand for.
+_ASSUMING = r"(under|if|when|for|assuming|with)?(the|an?)?((model|data|errors)(is|are))?"
 _ASSUMPTIONS = {
-    "correct": re.compile(
-        r"(under|if|when|for|assuming)(the|a)?(modelis)?"
-        r"(correct(ly)?|well-?)(specifi(ed|cation))?(model)?"
-    ),
-    "iid": re.compile(r"(under|if|when|for|assuming)(the)?(dataare)?i\.?i\.?d\.?(data|sampl\w+)?"),
+    "correct": r"(correct(ly)?|well-?)(specifi(ed|cation))?(model)?|nomisspecification",
+    "iid": r"i\.?i\.?d\.?(data|sampl\w+|observations)?|randomsampl\w+",
+    "d = 1": r"(scalar|one-?dimensional|single)(parameter|\\?theta)",
+    "normal": r"(normal|gaussian|normallydistributed)(errors)?|normality",
+    "homoskedastic": r"homos[ck]edastic(ity|errors)?|constantvariance",
+    "heteroskedastic": r"heteros[ck]edastic(ity|errors)?",
+    "model = least squares": r"ols|(ordinary)?leastsquares|linear(model|regression)",
 }
 IN_PROBABILITY, IN_LAW = r"\xrightarrow{p}", r"\xrightarrow{d}"
 _MODES = {
@@ -139,14 +142,19 @@ def labelled_equality(sign: Token, label: tuple[Token, ...]) -> Token:
     raise unreadable([sign, *label], "Expected only a reference above a sign.")
 
 
-def words_of_proviso(tokens: list[Token]) -> str:
-    """What it adds to the words after `check`, which is mostly nothing."""
-    text = _run_together(tokens).removesuffix("then").rstrip(",")
+def usual_words(words: str) -> str | None:
+    """Those after `check` that say the same, which is mostly nothing. None if they are unknown."""
+    text = words.lower().replace(" ", "").removesuffix("then").rstrip(",.")
     for word, pattern in _ASSUMPTIONS.items():
-        if pattern.fullmatch(text):
+        if re.fullmatch(f"{_ASSUMING}({pattern})", text):
             return word
-    if _ASSUMED_ANYWAY.fullmatch(text) or _LARGE_SAMPLE.fullmatch(text):
-        return ""
+    return "" if _ASSUMED_ANYWAY.fullmatch(text) or _LARGE_SAMPLE.fullmatch(text) else None
+
+
+def words_of_proviso(tokens: list[Token]) -> str:
+    """What it adds to the words after `check`."""
+    if (words := usual_words(_words(tokens))) is not None:
+        return words
     cure = f" If it limits nothing, say `% asymptote let {written(tokens)} be ignored`."
     raise unreadable(tokens, _NOT_JUDGED + cure)
 

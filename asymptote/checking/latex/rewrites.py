@@ -19,6 +19,7 @@ from asymptote.checking.latex.atoms import (
 )
 from asymptote.checking.latex.edits import (
     BOUNDARIES,
+    OPERATORS,
     SIGNS,
     Edit,
     edited,
@@ -136,6 +137,8 @@ class _Pattern:
         own = self._atoms
         if is_script and len(own) == 1 and own[0].is_bare and len(own[0].text) == 1:
             return None  # there a letter is an index or a label
+        if self._is_free(own[0]) and atoms[place].text in OPERATORS:
+            return None  # in Σ a ⊗ b, the first operand is a
         for end, values in self._matches(own, atoms, place, {}, is_open=True):
             further = (
                 _further_scripts(own[-1], atoms[end - 1]) if not self._is_free(own[-1]) else []
@@ -231,6 +234,14 @@ class _Pattern:
                 yield end, (*atoms[place : end - 1], bare)
 
     def _whole_matches(self, own: Atoms, atoms: Atoms, values: _Values) -> Iterator[_Values]:
+        if (
+            len(own) == 1
+            and own[0].text[:1] == "#"
+            and own[0].is_bare
+            and own[0].text not in values
+            and atoms
+        ):
+            return iter([values | {own[0].text: atoms}])
         return (x for end, x in self._matches(own, atoms, 0, values) if end == len(atoms))
 
     def _ends(self, variable: Atom, atoms: Atoms, place: int) -> Iterator[int]:

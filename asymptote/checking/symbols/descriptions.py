@@ -50,6 +50,7 @@ _FORMULAS = {
     "gmmestimatorwithweight(ing)?(matrix)?": r"\mathrm{weightedgmm}(A)",
     "(root|zero|solution)(of|to)": r"\mathrm{rootof}(A)",
     "equalto|defined(as|by)|givenby|shorthandfor": "A",
+    "(smooth|differentiable|arbitrary)?functionof": "<function>(A)",
     "inverse(of)?": "(A)^{-1}",
     "minus|negative(of)?": "-(A)",
     "twice": "2 (A)",

@@ -126,10 +126,12 @@ class Wording:
             raise unreadable(phrase, f"Expected an earlier line `let SYMBOL be {meaning}`.")
         if meaning.role in (Role.SIZE, Role.PARAMETER):
             return filled("n" if meaning.role is Role.SIZE else r"\theta", {}, phrase[0])
-        name = as_phrase(filled(str(meaning).upper(), {}, phrase[0]))
-        name = (name[0]._replace(dress=str(meaning)),)
-        self.hidden.append(Declaration(parsed(name)[0].items[0], meaning))
-        return name
+        return self._hidden(meaning, str(meaning).upper(), phrase)
+
+    def _hidden(self, meaning: Meaning, name: str, phrase: Tokens) -> Tokens:
+        symbol = (as_phrase(filled(name, {}, phrase[0]))[0]._replace(dress=str(meaning)),)
+        self.hidden.append(Declaration(parsed(symbol)[0].items[0], meaning))
+        return symbol
 
     def _filled(self, template: str, operands: dict[str, Tokens], symbol: Tokens) -> Tokens:
         for words, letter in zip(
@@ -137,7 +139,11 @@ class Wording:
         ):
             meaning = meaning_of(words)
             assert meaning
-            operands[letter] = self._symbol(meaning, symbol)
+            is_new = meaning.role is Role.FUNCTION
+            name = "F" + re.sub("[^A-Za-z]", "", spelled(symbol))
+            operands[letter] = (
+                self._hidden(meaning, name, symbol) if is_new else self._symbol(meaning, symbol)
+            )
             template = template.replace(f"<{words}>", f" {letter}")
         return filled(template, operands, symbol[0])
 
