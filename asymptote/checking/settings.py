@@ -18,7 +18,7 @@ FLAGS = ("centred", "iid", "correct", "canonical")
 LEAST_SQUARES = "least-squares"
 DISCRETE = ("poisson", "bernoulli")
 OMITTED = "omitted covariates"
-HOMOSKEDASTIC = "homoskedastic"
+HOMOSKEDASTIC, INDEPENDENT = "homoskedastic", "errors independent of the design"
 HETEROSKEDASTIC, CORRELATED, WEIGHTED = "heteroskedastic", "correlated errors", "weighted fit"
 SIMPLE, FROM_ONE = "simple regression", "numbered from 1"
 FROM_ZERO, SEPARATE_INTERCEPT = "numbered from 0", "separate intercept"
@@ -48,7 +48,7 @@ _NUMBERED = {FROM_ZERO, SEPARATE_INTERCEPT, *_COVARIATES}
 _REGRESSION = (
     "normal", "intercept", HOMOSKEDASTIC, OMITTED, GENERAL_LINK, "known variance",
     HETEROSKEDASTIC, CORRELATED, WEIGHTED, FROM_ONE, CENTRED_DESIGN, ORTHONORMAL, *NULLS,
-    *_NUMBERED, *GENERALISED, CANONICAL_LINK, ENDOGENOUS, FLAT_PRIOR,
+    *_NUMBERED, *GENERALISED, CANONICAL_LINK, ENDOGENOUS, FLAT_PRIOR, INDEPENDENT,
 )  # fmt: skip
 _ESTIMATING = "estimating function"
 _NAMED = re.compile(r"(constant|loss|function|penalty|adjustment)(?:e?s)? ?= ?(.+)", re.IGNORECASE)
@@ -63,7 +63,7 @@ _SPELLINGS = {
     "geq": ">=", r"\le": "<=", r"\ge": ">=", "\\": "", "$": "", "centered": "centred",
     "i.i.d.": "iid", "scedastic": "skedastic", "==": "=", "least squares": LEAST_SQUARES,
     "endogenous covariates": ENDOGENOUS, "endogenous regressors": ENDOGENOUS,
-    "random design": "iid",
+    "random design": "iid", "iid errors": INDEPENDENT,
 }  # fmt: skip
 # SymPy is slow to intersect intervals, and a manuscript has few distinct ones.
 _regime = lru_cache(Regime)
@@ -198,9 +198,8 @@ class Settings:
         if word.replace("_", " ") == _ESTIMATING:
             return replace(self, flags=self.flags | {"estimating_function"})
         if word in _REGRESSION:
-            return replace(
-                self, regression=self.regression | {word, *["intercept"] * (word in _NUMBERED)}
-            )
+            implied = ["intercept"] * (word in _NUMBERED) + [HOMOSKEDASTIC] * (word == INDEPENDENT)
+            return replace(self, regression=self.regression | {word, *implied})
         if word == FIXED_DESIGN:
             return replace(self, flags=self.flags - {"iid"})
         if word == f"no {OMITTED}":

@@ -45,6 +45,7 @@ from asymptote.checking.deciding.linear_models import (
 from asymptote.checking.reading.row_sums import scalar_factors, unwrapped, without_renamings
 from asymptote.checking.rules.regression.rows import GivenInstruments
 from asymptote.errors import ExpansionError, LimitError, NotationError
+from asymptote.limits import budget
 from asymptote.regression.design.kinds import HAT, Gram, scalar_at
 from asymptote.regression.families.specification import RHO_OVER_N
 from asymptote.regression.least_squares.division import reciprocal
@@ -54,6 +55,8 @@ from asymptote.regression.least_squares.linear_model import SIGMA
 _SUMMED = Label(-50)
 _FIRST, _SECOND, _INNER = "Z01", "Z02", "Z03"
 _ONE, _ZERO = Polynomial.constant(ONE), Polynomial()
+# A product of two terms passes all the rules of a design, so it costs as much as this many.
+_TERMS_PER_PRODUCT = 2
 _MOST_NESTED_DIVISIONS = 4
 
 
@@ -84,7 +87,11 @@ class _LeastSquaresForms:
         return self._algebra.collect([(term, ONE)])
 
     def _product(self, factors: Iterable[Polynomial]) -> Polynomial:
-        return reduce(self._algebra.multiply, factors, _ONE)
+        found = _ONE
+        for factor in factors:
+            budget().spend(_TERMS_PER_PRODUCT * len(found) * len(factor))
+            found = self._algebra.multiply(found, factor)
+        return found
 
     def is_zero(self, polynomial: Polynomial) -> bool:
         """Quotients are compared over a common denominator."""

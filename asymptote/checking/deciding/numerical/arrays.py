@@ -162,8 +162,12 @@ def shortened(entry: Any) -> Any:
     return entry.context().from_dict({powers: shortened(x) for powers, x in entry.terms()})
 
 
-def elementary(name: str, entry: Any) -> fmpq:
+def elementary(name: str, entry: Any) -> Any:
     """log, exp or lgamma."""
+    if hasattr(entry, "logarithm"):  # a series
+        if name != "log":
+            raise NoValueError(f"The limit of {name} is not known in numbers.")
+        return entry.logarithm()
     number = as_number(entry)
     if abs(number) > _LARGEST_EXPONENT if name == "exp" else number < ALMOST_ZERO / 2**40:
         raise UndefinedHereError(f"The argument of {name} is out of range.")

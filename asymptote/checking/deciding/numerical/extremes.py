@@ -73,7 +73,7 @@ class _ExtremeRegression(RandomRegression):
         return np.clip(values, -_WITHIN_BOUNDS, _WITHIN_BOUNDS) if is_near_mean else values
 
     def row_constant(self, symbol: sp.Symbol) -> Any:
-        if symbol in (COUNT, SHIFT):
+        if symbol in (COUNT, SHIFT) or (symbol == SKEWNESS and not self.has_laws_by_row):
             return super().row_constant(symbol)
         return self.drawn(symbol.name, self.n, positive=symbol != SKEWNESS)
 
@@ -92,7 +92,7 @@ class _ExtremeRegression(RandomRegression):
         """Every other law has two values. None has lighter tails for its skewness."""
         if order < 3 or self.model.linear.normal or self.seed % 2:
             return super().error_cumulant(order, row)
-        random = Random(f"law {row * self.model.linear.random} {self.seed}")
+        random = Random(f"law {row * self.has_laws_by_row} {self.seed}")
         high = fmpq(random.choice([-30, -2, 1, 1, 3, 30]))
 
         def moment(k: int) -> fmpq:

@@ -74,6 +74,8 @@ class _ValuesInTheLimit:
                 return product([*map(self.of, parts)])
             case nodes.Power(body, exponent):
                 return self.of(body).mapped(partial(arrays.power, exponent=exponent))
+            case nodes.Function(name, body):
+                return self.of(body).mapped(partial(arrays.elementary, name))
             case nodes.RowSum(label, body, ()):
                 return self._total(label, self.of(body))
             case nodes.MatrixInverse():

@@ -20,7 +20,7 @@ from asymptote.checking.deciding.numerical.arrays import ALMOST_ZERO, NoValueErr
 from asymptote.checking.deciding.numerical.matrix_functions import of_matrix
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.families.curves import Stem
-from asymptote.checking.rules.families.dispersion import SHIFT, DispersionFamily
+from asymptote.checking.rules.families.dispersion import SHIFT, SKEWNESS, DispersionFamily
 from asymptote.checking.rules.regression.given_arrays import INSTRUMENT_COUNT
 from asymptote.checking.rules.regression.scripts import NEW_POINT
 from asymptote.checking.settings import (
@@ -28,10 +28,12 @@ from asymptote.checking.settings import (
     CORRELATED,
     ENDOGENOUS,
     HETEROSKEDASTIC,
+    INDEPENDENT,
     NULL,
     OFFSET,
     ORTHONORMAL,
     SEPARATE_INTERCEPT,
+    WRONG_VARIANCE,
     ZERO_COEFFICIENTS,
     ZERO_SLOPES,
 )
@@ -209,6 +211,8 @@ class RandomRegression:
     def row_constant(self, symbol: sp.Symbol) -> Any:
         """Offsets, numbers of trials, prior weights or dispersions."""
         numbers = self.drawn(symbol.name, self.n, positive=symbol != SHIFT)
+        if symbol == SKEWNESS and not self.has_laws_by_row:
+            numbers[:] = numbers[0]
         return numbers / 13 if symbol == SHIFT else numbers + 1
 
     @property
@@ -258,12 +262,18 @@ class RandomRegression:
         below = np.tril(self.drawn("correlations", self.n, self.n), -1) * fmpq(1, 4)
         return np.diag(spreads) + below * int(CORRELATED in self.model.words)
 
+    @property
+    def has_laws_by_row(self) -> bool:
+        """Whether the shape of an error's law varies with the covariates."""
+        words = self.model.words
+        return WRONG_VARIANCE in words or (self.model.linear.random and INDEPENDENT not in words)
+
     def error_cumulant(self, order: int, row: int) -> fmpq:
-        """That of z. With random rows, the shape of its law varies with the covariates."""
+        """That of z."""
         if order < 3 or self.model.linear.normal:
             return fmpq(int(order == 2))
         # Those of a gamma law.
-        skewness = fmpq(2 + self.seed + row * self.model.linear.random, 3)
+        skewness = fmpq(2 + self.seed + row * self.has_laws_by_row, 3)
         return factorial(order - 1) * skewness ** (order - 2)
 
     @lru_cache(maxsize=4096)  # noqa: B019

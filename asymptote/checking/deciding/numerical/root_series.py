@@ -69,14 +69,28 @@ class RootSeries:
             for _ in range(int(exponent)):
                 found = self * found
             return found
-        leading, first = arrays.as_number(term_at(self, self.first)), self.first * exponent
-        if first.denominator > 1:
+        if (first := self.first * exponent).denominator > 1:
             raise NoValueError("Expected a whole power of the root of n.")
-        step, term = RootSeries(0, self.terms) * (1 / leading) - fmpq(1), fmpq(1)
-        for k in range(len(self.terms)):
-            term = step * term * fmpq(*((exponent - k) / (k + 1)).as_integer_ratio())
-            found = term + found
+        leading, rest = self._binomial_series(exponent)
+        found = (rest * fmpq(*exponent.as_integer_ratio()) + found) * arrays.power(
+            leading, exponent
+        )
         return shifted(found * arrays.power(leading, exponent), int(first), len(self.terms))
+
+    def logarithm(self) -> Any:
+        if self.first:
+            raise NoValueError("Expected the logarithm of what tends to a positive number.")
+        leading, rest = self._binomial_series(Fraction(0))
+        return rest + arrays.elementary("log", leading)
+
+    def _binomial_series(self, exponent: Fraction) -> tuple[fmpq, Any]:
+        """The leading coefficient, and (x^a - 1)/a for the ratio x to the leading term."""
+        leading = arrays.as_number(term_at(self, self.first))
+        found = term = step = RootSeries(0, self.terms) * (1 / leading) - fmpq(1)
+        for k in range(1, len(self.terms)):
+            term = step * term * fmpq(*((exponent - k) / (k + 1)).as_integer_ratio())
+            found = found + term
+        return leading, found
 
 
 def term_at(value: Any, power: int) -> Any:

@@ -57,6 +57,7 @@ from asymptote.checking.settings import (
     CORRELATED,
     ENDOGENOUS,
     HETEROSKEDASTIC,
+    INDEPENDENT,
     NULL,
     NULLS,
     OMITTED,
@@ -211,6 +212,7 @@ class RegressionTheory(Theory):
             *NULLS,
             CENTRED_DESIGN,
             ORTHONORMAL,
+            INDEPENDENT,
         }
         return bool(self._breaks_the_rules or is_narrower or has_given_arrays(statistic.node))
 
@@ -321,11 +323,14 @@ class RegressionTheory(Theory):
         return _NumericalSeries(self._general_series(statistic, order, observed, max_terms), model)
 
     def in_the_limit(self, centred: Statistic, cumulants: Sequence[Statistic]) -> Decision | None:
-        """A series says more of a fault. But one with given or estimated matrices is too long."""
+        """A series says more of a fault. But one with given or estimated matrices is too long,
+        and so is one that divides by a function of the leverages."""
         whole = nodes.Sum((centred.node, *(x.node for x in cumulants)))
         parts = list(nodes.every_node(whole))
         inverted = (x for y in parts if isinstance(y, nodes.MatrixInverse) for x in nodes.walk(y))
         is_long = has_given_arrays(whole) or any(name_of(x) == "response" for x in inverted)
+        summed = (x for y in parts if isinstance(y, nodes.RowSum) for x in nodes.walk(y))
+        is_long |= any(isinstance(x, nodes.Power) and not x.is_polynomial for x in summed)
         model = self._assumptions_of(Statistic(whole), for_series=True)
         is_plain = not (model.family or model.constraints or model.words & _NOT_IN_THE_LIMIT)
         if is_long and is_plain and not any(isinstance(x, RestrictedCoordinate) for x in parts):
