@@ -31,11 +31,12 @@ DISPERSION, DISPERSIONS = "dispersion", "unequal dispersions"
 DISPERSION_FUNCTION, PRIOR_WEIGHTS = "dispersion function", "prior weights"
 OFFSET, TRIALS = "offset", "several trials"
 NONLINEAR, WRONG_VARIANCE = "nonlinear", "wrong variance"
+M_ESTIMATION = "M-estimation"
 NORMAL_MODELS = ("gaussian", LEAST_SQUARES)
 # With any of these a regression is a dispersion family, whose claims are decided in numbers.
 GENERALISED = frozenset(
     [EXPONENTIAL_FAMILY, PROBIT, SYMMETRIC_LINK, DISPERSION, DISPERSIONS, DISPERSION_FUNCTION,
-     PRIOR_WEIGHTS, OFFSET, TRIALS, NONLINEAR, WRONG_VARIANCE]
+     PRIOR_WEIGHTS, OFFSET, TRIALS, NONLINEAR, WRONG_VARIANCE, M_ESTIMATION]
 )  # fmt: skip
 # Other names of models, and the words that they bring.
 _MODELS = {
@@ -82,6 +83,7 @@ class Settings:
     `names` pairs a role, such as constant or loss, with the name of a symbol that has it.
     `adjustments` are the role and name of what each checked fit adds to the score.
     `sizes` pairs the name of a subset or a resample with its own size, in LaTeX.
+    A regression's fit maximises the total of any `criterion`, which is a formula in y and η.
     """
 
     flags: frozenset[str] = frozenset()
@@ -100,6 +102,7 @@ class Settings:
     names: frozenset[tuple[str, str]] = frozenset()
     adjustments: tuple[tuple[str, str], ...] = ()
     sizes: tuple[tuple[str, str], ...] = ()
+    criterion: sp.Expr | None = None
 
     def named(self, role: str) -> dict[str, str]:
         """The names that have a role, by their `spelling`."""

@@ -123,6 +123,8 @@ class _Differentiation:
             return None
         if isinstance(node, Sum):
             return _total([change for change in changes if change])
+        if slopes := getattr(node, "slopes", None):  # any function of several scalars
+            return _total([Product((x, y)) for x, y in zip(slopes(), changes, strict=False) if y])
         if isinstance(node, nodes.OfParts):  # linear in each of its parts
             ways = ((*parts[:k], x, *parts[k + 1 :]) for k, x in enumerate(changes) if x)
             return _total([replace(node, parts=way) for way in ways])

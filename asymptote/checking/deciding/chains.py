@@ -37,6 +37,7 @@ from asymptote.checking.rates import DELTA, GAMMA, StatedRemainder
 from asymptote.checking.reading.choices import Choices, Picks
 from asymptote.checking.reading.complaints import (
     CriterionFound,
+    ModelFound,
     ReadAgain,
     RepeatedIndex,
     pointing_at,
@@ -70,6 +71,14 @@ class Chain:
 
     def claims(self, settings: Settings, choices: Choices | None = None) -> list[Claim]:
         """One for each sign. The `choices` gather the questions that were met on the way."""
+        try:
+            return self._claims(settings, choices)
+        except ModelFound as found:
+            claims = self._claims(found.settings, choices)
+            claims[0].context.assumed.append(found.assumption)
+            return claims
+
+    def _claims(self, settings: Settings, choices: Choices | None) -> list[Claim]:
         theory, signs = theory_of(settings), self.statement.signs
         denied = [usual(x.text) == DIFFERS for x in signs]
         signs = [x._replace(text=EQUALS) if usual(x.text) == DIFFERS else x for x in signs]

@@ -46,7 +46,9 @@ from asymptote.checking.settings import (
     GLM,
     HETEROSKEDASTIC,
     HOMOSKEDASTIC,
+    INDEPENDENT,
     LEAST_SQUARES,
+    M_ESTIMATION,
     OMITTED,
     PROBIT,
     WEIGHTED,
@@ -64,7 +66,7 @@ class _Generalised(RegressionTheory):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         name = "gaussian" if settings.model == LEAST_SQUARES else str(settings.model)
-        self._family = dispersion_family(name, settings.regression)
+        self._family = dispersion_family(name, settings.regression, settings.criterion)
         self._rows = GeneralisedRows(self.sample, self._family)
         self.vocabulary = GeneralisedVocabulary(settings, self._rows, self)
 
@@ -127,6 +129,8 @@ class _Generalised(RegressionTheory):
         return iter(())
 
     def narrower(self) -> list[str]:
+        if self.settings.criterion is not None:
+            return [INDEPENDENT] * (self._rows.is_random and INDEPENDENT not in self._family.words)
         is_general = self._family.inverse_link != self._family.canonical
         return [CANONICAL_LINK] * (is_general and PROBIT not in self.settings.regression)
 
@@ -150,6 +154,6 @@ def theory(settings: Settings) -> Theory:
     if settings.model == LEAST_SQUARES and "normal" not in words:
         is_unequal = HETEROSKEDASTIC in words or ("iid" in flags and HOMOSKEDASTIC not in words)
         words |= {WRONG_VARIANCE if is_unequal else WRONG_SHAPE}
-    is_wrong = words & {WRONG_VARIANCE, WRONG_SHAPE}
+    is_wrong = words & {WRONG_VARIANCE, WRONG_SHAPE, M_ESTIMATION}
     flags = flags - {"canonical", "correct"} | {"centred" if is_wrong else "correct"}
     return _Generalised(replace(settings, flags=flags, regression=words))

@@ -43,9 +43,11 @@ from asymptote.checking.settings import (
     HETEROSKEDASTIC,
     HOMOSKEDASTIC,
     LEAST_SQUARES,
+    M_ESTIMATION,
     NONLINEAR,
     NULL,
     WEIGHTED,
+    WRONG_VARIANCE,
     Settings,
 )
 from asymptote.checking.symbols.meanings import Role
@@ -221,7 +223,7 @@ def theory_of(settings: Settings) -> Theory:
             GENERAL_LINK,
             CANONICAL_LINK,
             "known variance",
-            *GENERALISED - {NONLINEAR, DISPERSION},
+            *GENERALISED - {NONLINEAR, DISPERSION, M_ESTIMATION, WRONG_VARIANCE},
         },
         "gaussian": {HETEROSKEDASTIC, CORRELATED, WEIGHTED, ENDOGENOUS},
     }.get(settings.model, {*of_least_squares, "known variance"})

@@ -34,6 +34,13 @@ class CriterionFound(Exception):
         self.name, self.multiple = name, multiple
 
 
+class ModelFound(Exception):
+    """What was read says more of the model. The claim is read again under these settings."""
+
+    def __init__(self, settings: Any, assumption: str) -> None:
+        self.settings, self.assumption = settings, assumption
+
+
 class UnknownSymbolError(ReadingError):
     item: Item
 

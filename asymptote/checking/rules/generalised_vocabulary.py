@@ -10,6 +10,7 @@ from asymptote.calculus.language.tensors import Estimate, letters_of, tensor
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import items_within
 from asymptote.checking.reading.choices import Doubt
+from asymptote.checking.reading.complaints import pointing_at
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader, Rule
 from asymptote.checking.reading.vocabulary import Habits, Vocabulary
@@ -18,9 +19,12 @@ from asymptote.checking.rules.generalised.quasi_likelihoods import with_row_inte
 from asymptote.checking.rules.generalised.response_moments import with_moments_of_response
 from asymptote.checking.rules.generalised.row_likelihoods import is_function_of_rows
 from asymptote.checking.rules.regression import means
+from asymptote.checking.rules.regression.any_functions import require_one_fit
 from asymptote.checking.rules.regression.iterates import ITERATED, with_iterates
+from asymptote.checking.rules.regression.layouts import with_role
 from asymptote.checking.rules.regression.rows import RegressionRows
 from asymptote.checking.rules.regression.scalars import mean_square, sum_of_squares
+from asymptote.checking.rules.regression.scripts import is_new_row
 from asymptote.checking.rules.regression_vocabulary import Identities, RegressionVocabulary
 from asymptote.checking.settings import (
     DISCRETE,
@@ -83,6 +87,9 @@ def _is_beyond_closed_forms(context: Context) -> bool:
     is_variable = predictors and not context.roles & POINTS and not any(x.sub for x in predictors)
     if context.roles & _OF_ANY_FAMILY or is_function_of_rows(context):
         return True
+    is_new = (is_new_row(context.table, x) for x in with_role(context, Role.DESIGN))
+    if context.settings.model in DISCRETE and any(is_new):
+        return OMITTED not in context.settings.regression
     if is_variable and context.settings.model in DISCRETE:  # as z is in σ'(z) = σ(z){1 - σ(z)}
         return OMITTED not in context.settings.regression
     settings, fractions = context.settings, (x for x in context.items if x.name == r"\partial")
@@ -201,6 +208,8 @@ class GeneralisedVocabulary(RegressionVocabulary):
     def scoped(self, reader: Reader) -> Reader:
         """In E(Y) = b'(θ), or a chain rule with no index, each symbol is that of one row."""
         context, table, is_random = reader.context, reader.table, self.rows.is_random
+        with pointing_at(context.items[0].tokens):
+            require_one_fit(reader)
         own = [x for x in context.items if table.may_be(x, *_OF_A_ROW, Role.RESPONSE, Role.ERRORS)]
         has_rows = any(table.may_be(x, *_OF_A_ROW) for x in own) or not context.roles & POINTS
         arrays = (x for x in context.items if table.may_be(x, Role.DESIGN, Role.WEIGHTS))

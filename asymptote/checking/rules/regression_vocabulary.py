@@ -20,6 +20,7 @@ from asymptote.checking.reading.vocabulary import Habits, Vocabulary
 from asymptote.checking.rules.generalised.row_likelihoods import RANKS, with_row_arguments
 from asymptote.checking.rules.likelihood_vocabulary import LIKELIHOOD, MATHEMATICS
 from asymptote.checking.rules.regression import (
+    any_functions,
     calculus,
     decompositions,
     descriptions,
@@ -161,6 +162,8 @@ class RegressionVocabulary(Vocabulary):
         else:
             self.rules = MATHEMATICS | _REGRESSION | _OF_LEAST_SQUARES
             self.axis, self.words = Axis.OBSERVATIONS, (*self.words, "FCV", "CV", "MSEP", "Corr")
+        of_numbers = {x: self.rules.get(x, LIKELIHOOD[x]) for x in (Role.FUNCTION, Role.LOSS)}
+        self.rules |= {x: any_functions.with_numbers_as_arguments(y) for x, y in of_numbers.items()}
 
     def entries(self, habits: Habits) -> Iterable[Entry]:
         family = self.rows.family

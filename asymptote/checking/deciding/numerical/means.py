@@ -34,6 +34,7 @@ from asymptote.checking.deciding.numerical.row_values import (
 )
 from asymptote.checking.rules.families.dispersion import DispersionFamily
 from asymptote.checking.rules.regression.rows import GivenInstruments
+from asymptote.checking.settings import CORRELATED
 from asymptote.limits import budget
 from asymptote.regression.families.specification import y
 
@@ -44,6 +45,7 @@ POINT = "point"
 _OTHER = Label(-502)
 _DIVIDING = nodes.Power, nodes.MatrixInverse, nodes.Derivative
 _MOST_SAMPLES, _HIGHEST_DEGREE = 3, 8
+_FEW_MONOMIALS = 5000  # which are cheap at any degree
 _MONOMIALS_PER_TERM = 4
 _CHANCES = fmpq(2, 17), fmpq(4, 17), fmpq(11, 17)
 
@@ -63,7 +65,8 @@ class MeansInRegression:
     ) -> None:
         self._first, self.caveat = first or self, ""
         self._regression, self._model = regression, regression.model
-        self.whole = nodes.Sum((*definitions, *dict(self._model.row_functions).values()))
+        self._meanings = dict(self._model.row_functions)
+        self.whole = nodes.Sum((*definitions, *self._meanings.values()))
         self.functions = RowFunctions(regression, self.whole)
         found = (nodes.sources(x) for x in nodes.every_node(self.whole))
         self.samples = sorted(nodes.samples_among(frozenset([0]).union(*found)))
@@ -117,9 +120,9 @@ class MeansInRegression:
         regression, family = self._regression, self._model.family
         point = self._point(at, frozenset())
         if family and regression.has_own_law and point.axes == (POINT,):
-            is_general = isinstance(family, DispersionFamily)
-            formula = family.moment(order) if is_general else family.moments.of(y**order)  # type: ignore[attr-defined]
-            return self.functions.of_means(formula, point.entries)
+            if isinstance(family, DispersionFamily):
+                return self.functions.moment(tuple(point.entries), order)
+            return self.functions.of_means(family.moments.of(y**order), point.entries)
         if at:
             raise NoValueError("A mean under this point has no value on a design.")
         return [regression.error_moment(order, row) for row in range(regression.n)]
@@ -150,6 +153,9 @@ class MeansInRegression:
         values = (type(self)(x, *self.whole.parts, first=self) for x in others)
         return list(zip(_CHANCES, values, strict=True))
 
+    def _summed(self, value: NamedArray, label: Label) -> NamedArray:
+        return value.summed(label) if label in value.axes else value * scalar(self._regression.n)
+
     def _cumulant(
         self, node: nodes.Cumulant, averaged: AveragedSamples, at: Fit | None = None
     ) -> NamedArray:
@@ -159,24 +165,24 @@ class MeansInRegression:
         if samples != node.over:
             raise NoValueError("A random subset has no value on a design.")
         designs = samples - getattr(node, "given", frozenset()) if self._model.linear.random else ()
-        if designs and all(map(is_total, parts)):  # they are sums of independent terms
-            rows = rows_of(min(samples), _OTHER)
+        if samples == {0} and CORRELATED not in self._model.words and all(map(is_total, parts)):
+            # They are sums of independent terms.
+            rows = rows_of(0, _OTHER)
             own = replace(
                 node,
                 parts=tuple(
                     replace(x, rows=rows) for x in parts if isinstance(x, nodes.Derivative)
                 ),
             )
-            return self.of(own, averaged) * scalar(self._regression.n)
+            return self._summed(self._cumulant(own, averaged, at), _OTHER)
         named = [only_row(nodes.Product(parts), sample) for sample in designs]
         labels = [label for x in named for label in x or ()]
         draws = self._draws if None in named else [(fmpq(1), self)]
         paired = _row_of_instruments(node)
-        degrees = [
-            max(map(_degree, draws[0][1].of(part, averaged | samples).entries.flat))
-            for part in parts
-        ]
-        if sum(degrees) > _HIGHEST_DEGREE:
+        entries = [[*draws[0][1].of(part, averaged | samples).entries.flat] for part in parts]
+        degrees = [max(map(_degree, x)) for x in entries]
+        length = prod(max(len(x) if _degree(x) else 1 for x in y) for y in entries)
+        if sum(degrees) > _HIGHEST_DEGREE and length > _FEW_MONOMIALS:
             raise NoValueError(f"Exact moments go up to degree {_HIGHEST_DEGREE} in the errors.")
         is_normal = self._model.linear.normal and not (labels or draws[1:] or paired)
         is_normal &= averaged <= samples

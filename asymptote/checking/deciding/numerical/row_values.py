@@ -9,12 +9,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
-from flint import fmpq
+from flint import fmpq, fmpq_mpoly_ctx
 
+from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.numerical import arrays
+from asymptote.checking.deciding.numerical.any_functions import Tuning, any_function_at
 from asymptote.checking.deciding.numerical.arrays import (
     NamedArray,
     NoValueError,
@@ -24,8 +26,13 @@ from asymptote.checking.deciding.numerical.arrays import (
 )
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.reading.shapes import IS_INSTRUMENT, Axis
-from asymptote.checking.rules.families.curves import FLAT, Curve, Stem, curve
-from asymptote.checking.rules.families.dispersion import BEND, ROW_CONSTANTS, SHIFT
+from asymptote.checking.rules.families.curves import FLAT, AnyFunction, Curve, Stem, curve
+from asymptote.checking.rules.families.dispersion import (
+    BEND,
+    ROW_CONSTANTS,
+    SHIFT,
+    DispersionFamily,
+)
 from asymptote.checking.rules.families.row_functions import PREDICTOR, functions_of
 from asymptote.checking.rules.regression.given_arrays import (
     DEFINITE,
@@ -35,6 +42,7 @@ from asymptote.checking.rules.regression.given_arrays import (
     OF_INSTRUMENTS,
     PROJECTION,
     RowMatrixEntry,
+    name_of,
 )
 from asymptote.regression.families.links import Link, LinkDerivative, eta, mu
 from asymptote.regression.families.specification import y
@@ -43,6 +51,7 @@ from asymptote.regression.least_squares.linear_model import SIGMA
 Lookup: TypeAlias = Callable[[Any], NamedArray]
 
 _TRUTH = sp.Dummy("truth")
+_RESPONSE = fmpq_mpoly_ctx.get("y").gen(0)
 _OF_LEAST_SQUARES = {
     None: -((y - mu) ** 2) / 2, "response": y, "truth": _TRUTH, "mean": mu, PREDICTOR: mu,
     "variance": SIGMA**2,
@@ -60,7 +69,11 @@ def value_of(formula: sp.Expr, symbol_value: Lookup) -> NamedArray:
         return scalar(0)
     if formula in (sp.pi, sp.E):
         return scalar(_PI if formula is sp.pi else arrays.elementary("exp", 1))
+    if isinstance(formula, sp.Integral):
+        raise NoValueError("The criterion of an estimating equation has no value.")
     parts = [value_of(x, symbol_value) for x in formula.args]
+    if isinstance(formula, AnyFunction):
+        return symbol_value(formula.func)(parts)  # type: ignore[operator, no-any-return]
     if formula.is_Add or formula.is_Mul:
         return reduce(add, parts) if formula.is_Add else product(parts)
     if formula.is_Pow and formula.exp.is_Rational:
@@ -79,6 +92,7 @@ class RowFunctions:
 
     def __init__(self, regression: RandomRegression, definition: Node) -> None:
         self._regression, family = regression, regression.model.family
+        self.moment, self._cumulants = cache(self._moment), cache(self._cumulant)
         self._link = family.link if family else Link.of("identity")
         self._variance = family.shared[0].symbol if family and family.shared else BEND
         self._formulas: dict[str | None, sp.Expr] = {"square": (y - mu) ** 2}
@@ -105,6 +119,45 @@ class RowFunctions:
         regression = self._regression
         return self.of_means(regression.inverse_link, regression.target) + regression.missed
 
+    @cached_property
+    def _tuning(self) -> Tuning:
+        """Such that in each row the mean of any criterion has its maximum at the target."""
+        regression, family, row = self._regression, self._regression.model.family, Label(0)
+        if not isinstance(family, DispersionFamily) or family.criterion is None:
+            return Tuning()
+        score = family.criterion.diff(eta)
+        lowest = min(score.atoms(AnyFunction), key=lambda x: (sum(x.orders), x.stem), default=None)
+        if lowest is None:
+            return Tuning()
+        tuning = Tuning(lowest.stem, sum(lowest.orders))
+        predictor = NamedArray.of(regression.design @ regression.target, row)
+        moments = partial(self.moment, tuple(regression.target))
+
+        def mean(formula: sp.Expr, tilts: Any) -> Any:
+            own = tuning._replace(tilts=np.broadcast_to(tilts, regression.n))
+            lookup = self.at(predictor, scalar(_RESPONSE), lambda: predictor, row, own)
+            entries = np.broadcast_to(value_of(formula, lookup).along([row]), regression.n)
+            powers = ((x + 0 * _RESPONSE).terms() for x in entries)
+            means = ([x * moments(int(k))[i] for (k,), x in y] for i, y in enumerate(powers))
+            return np.array([sum(x, fmpq(0)) for x in means])
+
+        start = mean(score, 0)
+        tilts = start * [arrays.power(x, Fraction(-1)) for x in start - mean(score, 1)]
+        if not all(map(arrays.is_negligible, mean(score, tilts))):
+            raise NoValueError("Expected a criterion that is linear in your function.")
+        return tuning._replace(tilts=tilts, sign=-1 if mean(score.diff(eta), tilts)[0] > 0 else 1)
+
+    def _moment(self, coefficients: tuple[fmpq, ...], order: int) -> Any:
+        """That of the response in each row, in a dispersion family."""
+        if not order:
+            return np.full(self._regression.n, fmpq(1))
+        cumulant, moment = (partial(x, coefficients) for x in (self._cumulants, self.moment))
+        return cumulant(order) + moment_less_cumulant(order, cumulant, moment)
+
+    def _cumulant(self, coefficients: tuple[fmpq, ...], order: int) -> Any:
+        family: Any = self._regression.model.family
+        return self.of_means(family.true_cumulant(order), np.array(coefficients))
+
     def of_means(self, formula: sp.Expr, coefficients: Any) -> Any:
         """The value in each row of a formula that has no response in it."""
         regression, row = self._regression, Label(0)
@@ -118,7 +171,8 @@ class RowFunctions:
         predictor: NamedArray,
         response: NamedArray,
         variance: Callable[[], NamedArray],
-        label: Label,
+        label: Label | None,
+        tuning: Tuning | None = None,
     ) -> Lookup:
         inverse_link = self._regression.inverse_link
 
@@ -126,7 +180,10 @@ class RowFunctions:
             return symbol_value(symbol) if isinstance(symbol, Stem) else predictor
 
         @cache
-        def symbol_value(symbol: sp.Symbol) -> NamedArray:
+        def symbol_value(symbol: Any) -> Any:
+            if isinstance(symbol, type):
+                own = tuning or self._tuning
+                return partial(any_function_at, self._regression, symbol, own, label)
             if symbol == y:
                 return response
             if symbol == self._variance:
@@ -189,7 +246,7 @@ def given_array(
 def given_in(regression: RandomRegression, node: Node) -> tuple[str, Any] | None:
     """The name and the entries of a node that is a constant array."""
     match node:
-        case nodes.Derivative(function=name) if name in dict(regression.model.row_functions):
+        case _ if name_of(node) in dict(regression.model.row_functions):
             return None
         case RowMatrixEntry(name, axes, is_symmetric):
             return name, given_array(regression, name, axes, is_symmetric)

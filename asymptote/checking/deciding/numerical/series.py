@@ -7,6 +7,7 @@ series is right for any, and their values show what cancels.
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 
 import sympy as sp
 
@@ -15,12 +16,14 @@ from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
-from asymptote.calculus.kinds import Fit, rows_of
-from asymptote.calculus.language.statistic import as_statistic
+from asymptote.calculus.kinds import UNKNOWN, Fit, rows_of
+from asymptote.calculus.language.gradients import gradient
+from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import ROW
+from asymptote.checking.rules.families.row_functions import Applied, is_data, points_in
 from asymptote.checking.rules.regression.given_arrays import (
     GIVEN,
     GIVEN_WEIGHTS,
@@ -28,6 +31,7 @@ from asymptote.checking.rules.regression.given_arrays import (
     name_of,
 )
 from asymptote.checking.rules.regression.rows import GivenDesign, RegressionRows, mean_of
+from asymptote.errors import ExpansionError
 from asymptote.results.verbs import inverse
 
 
@@ -74,6 +78,27 @@ class OpaqueRows:
             return nodes.Derivative(rows_of(0, label), (), None, name)
         return _with_parts(node, self.within)
 
+    def around_functions(self, node: Node) -> Node:
+        """With a name for any function that is applied to one point, and at most one row."""
+        parts, points = list(nodes.walk(node)), points_in(node) - {None}
+        has_own = not node.is_polynomial and any(isinstance(x, Applied) for x in parts)
+        is_local = has_own and not (node.free_letters() or any(map(_is_of_all_rows, parts)))
+        if is_local and len(points) < 2:
+            at = next(iter(points), None)
+            meaning = _at_the_unknown(node, at)
+            labels = [x for x in nodes.sources(meaning) if isinstance(x, Label)]
+            if not labels:
+                return nodes.SmoothDerivative(self._name(meaning), (), at)
+            if not labels[1:]:
+                name = self._name(without_renamings(meaning, {labels[0]: ROW.label}))
+                return nodes.Derivative(rows_of(0, labels[0]), (), at, name)
+        found = _with_parts(node, self.around_functions)
+        if isinstance(found, Applied):
+            raise ExpansionError(
+                "In a limit, expected the arguments of a function to hold one fit and one row."
+            )
+        return found
+
     def by_influence(self, terms: ExpandedDifference) -> Node:
         """The terms; as one centred total, if each is linear in a total and all are of one size.
 
@@ -91,6 +116,30 @@ class OpaqueRows:
         total = nodes.Derivative(rows_of(0), (*formula.free,), None, self._name(influence.node))
         value = replace(formula, node=total)
         return ((value - mean_of(value)) * as_statistic(size)).node
+
+
+def _is_of_all_rows(node: Node) -> bool:
+    has_size = isinstance(node, nodes.Scalar) and node.value.has(n)
+    is_total = any(x.sample or not x.selector for x in getattr(node, "rows", ()))
+    return has_size or is_total or isinstance(node, nodes.RowSum)
+
+
+def _at_the_unknown(node: Node, at: Fit | None) -> Node:
+    if at and nodes.point_of(node) == at and not is_data(node):
+        return nodes.with_point(node, UNKNOWN)
+    plain = nodes.with_point(node, None) if is_data(node) else node
+    return plain.with_children(lambda child: _at_the_unknown(child, at))
+
+
+@lru_cache(maxsize=256)
+def derivative_of_meaning(meaning: Node, letters: tuple[str, ...], at: Fit | None) -> Node:
+    """What a name stands for with these letters. That of a vector has its own."""
+    found, own = Statistic(meaning), [*meaning.free_letters()]
+    for k in range(len(own), len(letters)):
+        own.append(f"G0{k}")
+        found = gradient(found, own[-1])
+    ends = (nodes.Identity((x, y)) for x, y in zip(own, letters, strict=True) if x != y)
+    return nodes.Product((nodes.at_root(found.node, at), *ends))
 
 
 def _at_one_row(node: Node) -> Node:

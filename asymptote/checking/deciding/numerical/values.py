@@ -30,8 +30,10 @@ from asymptote.checking.deciding.numerical.row_values import (
     given_in,
     value_of,
 )
+from asymptote.checking.deciding.numerical.series import derivative_of_meaning
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
+from asymptote.checking.rules.families.row_functions import ARGUMENTS, Applied
 from asymptote.checking.rules.regression.given_arrays import (
     GIVEN_WEIGHTS,
     CoordinateSum,
@@ -70,6 +72,10 @@ class ValuesInRegression(MeansInRegression):
                 return self.of(body, averaged).mapped(partial(arrays.power, exponent=exponent))
             case nodes.Function(name, body):
                 return self.of(body, averaged).mapped(partial(arrays.elementary, name))
+            case Applied():
+                return self._applied(node, averaged)
+            case nodes.SmoothDerivative(name, letters, at) if name in self._meanings:
+                return self.of(derivative_of_meaning(self._meanings[name], letters, at), averaged)
             case nodes.Identity(letters):
                 return NamedArray.of(identity(regression.dimension), *letters)
             case nodes.Unit(int(position), letters) if position < regression.columns:
@@ -95,6 +101,13 @@ class ValuesInRegression(MeansInRegression):
             case nodes.ModelCumulant(parts, sample, at):
                 return self._cumulant(nodes.Cumulant(parts, frozenset([sample])), averaged, at)
         return self._of_matrices(node, averaged)
+
+    def _applied(self, node: Applied, averaged: AveragedSamples) -> NamedArray:
+        values = dict(zip(ARGUMENTS, (self.of(x, averaged) for x in node.arguments), strict=False))
+        rows = {x for value in values.values() for x in value.axes}
+        row: Any = rows.pop() if len(rows) == 1 else None
+        others = self.functions.at(scalar(0), scalar(0), partial(scalar, 0), row)
+        return value_of(node.formula, lambda x: values.get(x) or others(x))
 
     def _given(self, node: Any, entries: Any) -> NamedArray:
         if isinstance(node, nodes.Derivative):
@@ -160,9 +173,6 @@ class ValuesInRegression(MeansInRegression):
                     return product([x.renamed({label: other}) for x in others])
         return self._summed(self.of(body, averaged), label)
 
-    def _summed(self, value: NamedArray, label: Label) -> NamedArray:
-        return value.summed(label) if label in value.axes else value * scalar(self._regression.n)
-
     def _total(self, rows: Rows, summand: Any) -> NamedArray:
         """`summand` takes an observation and the number of its sample."""
         parts = []
@@ -175,10 +185,8 @@ class ValuesInRegression(MeansInRegression):
         return reduce(add, parts)
 
     def _derivative(self, node: nodes.Derivative, averaged: AveragedSamples) -> NamedArray:
-        if own := dict(self._model.row_functions).get(node.function or ""):
-            value = self.of(own, averaged).renamed(
-                dict(zip(own.free_letters(), node.letters, strict=True))
-            )
+        if own := self._meanings.get(node.function or ""):
+            value = self.of(derivative_of_meaning(own, node.letters, node.at), averaged)
             return self._total(node.rows, lambda row, _: value.renamed({ROW.label: row}))
         is_data = self.functions.is_data(node.function, len(node.letters))
         at = None if is_data else node.at

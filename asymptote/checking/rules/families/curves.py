@@ -16,6 +16,8 @@ from flint import arb, arb_series
 # The curve that is 0 wherever it is taken, and of which only the derivatives show.
 FLAT = "c"
 FORMS = USUAL, MIRRORED, WAVY = "", " mirrored", " wavy"
+# In numbers an author's own function is a polynomial, so that it has exact means.
+DEGREE, MOST_DERIVATIVES = 6, 4
 _MOST_STEPS = 120
 _LONGEST_STEP = 2
 _SETTLED = arb(2) ** -400
@@ -119,6 +121,23 @@ def _derivatives(stem: str, order: int, argument: arb) -> tuple[arb, arb]:
     terms = _CURVES[stem][0](arb_series([argument, 1], prec=order + 2)).coeffs()
     terms += [arb(0)] * (order + 2 - len(terms))
     return terms[order] * factorial(order), terms[order + 1] * factorial(order + 1)
+
+
+class AnyFunction(sp.Function):
+    """A partial derivative of an author's own function, which has these `orders`."""
+
+    stem: ClassVar[str]
+    orders: ClassVar[tuple[int, ...]]
+
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
+        orders = tuple(x + (k == argindex) for k, x in enumerate(self.orders, 1))
+        return any_function(self.stem, orders)(*self.args)
+
+
+@cache
+def any_function(stem: str, orders: tuple[int, ...]) -> Any:
+    name = stem + f"^{orders}" * any(orders)
+    return sp.FunctionClass(name, (AnyFunction,), {"stem": stem, "orders": orders})
 
 
 def described(formula: sp.Expr, form_of: Callable[[str], int]) -> list[str]:

@@ -5,14 +5,13 @@ a(φ)/w. The mean is m b'(θ) = m h(η). A claim's words say which of these part
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from math import factorial
 from typing import Any, NamedTuple, TypeAlias
 
 import sympy as sp
 
-from asymptote.algebra.partitions import moment_less_cumulant
 from asymptote.checking.rules.families.curves import FLAT, curve
 from asymptote.checking.settings import (
     CANONICAL_LINK,
@@ -44,6 +43,8 @@ BEND = sp.Symbol("bend")
 # The word for errors that have the variance of the model, but any law.
 WRONG_SHAPE = "wrong shape"
 _ANY = sp.Dummy()
+# The dispersion function differs in this from one regression to the next.
+_OWN_TO_A = sp.Symbol("a_0")
 
 
 class Invertible(NamedTuple):
@@ -60,7 +61,7 @@ def derivative_of(function: OfNumber, order: int) -> OfNumber:
 
 
 def any_dispersion_function(phi: Any) -> Any:
-    return phi**3 / 29 + phi**2 / 7 + phi / 3 + sp.Rational(1, 5)
+    return phi**3 / 29 + phi**2 / 7 + phi / 3 + _OWN_TO_A / (phi + 2)
 
 
 def any_normaliser(response: Any, dispersion: Any) -> Any:
@@ -90,6 +91,8 @@ class _LinkOfPredictor(Link):
 @dataclass(frozen=True, repr=False)
 class DispersionFamily(Specification):
     words: frozenset[str] = frozenset()
+    # What the fit maximises, if not the log-density. Its slope has mean zero in each row.
+    criterion: sp.Expr | None = None
 
     def __post_init__(self) -> None:
         """No symbol in it is a user's."""
@@ -184,20 +187,14 @@ class DispersionFamily(Specification):
         variance = self.cumulant(2) * self._given(WRONG_VARIANCE, EXCESS)
         return factorial(order - 1) * variance * (SKEWNESS / 5) ** (order - 2)
 
-    @cache  # noqa: B019
-    def moment(self, order: int) -> sp.Expr:
-        if not order:
-            return sp.S.One
-        lower = moment_less_cumulant(order, self.true_cumulant, self.moment)
-        return lower + self.true_cumulant(order)
-
     @cached_property
     def row_functions(self) -> dict[str, sp.Expr]:
         """The `weight` has the dispersion in it, so that X'WX is the information."""
         mean, spread, natural = self.cumulant(1), self.cumulant(2), self.natural
         kernel = y * natural - self.trials * self.cumulant_function(natural)
+        loglik = kernel / self.dispersion + self.normaliser
         return {
-            "loglik": kernel / self.dispersion + self.normaliser,
+            "loglik": loglik if self.criterion is None else self.criterion,
             "response": y,
             "mean": mean,
             "chance": self.chance,
@@ -218,14 +215,12 @@ def log_binomial(top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
 
 
 @cache
-def dispersion_family(name: str, words: frozenset[str]) -> DispersionFamily:
+def dispersion_family(name: str, words: frozenset[str], criterion: Any = None) -> DispersionFamily:
     """It is made in two steps, as its log-density and its link follow from its words."""
-    plain = DispersionFamily(name, sp.S.Zero, Link.of("identity"), words=words)
+    plain = DispersionFamily(name, sp.S.Zero, Link.of("identity"), words=words, criterion=criterion)
     mean, loglik = plain.cumulant(1), plain.row_functions["loglik"]
     is_binary = name == "bernoulli" and plain.trials == plain.dispersion == 1
     # Only a plain linear model is to be taken for least squares.
     link = _LinkOfPredictor(name, mean, sp.Derivative(mean, eta))
     support = sp.FiniteSet(0, 1) if is_binary else None
-    return DispersionFamily(
-        name, loglik, link, intercept="intercept" in words, support=support, words=words
-    )
+    return replace(plain, loglik=loglik, link=link, intercept="intercept" in words, support=support)

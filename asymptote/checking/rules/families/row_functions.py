@@ -5,14 +5,16 @@ expression becomes a loss of its own.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import ClassVar, Self
 
 import sympy as sp
 
 from asymptote.algebra.coefficients import d, m, n
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
+from asymptote.calculus.kinds import Fit
 from asymptote.calculus.nodes import Node
 from asymptote.checking.rules.families.dispersion import (
     PHI,
@@ -28,6 +30,7 @@ from asymptote.regression.families.specification import Specification, y
 MOST_PRIMES = 4
 PREDICTOR = "predictor"
 LOGLIK = "loglik"
+ARGUMENTS = sp.symbols("argument:6")
 _NAMES = ("response", "mean", "variance", "spread", "weight")
 _FIXED = {*ROW_CONSTANTS, sp.Symbol("dispersion")}
 _KNOWN = {
@@ -59,6 +62,33 @@ class Composite(str):
         name = cls(f"[{formula}]")
         name.formula = formula
         return name
+
+
+@dataclass(frozen=True)
+class Applied(nodes.BaseNode):
+    """A `formula` in the ARGUMENTS, where those are any scalars."""
+
+    is_polynomial = False
+    name: ClassVar[str] = "givenFunction"  # so no rewrite rules are tried on it
+    formula: sp.Expr
+    arguments: tuple[Node, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return self.arguments
+
+    def with_children(self, change: Callable[[Node], Node]) -> Self:
+        return replace(self, arguments=tuple(map(change, self.arguments)))
+
+    def slopes(self) -> list[Self]:
+        return [replace(self, formula=self.formula.diff(x)) for x in ARGUMENTS]
+
+
+def points_in(node: Node) -> set[Fit | None]:
+    """Those at which its coefficients and its means are taken."""
+    if isinstance(node, nodes.Coordinate | nodes.Derivative):
+        is_given = isinstance(node, nodes.Derivative) and formula_of_loss(node.function) is None
+        return set() if is_given or is_data(node) else {node.at}
+    return set().union(*map(points_in, node.children()))
 
 
 @cache
@@ -135,7 +165,7 @@ def is_data(node: Node) -> bool:
     """Whether it is made of the response and of known numbers, and so the same at any point."""
     if not isinstance(node, nodes.Derivative):
         return False
-    formula = _formula(node)
+    formula = formula_in_row(node)
     if is_covariate(node) or formula is None:
         return is_covariate(node)
     return not {str(x).rstrip("1234") for x in formula.free_symbols} & _MOVING
@@ -210,7 +240,9 @@ def without_idle_fit(definition: Node, always: bool, is_random: bool = False) ->
     def moved(node: Node) -> Node:
         if is_data(node):
             plain = nodes.with_point(node, None)
-            is_known = is_covariate(node) or (nodes.point_of(node) and is_fixed(_formula(node)))
+            is_known = is_covariate(node) or (
+                nodes.point_of(node) and is_fixed(formula_in_row(node))
+            )
             return nodes.Cumulant((plain,), _DATA) if is_known and not is_random else plain
         return node.with_children(moved)
 
@@ -228,7 +260,7 @@ def of_several(function: Callable[..., sp.Expr], bodies: Sequence[Node]) -> Node
     losses = [x for body in bodies for x in nodes.walk(body) if isinstance(x, nodes.Derivative)]
     losses.sort(key=lambda x: (is_data(x), not x.at))  # the first says at which point
     places = {(x.rows, losses[0].at if is_data(x) else x.at) for x in losses}
-    if len(places) != 1 or None in (formulas := [_formula(x) for x in bodies]):
+    if len(places) != 1 or None in (formulas := [formula_in_row(x) for x in bodies]):
         return None
     formula = function(*formulas)
     loss = replace(losses[0], function=Composite.of(formula))
@@ -245,8 +277,8 @@ def formula_of_loss(name: str | None) -> sp.Expr | None:
     return sp.Symbol(name) if name.rstrip("1234") in (*_KNOWN, *_RANKED) else None
 
 
-def _formula(node: Node) -> sp.Expr | None:
-    parts = [_formula(x) for x in node.children()]
+def formula_in_row(node: Node) -> sp.Expr | None:
+    parts = [formula_in_row(x) for x in node.children()]
     if None in parts:
         return None
     match node:
@@ -264,4 +296,6 @@ def _formula(node: Node) -> sp.Expr | None:
             return sp.Pow(parts[0], sp.Rational(exponent))
         case nodes.Function(name):
             return getattr(sp, name)(parts[0])
+        case Applied(formula):
+            return formula.xreplace(dict(zip(ARGUMENTS, parts, strict=False)))
     return None

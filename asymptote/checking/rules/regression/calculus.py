@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from asymptote.calculus import nodes
+from asymptote.calculus.language.gradients import variation
 from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import Estimate, delta
@@ -23,6 +24,7 @@ from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.reading.spellings import respelled
 from asymptote.checking.rules.arrays.brackets import array_of_rows
+from asymptote.checking.rules.definitions.bindings import body_of
 from asymptote.checking.rules.definitions.defined import defined
 from asymptote.checking.rules.derivatives import operators
 from asymptote.checking.rules.derivatives.differentiation import Differentiation
@@ -30,6 +32,7 @@ from asymptote.checking.rules.derivatives.operators import by_parameter
 from asymptote.checking.rules.estimators import optima
 from asymptote.checking.rules.inputs.points import accented_point, point
 from asymptote.checking.rules.inputs.variations import by_step
+from asymptote.checking.rules.regression.any_functions import has_any_function, take_as_criterion
 from asymptote.checking.rules.regression.given_arrays import GIVEN, name_of
 from asymptote.checking.rules.regression.row_derivatives import by_quantity, fraction
 from asymptote.checking.rules.regression.rows import mean_of
@@ -45,12 +48,14 @@ _UNCONSTRAINED = re.compile(
 )
 _OF_A_NUMBER = (Role.CUMULANT_FUNCTION, Role.LINK, Role.INVERSE_LINK, Role.VARIANCE_FUNCTION)
 _EACH_ROW, _MOVED = "i76", "V07"  # which no author has
+_NUDGE = sp.Symbol("nudge")
 
 
 def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     rows, ahead = rows_of_model(reader), deque(rest)
     sign = ahead.popleft() if symbol.name.lstrip("\\") == "arg" and ahead else symbol
-    inner = _at_minimum(reader, sign, ahead) if sign.name.endswith("min") else None
+    inner = _at_own_fit(reader, sign, ahead)
+    inner = inner or (_at_minimum(reader, sign, ahead) if sign.name.endswith("min") else None)
     if not inner or not (best := inner.point):
         return optima.optimum(reader, symbol, rest)
     rest.clear()
@@ -62,14 +67,10 @@ def optimum(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     return replace(value, origin=best)
 
 
-def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
-    """The reader at the fit or the target, if the items have the gradient of a positive multiple
-    of the sum of squares, or of its mean; or else at the least value of a quadratic."""
-    rows, inner = rows_of_model(reader), replace(reader, point=reader.context.target, implied=True)
-    if not items or NONLINEAR in reader.context.settings.regression:
-        return None
-    variable, constraint = _apart_from_constraint(sign.sub)
-    if not (match := _UNCONSTRAINED.fullmatch(text_in(variable))):
+def _with_variable(reader: Reader, script: Tokens, items: Items) -> Reader | None:
+    """The reader at the target, if the script names the coefficients by any letter."""
+    inner = replace(reader, point=reader.context.target, implied=True)
+    if not (items and (match := _UNCONSTRAINED.fullmatch(text_in(script)))):
         return None
     if match["first"] and not reader.may_be(Item(match["first"], ()), Role.PARAMETER):
         meaning = Meaning(Role.PARAMETER, is_coefficient=True)
@@ -77,6 +78,27 @@ def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
         again = respelled((term_of(items),), inner.table, reader.context.settings)
         items.clear()
         items += again[0].items
+    return inner
+
+
+def _at_own_fit(reader: Reader, sign: Item, items: Items) -> Reader | None:
+    """The reader at the fit, if the items are a total of the author's own function."""
+    inner = reader.context.roles & {Role.FUNCTION, Role.LOSS} and sign.name[-3:] in ("min", "max")
+    if not (inner and (inner := _with_variable(reader, sign.sub, items))):
+        return None
+    if not has_any_function(value := inner.product(deque(items)).whole()):
+        return None
+    take_as_criterion(reader, value, sign.name.endswith("max"))
+    return replace(inner, point=reader.sample.mle)
+
+
+def _at_minimum(reader: Reader, sign: Item, items: Items) -> Reader | None:
+    """The reader at the fit or the target, if the items have the gradient of a positive multiple
+    of the sum of squares, or of its mean; or else at the least value of a quadratic."""
+    rows, (variable, constraint) = rows_of_model(reader), _apart_from_constraint(sign.sub)
+    inner = _with_variable(reader, variable, items)
+    if not inner or NONLINEAR in reader.context.settings.regression:
+        return None
     # At the target the mean gradient is zero, so it is compared at another point.
     step = reader.context.vector("step")
     elsewhere = reader.sample.point(reader.context.target["r"] + step["r"])
@@ -161,6 +183,10 @@ def _within(reader: Reader, inverse: Reading, constraint: Tokens) -> Reading:
 
 def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """By the parameter, by the variance, or by a function of one row's predictor."""
+    if symbol.parts:
+        variables = term_of([_as_point(reader, x) for x in symbol.parts[1][0].items])
+        parts = symbol.parts[0], (variables, *symbol.parts[1][1:])
+        symbol = replace(symbol, parts=parts, whole=replace(symbol.whole, parts=parts))
     above, below = [part[0].items for part in symbol.parts] or [(), ()]
     if len(below) == 2 and reader.may_be(below[1], Role.DESIGN) and not above[0].sup:
         operand = list(above[1:]) or taken(rest)
@@ -170,6 +196,15 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         parts = (term_of([*above, rest.popleft()]),), symbol.parts[1]  # as in dF/dβ (z_i)
         symbol = replace(symbol, parts=parts, whole=replace(symbol.whole, parts=parts))
     return fraction(reader, symbol, rest) or operators.operator(reader, symbol, rest)
+
+
+def _as_point(reader: Reader, item: Item) -> Item:
+    """The block of the coefficients, if the item is only a name for that."""
+    symbol = reader.may_be(item, Role.DEFINED) and reader.symbol(item, [Role.DEFINED])
+    own = symbol and not symbol.sub and lone_item(body_of(reader, symbol.value))
+    if not (symbol and own and reader.may_be(own, Role.PARAMETER)):
+        return item
+    return replace(own, sup=symbol.sup, marks=symbol.marks)
 
 
 def _by_covariate(reader: Reader, operand: list[Item], variable: Item) -> Reading:
@@ -274,11 +309,32 @@ def _at_the_fit(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     return reader.entry(value, pieces(brackets.sub)) if brackets else value
 
 
+def _by_nudge(value: Reading, order: int) -> Reading:
+    def slope(node: nodes.Node) -> nodes.Node | None:
+        is_nudged = isinstance(node, nodes.Scalar) and node.value.has(_NUDGE)
+        return nodes.Scalar(node.value.diff(_NUDGE)) if is_nudged else None
+
+    def at_zero(node: nodes.Node) -> nodes.Node:
+        if isinstance(node, nodes.Scalar):
+            return nodes.Scalar(node.value.subs(_NUDGE, 0))
+        return node.with_children(at_zero)
+
+    node = value.statistic.node
+    for _ in range(order):
+        node = variation(node, slope) or nodes.Scalar(sp.S.Zero)
+    return Reading(replace(value.statistic, node=nodes.Sum((at_zero(node),))), value.shape)
+
+
 def _by_its_argument(reader: Reader, symbol: Symbol, rest: Items) -> Reading:
     brackets = rest.popleft()
     argument = replace(brackets, sup=(), marks="")
     function = replace(symbol.whole, marks=symbol.spelling.marks, sup=())
     value, variable = reader.product(deque([function, argument])), reader.factor(deque([argument]))
-    for _ in range(symbol.marks.count("'")):
+    if is_own := has_any_function(value):  # which may stand where nothing moves, as at an error
+        inner = replace(reader, values={**reader.values, _MOVED: Reading(_NUDGE)})
+        nudged = (*argument.parts[0], term_of([Item(_MOVED, argument.tokens)]))
+        value = inner.product(deque([function, replace(argument, parts=(nudged,))]))
+        value = _by_nudge(value, symbol.marks.count("'"))
+    for _ in range(symbol.marks.count("'") * (not is_own)):
         value = by_quantity(reader, value, variable.scalar("an argument"))
     return reader.decorated(reader.decorated(value, replace(symbol, marks="")), brackets)

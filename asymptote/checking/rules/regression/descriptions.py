@@ -16,6 +16,7 @@ from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import ROW, Axis, ShapeError
 from asymptote.checking.rules.estimators import descriptions
+from asymptote.checking.rules.regression import any_functions
 from asymptote.checking.rules.regression import given_arrays as given
 from asymptote.checking.rules.regression.rows import label_of, mean_of
 from asymptote.checking.rules.regression.scripts import (
@@ -145,6 +146,7 @@ def function_of_row(rule: Rule, reader: Reader, symbol: Symbol, rest: Items) -> 
 
 _OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     **{name: descriptions.OPERATORS[name] for name in ("limitof", "limitingvariance")},
+    "rootof": any_functions.root,
     "estimateof": _estimate,
     "samplemean": partial(_of_sample, False),
     "samplevariance": partial(_of_sample, True),

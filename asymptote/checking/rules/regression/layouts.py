@@ -69,12 +69,12 @@ def implied_words(context: Context, states_law: bool) -> list[str]:
 
 def _covariate_left_out(context: Context) -> str | None:
     """The j of X_{-j} beside β_j. That column is the second block, and the others the first."""
-    indices = {text_in(x.sub) for x in _with_role(context, *POINTS)} & set("jkl")
-    left_out = {deleted_in(x) for x in _with_role(context, Role.DESIGN) if x.name.isupper()}
+    indices = {text_in(x.sub) for x in with_role(context, *POINTS)} & set("jkl")
+    left_out = {deleted_in(x) for x in with_role(context, Role.DESIGN) if x.name.isupper()}
     return min((x for x in indices if x in left_out), default=None)
 
 
-def _with_role(context: Context, *roles: Role) -> list[Item]:
+def with_role(context: Context, *roles: Role) -> list[Item]:
     items = context.once("items and exponents", lambda: list(_with_exponents(context)))
     return [x for x in items if context.table.may_be(x, *roles)]
 
@@ -95,9 +95,9 @@ def has_blocks(context: Context) -> bool:
     """Whether X_1 and X_2 are groups of columns. With random rows, X_1 alone is the first row."""
 
     def found() -> bool:
-        designs = _with_role(context, Role.DESIGN)
+        designs = with_role(context, Role.DESIGN)
         numbered = [x for x in designs if pieces(x.sub)[:1] in (["1"], ["2"])]
-        hats = (x for x in _with_role(context, Role.HAT_MATRIX) if x.name.isupper())
+        hats = (x for x in with_role(context, Role.HAT_MATRIX) if x.name.isupper())
         projections = [x for x in hats if pieces(x.sub) in (["1"], ["2"], ["X1"], ["X2"])]
         numbered += projections
         numbered += [x for x in designs if _is_turned(x) and pieces(x.sub)[1:] in (["1"], ["2"])]
@@ -106,7 +106,7 @@ def has_blocks(context: Context) -> bool:
         if context.settings.is_numbered or any(x.name == r"\dots" for x in context.items):
             return False
         has_second = any("2" in pieces(x.sub) for x in numbered)
-        has_parts = any(pieces(x.sub) in (["1"], ["2"]) for x in _with_role(context, *POINTS))
+        has_parts = any(pieces(x.sub) in (["1"], ["2"]) for x in with_role(context, *POINTS))
         is_fixed = not context.sample.assumptions.iid
         is_matrix = any(x.name.isupper() for x in numbered) and is_fixed
         if is_matrix or projections or (numbered and (has_second or has_parts)):
@@ -132,18 +132,18 @@ def _estimates_variance(settings: Settings) -> bool:
 def _words_on_covariates(context: Context) -> list[str]:
     """With scalar covariates and numbered coefficients, as in β_0 + β_1 x_i."""
     settings = context.settings
-    designs, points = _with_role(context, Role.DESIGN), _with_role(context, *POINTS)
+    designs, points = with_role(context, Role.DESIGN), with_role(context, *POINTS)
     scripts = [pieces(x.sub)[:1] for x in points]
     numbers = {int(x[0]) for x in scripts if x and x[0].isdigit()}
     has_vectors = context.roles & (set(MATRICES) - {Role.INSTRUMENTS}) or any(
-        map(_is_turned, designs + points + _with_role(context, Role.INSTRUMENTS))
+        map(_is_turned, designs + points + with_role(context, Role.INSTRUMENTS))
     )
     has_sum = Role.SUM in context.roles and any(x and is_letter(x[0]) for x in scripts)
     if context.roles & {Role.INTERCEPT, Role.SLOPE}:
         return [SEPARATE_INTERCEPT if has_vectors or has_sum else SIMPLE]
     if has_blocks(context) and len(coefficient_letters(context.table)) == 2:
         return _chosen(context, "the second block", [[], [_ONE_COLUMN]], Doubt.SHAPE)
-    is_from_zero = any(pieces(x.sub)[1:] == ["=", "0"] for x in _with_role(context, Role.SUM))
+    is_from_zero = any(pieces(x.sub)[1:] == ["=", "0"] for x in with_role(context, Role.SUM))
     has_intercept = any(pieces(x.sub)[:1] == ["0"] and not _is_turned(x) for x in points)
     if has_sum and (has_intercept or is_from_zero):  # as in β_0 + Σ_j β_j x_ij
         return _chosen(context, "the model", [[FROM_ZERO], [SEPARATE_INTERCEPT], []], Doubt.SHAPE)
@@ -205,10 +205,10 @@ def _words_on_errors(context: Context) -> Iterator[str]:
     if not is_random and (ENDOGENOUS in words or _has_mean_of_covariates(context)):
         yield "iid"
         return
-    matrices = _with_role(context, Role.MATRIX, Role.SYMMETRIC, *COVARIANCES)
+    matrices = with_role(context, Role.MATRIX, Role.SYMMETRIC, *COVARIANCES)
     roles = {context.chosen(context.table.matches(x)[0][0], x).role for x in matrices}
     has_spreads = any(
-        not x.accents and set(pieces(x.sub)) & set("ijkt1") for x in _with_role(context, Role.SD)
+        not x.accents and set(pieces(x.sub)) & set("ijkt1") for x in with_role(context, Role.SD)
     )
     if roles & set(COVARIANCES) and not (is_random or HETEROSKEDASTIC in words):
         yield CORRELATED

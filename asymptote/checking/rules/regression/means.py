@@ -22,12 +22,13 @@ from asymptote.checking.rules.families.row_functions import MOST_PRIMES
 from asymptote.checking.rules.inputs.points import point
 from asymptote.checking.rules.likelihood_vocabulary import MATHEMATICS
 from asymptote.checking.rules.regression.given_arrays import given_weight
+from asymptote.checking.rules.regression.predictors import of_each_row
 from asymptote.checking.rules.regression.scripts import (
     BAR,
     HAT,
     VECTOR,
     Script,
-    mean_at_new_point,
+    new_point,
     one_row,
     point_argument,
     point_of_row,
@@ -36,7 +37,7 @@ from asymptote.checking.rules.regression.scripts import (
     vector_of,
     with_scripts,
 )
-from asymptote.checking.settings import TRIALS
+from asymptote.checking.settings import NONLINEAR, OFFSET, TRIALS
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -55,12 +56,22 @@ def row_function(reader: Reader, symbol: Symbol, rest: Items, name: str) -> Read
     given, script = point_argument(reader, Script.of(reader, symbol), rest)
     script, at = script.at_own_row(reader), point_of_row(reader, script, given)
     script = script._replace(symbol=replace(script.symbol, marks=script.symbol.marks.lstrip("*")))
-    if script.is_new_point and name in ("mean", "predictor"):
-        return with_scripts(reader, Reading(mean_at_new_point(reader, at)), script.symbol, rest)
+    if script.is_new_point and name in ("mean", "predictor", "linear"):
+        value = Reading((new_point(reader, "r") * at["r"]) ** 1)
+        if name == "mean" and not rows_of_model(reader).is_linear:
+            value = _mean_at(reader, value)
+        return with_scripts(reader, value, script.symbol, rest)
     rows = rows_of_model(reader)
     if name == "predictor":
         return vector_of(reader, script, rest, lambda one: rows.covariate(one, "r") * at["r"])
     return vector_of(reader, script, rest, lambda one: rows.function(name, one, at))
+
+
+def _mean_at(reader: Reader, predictor: Reading) -> Reading:
+    family = rows_of_model(reader).family
+    if not isinstance(family, DispersionFamily) or family.words & {OFFSET, TRIALS, NONLINEAR}:
+        raise NotationError(r"Expected a formula for this mean, such as g^{-1}(x_0^T\hat\beta).")
+    return of_each_row(reader, family.inverse_link.forward, predictor)
 
 
 def primes_of(item: Item) -> int:

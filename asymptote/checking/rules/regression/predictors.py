@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import compress
 from operator import not_
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import sympy as sp
 
@@ -19,7 +19,13 @@ from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.row_sums import unwrapped, without_renamings
 from asymptote.checking.reading.shapes import Axis, ShapeError
-from asymptote.checking.rules.families.row_functions import PREDICTOR, applied, is_covariate
+from asymptote.checking.rules.families.row_functions import (
+    ARGUMENTS,
+    PREDICTOR,
+    Applied,
+    applied,
+    is_covariate,
+)
 from asymptote.checking.rules.regression.rows import RegressionRows
 from asymptote.checking.rules.regression.scripts import rows_of_model
 from asymptote.errors import NotationError
@@ -118,6 +124,9 @@ def of_each_row(
         raise ShapeError("Expected a scalar, or a vector over the observations.")
     given = as_statistic(argument.plain("an argument")) ** 1
     node = linked(reader, without_renamings(given.node))
+    if not nodes.sources(node) - {0} and not given.free:  # as at a new point
+        applied_to = cast(Node, Applied(function(ARGUMENTS[0]), (node,)))
+        return Reading(Statistic(applied_to, reader.sample.population))
     has_means = any(isinstance(x, nodes.Cumulant) for x in nodes.walk(node))
     if (has_means and rows_of_model(reader).is_random) or not (found := applied(function, node)):
         raise NotationError(

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import TypeAlias
 
 import sympy as sp
@@ -38,9 +39,14 @@ from asymptote.checking.rules.families.row_functions import (
     formula_of_loss,
     is_data,
     is_fixed,
+    points_in,
 )
 from asymptote.checking.rules.regression.given_arrays import RowMatrixFunction
-from asymptote.checking.rules.regression.predictors import linked, without_predictors
+from asymptote.checking.rules.regression.predictors import (
+    has_coefficients,
+    linked,
+    without_predictors,
+)
 from asymptote.checking.rules.regression.scripts import rows_of_model
 from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol
@@ -52,11 +58,12 @@ from asymptote.regression.least_squares.linear_model import SIGMA
 _Slope: TypeAlias = Callable[[Node], Node | None]
 
 _HIGHEST_ORDER = 4
+_ALONG = "V08"
 _NAMED_BELOW = (Role.MEANS, Role.PREDICTOR, Role.NATURAL, Role.SD, Role.DISPERSION)
 _VARIABLES = (
     Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
     Role.DIMENSION, Role.NATURAL, Role.CHANCES, Role.SD, Role.DISPERSION, Role.DISPERSION_FUNCTION,
-    Role.VALUE,
+    Role.VALUE, Role.RESIDUALS,
 )  # fmt: skip
 
 
@@ -165,9 +172,12 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
     value, by = (as_statistic(x.plain("a function")) ** 1 for x in (operand, variable))
     by = replace(by, node=linked(reader, without_renamings(by.node)))
     leaves = _moving_parts(by.node)
-    if not leaves and not variable.shape.rank:
+    is_partial = has_coefficients(by.node)
+    if not (leaves or is_partial or variable.shape.rank):
         return Reading(_ratio(reader, value, by, _by_dispersion(reader, value.node)), operand.shape)
     places = {(x.rows[0].selector, x.at) for x in leaves}
+    if is_partial:
+        places = set(product(nodes.sources(by.node) - {0}, points_in(by.node)))
     label, at = places.pop() if len(places) == 1 else (None, None)
     if not isinstance(label, Label) or variable.shape.axes not in ((), (Axis.OBSERVATIONS,)):
         raise NotationError("Expected a derivative by a function of one row, at one point.")
@@ -175,13 +185,15 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
         label = Label(-40 - reader.depth)
         by = replace(by, node=without_renamings(by.node, {ROW.label: label}))
     value = replace(value, node=linked(reader, without_renamings(value.node)))
-    points = {x.at for x in _moving_parts(value.node)}
+    points = {x.at for x in _moving_parts(value.node) if not is_partial}
     if points and at not in points:  # as in ∂μ̂_i/∂η_i, which is taken at the fit
         if len(points) > 1:
             raise NotationError("At which point is this taken? Expected one function of a point.")
         at, named = points.pop(), at
         by = replace(by, node=moved(by.node, named, at))
-    found = _ratio(reader, value, by, partial(_by_predictor, reader, label, at))
+    slope = partial(_by_predictor, reader, label, at)
+    slope = partial(_by_one_predictor, reader, by.node, label, at) if is_partial else slope
+    found = _ratio(reader, value, by, slope)
     if not isinstance(rows_of_model(reader).family, DispersionFamily):
         found = replace(found, node=without_predictors(reader, found.node))
     found = replace(found, population=reader.sample.population)
@@ -270,6 +282,33 @@ def _by_predictor(reader: Reader, label: Label, at: Fit | None, node: Node) -> N
         node, rows=own, function=Composite.of(BY_PREDICTOR(formula_of_loss(node.function)))
     )
     return nodes.Product((slope, *same))
+
+
+def _by_one_predictor(
+    reader: Reader, predictor: Node, label: Label, at: Fit | None, node: Node
+) -> Node | None:
+    """Of several, as x_{1i}'β_1 is. The coefficients move along its gradient, in its row alone."""
+
+    def is_scalar(part: Node) -> bool:
+        return at in points_in(part) and not part.free_letters() and bool(nodes.sources(part) - {0})
+
+    def along(part: Node) -> Node | None:
+        if not isinstance(part, nodes.Coordinate | nodes.Derivative) or at not in points_in(part):
+            return None
+        letters = (*part.letters, _ALONG)
+        is_point = isinstance(part, nodes.Coordinate)
+        return nodes.Identity(letters) if is_point else replace(part, letters=letters)
+
+    require_no_mean(reader, node)
+    inner = [any(map(is_scalar, nodes.walk(x))) for x in node.children() if at in points_in(x)]
+    if all(inner) if any(inner) else not is_scalar(node):
+        return None
+    rows = [x for x in nodes.sources(node) if isinstance(x, Label)]
+    slopes = [variation(x, along) for x in (node, predictor)]
+    if len(rows) != 1 or any(inner) or not all(slopes):
+        raise NotationError("Expected the coefficients only in predictors, for this derivative.")
+    same = [nodes.Membership(rows[0], label)] * (rows[0] != label)
+    return nodes.Sum((nodes.Product((*(nodes.Sum((x,)) for x in slopes if x), *same)),))
 
 
 def _is_given(leaf: nodes.Derivative) -> bool:

@@ -22,7 +22,7 @@ from asymptote.checking.rules.inputs.calls import BARE_ROW
 from asymptote.checking.rules.inputs.points import point
 from asymptote.checking.rules.regression.rows import RegressionRows
 from asymptote.checking.symbols.meanings import POINTS, Role
-from asymptote.checking.symbols.table import Entry, Provenance, Symbol
+from asymptote.checking.symbols.table import Entry, Provenance, Symbol, SymbolTable
 from asymptote.errors import NotationError
 
 HAT, BAR, TILDE = r"\hat", r"\bar", r"\tilde"
@@ -122,8 +122,12 @@ def has_new_point(reader: Reader, response: Symbol) -> bool:
 
 def _is_new_point(reader: Reader, item: Item) -> bool:
     is_declared = any(is_new_point_declared(reader, x) for x, _ in reader.table.matches(item)[:1])
+    return is_declared or is_new_row(reader, item)
+
+
+def is_new_row(table: SymbolTable | Reader, item: Item) -> bool:
     is_labelled = text_in(item.sub or item.sup) in _NEW_LABELS or "*" in item.marks
-    return is_declared or (is_labelled and reader.may_be(item, Role.DESIGN))
+    return is_labelled and table.may_be(item, Role.DESIGN)
 
 
 def is_row_vector(reader: Reader) -> bool:
