@@ -43,6 +43,8 @@ def _observed_in(item: Item, table: SymbolTable) -> list[str]:
     marked = re.findall(r"(?<=[(-])[ijk]|[ijk](?=;|\\in|\\notin)", f"{below} {above}")
     is_lone = below == "1" or (is_letter(below) and below[0] not in "qw")
     is_lone &= not table.may_be(Item(below, ()), Role.SIZE)
+    if re.fullmatch("[12],?[int]", below) and table.may_be(item, Role.DESIGN):  # a block's row
+        marked += [below[-1]] * (not table.may_be(Item(below[-1], ()), Role.SIZE))
     has_rows = below in tuple("ijkt") and any(
         x.meanings[0].has_rows for x, _ in table.matches(item)
     )

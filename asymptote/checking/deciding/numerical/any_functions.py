@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from flint import fmpq, fmpq_poly
 
 from asymptote.algebra.terms import Label
-from asymptote.checking.deciding.numerical.arrays import NamedArray, NoValueError, scalar
+from asymptote.checking.deciding.numerical.arrays import NamedArray, NoValueError, scalar, shortened
 from asymptote.checking.deciding.numerical.regressions import RandomRegression
 from asymptote.checking.rules.families.curves import DEGREE
 
@@ -67,4 +67,6 @@ def any_function_at(
 
 
 def _by_horner(polynomial: Any, argument: Any) -> Any:
+    if isinstance(argument, fmpq):
+        return shortened(polynomial(argument))
     return reduce(lambda value, x: value * argument + x, reversed(polynomial.coeffs()), fmpq(0))

@@ -119,8 +119,7 @@ class RowFunctions:
         regression = self._regression
         return self.of_means(regression.inverse_link, regression.target) + regression.missed
 
-    @cached_property
-    def _tuning(self) -> Tuning:
+    def tuning(self) -> Tuning:
         """Such that in each row the mean of any criterion has its maximum at the target."""
         regression, family, row = self._regression, self._regression.model.family, Label(0)
         if not isinstance(family, DispersionFamily) or family.criterion is None:
@@ -182,7 +181,7 @@ class RowFunctions:
         @cache
         def symbol_value(symbol: Any) -> Any:
             if isinstance(symbol, type):
-                own = tuning or self._tuning
+                own = tuning or _tuning_in(self._regression)
                 return partial(any_function_at, self._regression, symbol, own, label)
             if symbol == y:
                 return response
@@ -201,6 +200,11 @@ class RowFunctions:
             return scalar(self._regression.constant(symbol))
 
         return symbol_value
+
+
+@lru_cache(maxsize=64)
+def _tuning_in(regression: RandomRegression) -> Tuning:
+    return RowFunctions(regression, nodes.Sum(())).tuning()
 
 
 @lru_cache(maxsize=256)

@@ -257,6 +257,11 @@ def of_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     return reader.decorated(reader.decorated(value, outside), symbol)
 
 
+def row_letters(reader: Reader) -> set[str]:
+    """Those that usually count the observations."""
+    return set("ik" if reader.may_be(Item("n", ()), Role.SIZE) else "ikn")
+
+
 def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """diag of a vector, of its entries or of its entry i; or of a matrix, its diagonal part."""
     if not symbol.is_bare:
@@ -265,7 +270,8 @@ def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         raise NotationError("Expected its argument in brackets.")
     given = rest.popleft()
     free = Letters.of(given.parts[:1], reader.table).free - reader.bound.keys()
-    letters = {x for x in free if x in "ijk"} if not given.separators else set()
+    letters = set() if given.separators else free & row_letters(reader) - set("ik")
+    letters = letters or {x for x in free if x in "ijk" and not given.separators}
     if len(letters) == 1:
         inner = reader.binding(dict.fromkeys(letters, reader.context.observation(reader.binders)))
         inside = array_of_rows(inner, inner.sum(given.parts[0]), *letters)

@@ -303,15 +303,19 @@ def _within(
     table, body = _table_of(reader, definition), body_of(reader, definition)
     size = _size(reader, values.pop("m")) if "m" in values else reader.size
     # Of the enclosing sums, the body sees the subsets, and the observations that it leaves free.
+    # So do the definitions within it, if it has no use of its own for the letter.
     letters = Letters.of([body], table)
-    seen = {x for x in reader.bound if x[0] == "q" or x in letters.observed & letters.free}
+    own = {x.name for x in items_within(body)} | letters.indices | letters.free
+    own -= letters.observed & letters.free
+    seen = {x for x in reader.bound if x[0] == "q" or x not in own}
+    passed = {x: y for x, y in reader.letters.items() if x in letters.observed & letters.free}
     inner = replace(
         inner,
         table=SymbolTable(scope.entries, table) if scope.entries else table,
         size=size,
         bound={name: reader.bound[name] for name in seen - values.keys()} | scope.bound,
         active=(*reader.active, definition),
-        letters={x: Actual(value[0], reader) for x, value in values.items()} | scope.letters,
+        letters=passed | {x: Actual(y[0], reader) for x, y in values.items()} | scope.letters,
         data=scope.sample or reader.data,
         fitted=scope.sample or reader.fitted,
         one=scope.one or reader.one,

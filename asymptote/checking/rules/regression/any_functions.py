@@ -105,7 +105,7 @@ def _at(reader: Reader, symbol: Symbol, values: Sequence[Reading]) -> Reading:
     formula = any_function(str(symbol.value), orders)(*ARGUMENTS[: len(orders)])
     value = Statistic(cast(Node, Applied(formula, tuple(arguments))), reader.sample.population)
     left = replace(symbol, marks=symbol.marks.replace("'", ""), sup=symbol.sup * (not is_ordinal))
-    return reader.decorated(Reading(value, Shape(*shapes)), left)
+    return reader.decorated(Reading(value, Shape(next(iter(shapes), ()))), left)
 
 
 def _require_no_part_of_model(reader: Reader, symbol: Symbol, arguments: Node) -> None:

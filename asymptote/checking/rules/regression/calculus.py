@@ -83,8 +83,8 @@ def _with_variable(reader: Reader, script: Tokens, items: Items) -> Reader | Non
 
 def _at_own_fit(reader: Reader, sign: Item, items: Items) -> Reader | None:
     """The reader at the fit, if the items are a total of the author's own function."""
-    inner = reader.context.roles & {Role.FUNCTION, Role.LOSS} and sign.name[-3:] in ("min", "max")
-    if not (inner and (inner := _with_variable(reader, sign.sub, items))):
+    is_own = reader.context.roles & {Role.FUNCTION, Role.LOSS} and sign.name[-3:] in ("min", "max")
+    if not (is_own and (inner := _with_variable(reader, sign.sub, items))):
         return None
     if not has_any_function(value := inner.product(deque(items)).whole()):
         return None
@@ -311,8 +311,8 @@ def _at_the_fit(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
 def _by_nudge(value: Reading, order: int) -> Reading:
     def slope(node: nodes.Node) -> nodes.Node | None:
-        is_nudged = isinstance(node, nodes.Scalar) and node.value.has(_NUDGE)
-        return nodes.Scalar(node.value.diff(_NUDGE)) if is_nudged else None
+        own = node.value.diff(_NUDGE) if isinstance(node, nodes.Scalar) else 0
+        return nodes.Scalar(own) if own != 0 else None
 
     def at_zero(node: nodes.Node) -> nodes.Node:
         if isinstance(node, nodes.Scalar):

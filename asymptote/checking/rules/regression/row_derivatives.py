@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -175,7 +175,7 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
     is_partial = has_coefficients(by.node)
     if not (leaves or is_partial or variable.shape.rank):
         return Reading(_ratio(reader, value, by, _by_dispersion(reader, value.node)), operand.shape)
-    places = {(x.rows[0].selector, x.at) for x in leaves}
+    places: set[tuple[Any, Any]] = {(x.rows[0].selector, x.at) for x in leaves}
     if is_partial:
         places = set(product(nodes.sources(by.node) - {0}, points_in(by.node)))
     label, at = places.pop() if len(places) == 1 else (None, None)

@@ -65,7 +65,9 @@ def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if listed and not reader.may_be(Item(listed[1], ()), Role.SIZE):
         if reader.upper_limit(listed[1]) != number_of_coefficients(reader):
             raise NotationError(f"Expected a list over all the coefficients, not to {listed[1]}.")
-    elif given.separators or Letters.of(given.parts, reader.table).free & set("ik"):
+    elif given.separators or Letters.of(given.parts, reader.table).free & brackets.row_letters(
+        reader
+    ):
         return brackets.diagonal(reader, symbol, rest)
     elif "j" in Letters.of(given.parts, reader.table).free - reader.context.letters.observed:
         listed, letter = (given.parts[0], ""), "j"

@@ -1,0 +1,60 @@
+"""An author's own function in a regression, and the fit by it, each with a planted fault."""
+
+import pytest
+
+from asymptote import check
+from asymptote.errors import ReadingError
+
+_LOSS = r"\rho be a function; \psi(t) = \rho'(t); L(\beta) = \sum_i \rho(y_i - x_i^T\beta)"
+_FIT = (
+    r"\rho be a function; \psi(t) = \rho'(t); r_i = y_i - x_i^T\hat\beta;"
+    r"\hat\beta = \arg\min_b \sum_i \rho(y_i - x_i^T b); W = \mathrm{diag}(\psi(r_i)/r_i)"
+)
+_ROOT = r"\psi be a function; \hat\beta be the root of X^T \psi(y - X\hat\beta) = 0"
+_TWO = r"f be a function; u = x_{1i}^T\beta_1; v = x_{2i}^T\beta_2; F = f(u, v, y_i)"
+
+_CLAIMS = [
+    ("least squares", _LOSS, r"\nabla^2 L(\beta) = X^T \mathrm{diag}(\rho''(y - X\beta)) X",
+     ("''", "'")),
+    ("least squares", "f be a function",
+     r"\nabla_\beta \sum_i f_i(x_i^T\beta) = \sum_i f_i'(x_i^T\beta) x_i", ("f_i'", "f_j'")),
+    ("least squares, d_interest = 1", _TWO,
+     r"\sum_i \frac{\partial F}{\partial\beta_1} = \sum_i \frac{\partial F}{\partial u} x_{1i}",
+     ("partial u", "partial v")),
+    ("least squares", _FIT, r"\hat\beta = (X^TWX)^{-1} X^TWy", ("X^TWy", "X^Ty")),
+    ("least squares", _ROOT,
+     r"\hat\beta - \beta = (X^TX)^{-1} X^T \psi(\varepsilon) / E\psi'(\varepsilon_1) + O_p(1/n)",
+     (r"E\psi'(\varepsilon_1)", r"\psi'(0)")),
+    ("glm", "", r"\nabla_\beta h(x_0^T\beta) = h'(x_0^T\beta) x_0", ("h'", "h")),
+    ("poisson", "", r"\log\hat\mu_0 = x_0^T\hat\beta", (r"\log", "")),
+]  # fmt: skip
+
+
+def _verdict(model, lets, claim):
+    lines = (f"% asymptote let {x.strip()}" for x in lets.split(";") if x.strip())
+    return check(claim, f"model = {model}", definitions="\n".join(lines))
+
+
+@pytest.mark.parametrize(("model", "lets", "claim", "fault"), _CLAIMS)
+def test_a_standard_step_holds_and_its_fault_does_not(model, lets, claim, fault):
+    assert fault[0] in claim
+    assert _verdict(model, lets, claim).status == "holds"
+    assert _verdict(model, lets, claim.replace(*fault, 1)).status == "false"
+
+
+def test_no_one_dispersion_function_stands_for_all():
+    assert _verdict("glm", "", r"a''''(\phi) = 0").status == "false"
+
+
+@pytest.mark.parametrize(
+    ("model", "lets", "claim", "advice"),
+    [
+        ("least squares", _LOSS, r"X^T \rho'(y - X\hat\beta) = 0", "Which fit"),
+        ("least squares", _FIT.replace(r"\hat\beta =", "c ="), r"c = \hat\beta", "Which fit"),
+        ("logistic", "F be a function", r"\mu_i = F(x_i^T\beta)", "the inverse link"),
+        ("least squares", _ROOT.replace("X^T", "X^TXX^T"), r"\hat\beta = \beta", "times x_i"),
+    ],
+)
+def test_a_refusal_names_its_cure(model, lets, claim, advice):
+    with pytest.raises(ReadingError, match=advice):
+        _verdict(model, lets, claim)
