@@ -94,6 +94,8 @@ class Lets:
         definitions = [*map(self.retyped, self._plain.definitions), *named]
         if labels := frozenset(x.symbol.name for x in declarations if x.meaning.role in PARTS):
             definitions = [replace(x, labels=labels) for x in definitions]
+        for letter in (x.symbol.name for x in declarations if x.meaning.role is Role.PARAMETER):
+            definitions = [x.with_point_below(letter) for x in definitions]
         if sizes := [x.symbol.name for x in declarations if x.meaning.role is Role.SIZE]:
             size = "n" if "n" in sizes else sizes[0]
             definitions = [replace(x, size=size) for x in definitions]

@@ -18,6 +18,8 @@ DENSITIES = [
     ("iid", LETS, rf"\int L(\theta) d\theta = \int \exp\{{\ell(\hat\theta) - {SQUARE} / <2|4> + \cdots\}} d\theta"),
     ("iid", LETS, rf"\int (\theta - \hat\theta)(\theta - \hat\theta)^T e^{{-{SQUARE}/2}} d\theta = <|2> {VOLUME} j(\hat\theta)^{{-1}}"),
     ("iid", FREE, rf"p(\theta \mid y) \propto e^{{-{SQUARE}/2}} \{{1 + O_p(n^{{-<1/2|1>}})\}}"),
+    ("iid", LETS, r"E_{p(\theta \mid y)}[\theta] = <\hat\theta|\theta_0> + O_p(1/n)"),
+    ("iid", [r"\beta be the parameter", r"H_\beta = -\nabla^2 \ell(\beta)"], r"\int e^{\ell(\beta)} d\beta \approx e^{\ell(\hat\beta)} (2\pi)^{d/2} \det(H_{\hat\beta})^{<-|>1/2}"),
     ("d = 1", LETS[:1], r"\int e^{n h(\theta)} d\theta \approx e^{n h(\hat\theta)} \sqrt{\frac{2\pi}{-n h''(\hat\theta)}} \{1 + \frac{h''''(\hat\theta)}{<8|4> n h''(\hat\theta)^2} - \frac{5 h'''(\hat\theta)^2}{24 n h''(\hat\theta)^3}\}"),
     ("iid, d = 1", LETS, r"P(\theta \le \hat\theta + x j(\hat\theta)^{-1/2} \mid y) = \Phi(x) + O_p(n^{-<1/2|1>})"),
 ]  # fmt: skip
@@ -41,7 +43,8 @@ LIMIT = [r"\sqrt{n}(T_n - \theta) \to N(0, V)", r"\hat V be a consistent estimat
 ESTIMATORS = [
     ("", ANY, r"E \Vert T - \theta \Vert^2 = \mathrm{tr}(\mathrm{var}(T)) <+|-> \Vert E(T) - \theta \Vert^2"),
     ("d = 1", [r"T be an unbiased estimator of \theta"], r"E[(T - \theta)^2] = <|2> \mathrm{var}(T)"),
-    ("iid", LIMIT, r"n (T_n - \theta)^T \hat V^{<-|>1} (T_n - \theta) \to \chi^2_d"),
+    ("iid", [*LIMIT, "R be the restriction matrix", "q be the number of restrictions"], r"n (R T_n - R \theta)^T (R \hat V^{<1|-1>} R^T)^{-1} (R T_n - R \theta) \to \chi^2_q"),
+    (RIGHT, [r"\vartheta be the target", r"\eta be any point", DATA[0], r"M(\eta, \vartheta) = E \log f(X; \eta)"], r"M(\eta, \vartheta) = E \log f(X; <\eta|\vartheta>)"),
 ]  # fmt: skip
 
 
@@ -62,6 +65,13 @@ def test_what_is_not_known_is_not_assumed(lets, latex, reason):
     verdict = judged("iid, d = 1", lets, latex, 1)
     assert verdict.status == "undecided"
     assert reason in verdict.reason
+
+
+def test_a_vector_function_is_shown_by_its_own_name():
+    claim = r"g(\hat\theta) = g(\theta) + O_p(1/n)"
+    verdict = judged("iid", ["g be a smooth vector function"], claim, 1)
+    assert r"\nabla g(\theta)" in verdict.difference
+    assert "gleft" not in str(verdict)
 
 
 def test_a_penalised_fit_has_a_size():

@@ -171,12 +171,22 @@ def _further(
             sp.diff(model.loglik, x) + twist * int(x == last) for x in model.params
         ]
     vectors = values_of_vectors(statistic, len(model.params))
-    notes = in_words({x: y for x, y in functions.items() if x != CURVE.name} | vectors)
+    shown = {x: y for x, y in functions.items() if x != CURVE.name} | vectors
+    for name in (x.removesuffix("left") for x in sorted(smooth) if x.endswith("left")):
+        at = dict(zip(model.params, _target(len(model.params), rich), strict=True))
+        matrix = sp.hessian(shown.pop(name + "left"), model.params).subs(at)
+        slope = sp.Matrix([functions[name]]).jacobian(model.params).T
+        shown[name] = list(matrix * slope)
+    notes = in_words(shown)
     options: dict[str, Any] = {"functions": functions} if functions else {}
     options |= {"values": vectors} if vectors else {}
     if needs_interest(statistic):
         return options | {"interest": [first]}, f"{notes}; {first} is of interest"
     return options, notes
+
+
+def _target(dim: int, rich: int) -> list[sp.Expr]:
+    return [sp.Integer(k + 2) * rich for k in range(dim)]
 
 
 @cache
@@ -186,7 +196,7 @@ def case_of(assumptions: Assumptions, dim: int, rich: int, total: int) -> tuple[
     from asymptote.models.model import Model
 
     params = list(_PARAMETERS[:dim])
-    target = [sp.Integer(k + 2) * rich for k in range(dim)]
+    target = _target(dim, rich)
     draw = Random(dim).choice
     steps = [param - value for param, value in zip(params, target, strict=True)]
     mixed = [sum(draw([-1, 1, 2]) * step for step in steps) for _ in range(1 + rich)]

@@ -1,10 +1,9 @@
 """Claims about a free point that stays away from the target, as in a law of large numbers.
 
-A free point is the target plus h/√n, where both sides of such a claim may well tend to 0. So the
-step is marked with a factor t, and t = √n turns the series in 1/√n into Taylor's about the target.
+A free point is the target plus h/√n, where both sides of such a claim may well tend to 0. With
+√n h in the place of h, the series in 1/√n turns into Taylor's about the target.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -13,19 +12,18 @@ from math import inf
 
 import sympy as sp
 
-from asymptote.algebra.coefficients import from_sympy, n, to_sympy
+from asymptote.algebra.coefficients import n
 from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.algebra.orders import Rate
-from asymptote.algebra.polynomials import Monomial, Polynomial
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import APPROXIMATES, Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.rates import StatedRemainder, is_covered, rates_of
+from asymptote.checking.reading.sizes import by_power_of_steps
 from asymptote.errors import AsymptoteError
 
-_STEP = sp.Symbol("t0", positive=True)
 # The square of a norm needs six powers of the step to tell a divergence from its reverse.
 _POWERS = 6
 _NEAR = "The free point was taken within O(n^{-1/2}) of the target."
@@ -51,23 +49,21 @@ def for_a_fixed_point(decision: Decision, chain: Chain, link: int, claim: Claim)
     if not bounds or claim.has_law:
         return near
 
-    def within(reach: sp.Expr) -> Claim:
-        return replace(chain, reach=reach).claims(settings)[link]
-
     order = _order_of(bounds)
     if decision.status != "holds":
         # Near the target, the noise in a mean is as large as its limit.
         with suppress(AsymptoteError):
-            if claim.relation == APPROXIMATES and _is_close(within(_STEP / sp.sqrt(n)), order):
+            if claim.relation == APPROXIMATES and _is_close(claim, order):
                 return Decision("holds", reason=_FIXED)
         return decision
-    marked = within(_STEP / sp.sqrt(n))
-    moving = (rate for x in marked.shown for power, rate in _rates(marked, x, order) if power)
+    moving = (rate for x in claim.shown for power, rate in _rates(claim, x, order) if power)
     if not is_covered(moving, bounds, PROPORTIONAL):
         return near
-    covered = _first_power_covered(claim.bounds, within(1 / n).bounds)
+    covered = _first_power_covered(
+        claim.bounds, replace(chain, reach=1 / n).claims(settings)[link].bounds
+    )
     for depth in _depths(order):
-        rates = _fixed_rates(marked, marked.difference, depth, covered)
+        rates = _fixed_rates(claim, claim.difference, depth, covered)
         if not is_covered(rates, bounds, PROPORTIONAL):
             return Decision("undecided", reason=_VACUOUS)
     return replace(decision, reason=_FIXED)
@@ -104,14 +100,8 @@ def _is_close(claim: Claim, order: Fraction) -> bool:
 def _rates(claim: Claim, statistic: Statistic, order: Fraction) -> Iterator[tuple[int, Rate]]:
     """The size of each term near the target, with its power of the step."""
     terms = claim.theory.terms(statistic, order)
-    by_power: dict[int, list[Monomial]] = defaultdict(list)
-    for term, value in terms.polynomial:
-        for part, factor in sp.collect(sp.expand(to_sympy(value)), _STEP, evaluate=False).items():
-            by_power[int(part.as_coeff_exponent(_STEP)[1])].append(
-                (term, from_sympy(sp.cancel(factor)))
-            )
-    for power, monomials in by_power.items():
-        yield from ((power, x) for x in terms.with_polynomial(Polynomial.collect(monomials)).rates)
+    for power, part in by_power_of_steps(terms.polynomial, claim.context.steps).items():
+        yield from ((power, x) for x in terms.with_polynomial(part).rates)
 
 
 def _fixed_rates(

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -161,6 +162,10 @@ class Phrasebook:
             )
             arguments = f"({', '.join(given)})" * bool(definition.arguments)
             found.append(self.phrase(written(definition.symbol.tokens) + arguments))
+        # A vector function is held as two factors, which only its own name can join.
+        points = self.symbols(Role.TARGET, Role.PARAMETER)
+        for name, at in product(self.symbols(Role.VECTOR_FUNCTION), points):
+            found += map(self.phrase, [f"{name}({at})", rf"\nabla {name}({at})"])
         return list(filter(None, found))
 
     def typed(self, latex: str) -> list[Phrase]:

@@ -24,7 +24,10 @@ from asymptote.checking.rates import StatedRemainder, is_covered, range_in_words
 from asymptote.checking.reading.choices import Choices, Doubt
 from asymptote.checking.rules.likelihood.nuisance import has_own_coordinates
 from asymptote.checking.settings import Settings
+from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import AsymptoteError, LimitError, ReadingError
+
+_WITH_MATRICES = {Role.VECTOR_FUNCTION, Role.MATRIX, Role.SYMMETRIC}
 
 
 def as_shown(comparison: Comparison) -> Comparison:
@@ -33,7 +36,8 @@ def as_shown(comparison: Comparison) -> Comparison:
     def length(each: Comparison) -> float:
         return len(in_notation(each.claim, _excess(each, each.terms))) / (1 + each.observed)
 
-    if comparison.logarithms:
+    # About the fit, a constant matrix would be shown as a series.
+    if comparison.logarithms or comparison.claim.context.roles & _WITH_MATRICES:
         return comparison
     if comparison.order is not None and (observed := about_the_fit(comparison.claim)):
         return min(observed, comparison, key=length)

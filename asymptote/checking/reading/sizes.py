@@ -93,12 +93,10 @@ def growing_part(value: Statistic, steps: Collection[str] = ()) -> Statistic | N
     """
     whole = expand(value**1, order=Fraction(bool(steps), 2))
     by_size: dict[tuple[Fraction, int], list[Monomial]] = defaultdict(list)
-    for monomial in whole.polynomial:
-        count = sum(isinstance(x, NamedVector) and x.name in steps for x in monomial[0].kinds)
-        size = max(
-            x.rate.at(PROPORTIONAL) for x in polynomial_orders(Polynomial.collect([monomial]))
-        )
-        by_size[size + Fraction(count, 2), -count].append(monomial)
+    for count, part in by_power_of_steps(whole.polynomial, steps).items():
+        for monomial in part:
+            size = max(polynomial_orders(Polynomial.collect([monomial]))).rate.at(PROPORTIONAL)
+            by_size[size + Fraction(count, 2), -count].append(monomial)
     if not by_size or (largest := max(by_size))[0] < 0:
         return None
     leading, given = Polynomial.collect(by_size[largest]), value.assumptions
@@ -108,6 +106,14 @@ def growing_part(value: Statistic, steps: Collection[str] = ()) -> Statistic | N
         dimensions = sp.S(given.dim or d), (given.dim or d) - sp.S(given.dim_interest or d_interest)
         leading = logarithmic_slopes(leading, PROPORTIONAL, dimensions)
     return replace(whole, polynomial=leading).formula ** 1 if leading else None
+
+
+def by_power_of_steps(polynomial: Polynomial, steps: Collection[str]) -> dict[int, Polynomial]:
+    found: dict[int, list[Monomial]] = defaultdict(list)
+    for term, value in polynomial:
+        count = sum(isinstance(x, NamedVector) and x.name in steps for x in term.kinds)
+        found[count].append((term, value))
+    return {count: Polynomial.collect(part) for count, part in found.items()}
 
 
 def size_of_exponential(exponent: Statistic) -> list[StatedRemainder]:

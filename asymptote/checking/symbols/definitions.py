@@ -102,6 +102,12 @@ class Definition:
             return cls(replace(symbol, sub=()), arguments, right, source, has_point_below=True)
         return cls(symbol, arguments, right, source)
 
+    def with_point_below(self, parameter: str) -> "Definition":
+        """In H_β = ∇²f(β), an author's own letter for the parameter is an argument too."""
+        is_below = spelled(self.symbol.sub) == parameter and f"({parameter})" in spelled(self.right)
+        plain = replace(self.symbol, sub=())
+        return replace(self, symbol=plain, has_point_below=True) if is_below else self
+
     @property
     def left(self) -> list[Item]:
         """The symbol, and the brackets that hold its arguments."""

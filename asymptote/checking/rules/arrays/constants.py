@@ -74,7 +74,7 @@ def constant_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | No
         return None
     value = _symmetric(reader, symbol.value)
     if symbol.role is Role.MATRIX:
-        value = (_symmetric(reader, symbol.value + "left") * value).whole()
+        value = (_symmetric(reader, symbol.value + "factor") * value).whole()
     return reader.entry(reader.decorated(_sized(reader, symbol, value), symbol), pieces(symbol.sub))
 
 

@@ -81,10 +81,10 @@ def expectation(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     if "=" in pieces(brackets.sub):  # as in E[...]_{θ = θ̂}
         whole = in_brackets([symbol.whole, replace(brackets, sub=())])
         return evaluated(reader, replace(whole, sub=brackets.sub))
-    if mixed := _under_a_mixture(reader, symbol, brackets):
-        return reader.decorated(reader.decorated(mixed, brackets), symbol)
     if observed := data_of_posterior(reader, symbol):
         symbol = replace(symbol, sub=())
+    elif mixed := _under_a_mixture(reader, symbol, brackets):
+        return reader.decorated(reader.decorated(mixed, brackets), symbol)
     elif posterior := posterior_below(reader, symbol):
         if symbol.role is not Role.MEAN or brackets.separators:
             raise NotationError(

@@ -239,7 +239,7 @@ class Binding:
         """An estimator, which has a hat or a capital, is averaged by a mean in the body. Any other
         point is held fixed there, unless the mean is of the point itself."""
         reader = self._reader
-        if reader.context.table.may_be(name, Role.PARAMETER):
+        if reader.context.table.may_be(name, Role.PARAMETER) and not self.point:
             self.point = at
         else:
             is_fixed = not (name.accents or name.name.isupper() or self._is_averaged(name))

@@ -6,13 +6,13 @@ index (of a point, an inverse or R's rows) to a lower one (of a derivative or R'
 same space, and if terms that are added agree. R i^{-1} R' passes, and R R' does not.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from asymptote.algebra.coefficients import n
 from asymptote.calculus import nodes
-from asymptote.calculus.kinds import INTEREST
+from asymptote.calculus.kinds import ESTIMATING, INTEREST
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import tensor
 from asymptote.checking.reading.readings import Reading
@@ -55,8 +55,9 @@ _POINT, _RESTRICTION = _IndexType("parameters"), _IndexType("restrictions")
 class _IndexTypes:
     """Finds the type of each index in a tree, and notes whether any two that must agree do not."""
 
-    def __init__(self) -> None:
-        self.agree = True
+    def __init__(self, arrays: Set[str]) -> None:
+        """The `arrays` are functions that are taken at the target alone, so are any tensors."""
+        self.agree, self._arrays = True, arrays
         self._solved: dict[Hashable, _IndexType] = {}
 
     def _resolved(self, index: _IndexType) -> _IndexType:
@@ -100,6 +101,10 @@ class _IndexTypes:
                 types = [_IndexType(object()) for _ in node.letters]
             case nodes.ConstantVector():
                 types = [_IndexType(("vector", node.name))]
+            case nodes.Derivative(function=name) | nodes.SmoothDerivative(name) if (
+                name in self._arrays
+            ):
+                types = [_IndexType((name, len(node.letters)))] * len(node.letters)
             case nodes.Derivative() | nodes.SmoothDerivative():
                 types = [_POINT.dual] * len(node.letters)
             case nodes.Inverse() | nodes.Coordinate() | nodes.DrawnPoint():
@@ -149,7 +154,8 @@ def depends_on_coordinates(statistic: Statistic, restrictions: int | None) -> bo
         return True
     if restrictions == 1:  # a rotation is then enough, and that changes no sum
         return False
-    types = _IndexTypes()
+    names = [(getattr(x, "function", getattr(x, "name", None)), nodes.point_of(x)) for x in parts]
+    types = _IndexTypes({x for x, _ in names if x} - {ESTIMATING, *(x for x, at in names if at)})
     types.of(_within_norm(statistic.node))
     return not types.agree
 

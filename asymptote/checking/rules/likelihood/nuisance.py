@@ -150,7 +150,9 @@ def multiplier(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
 
 def has_own_coordinates(latex: str, context: Context) -> bool:
-    """Whether printed terms show how a restriction is held here, which its author cannot know."""
+    """Whether printed terms show how a restriction or a vector function is held here."""
+    if re.search(r"(?<![\\A-Za-z])[A-Za-z\d]+left\b", latex):
+        return True
     is_restricted = bool(_RESTRICTIONS & {*context.roles}) and not context.settings.model
     is_restricted |= context.has_moment_function
     return is_restricted and bool(
