@@ -171,3 +171,30 @@ def test_an_unreadable_side_hides_no_other(tmp_path, chain, status, links):
 
     (verdict,) = verdicts(tmp_path, f"% asymptote check iid\n${chain}$")
     assert (verdict.status, [x.status for x in verdict.links]) == (status, links)
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex", "cure"),
+    [
+        ("iid", [], r"U_{eff}(\hat\theta) = 0", r"let U_{eff} = FORMULA"),
+        ("iid", [], r"\nabla_\lambda \ell(\hat\theta) = 0", "Its variable is not read"),
+        (LINEAR, [r"c be a constant"], r"\hat\beta(c) = \hat\beta", r"let \hat\beta(c) = FORMULA"),
+        (LINEAR, [], r"\mathrm{tr} H_\lambda = d", r"let H_{\lambda} = FORMULA"),
+        ("iid", [r"g(#1, #2) = \log f(#1; #2)"], r"g'(Y_i, \theta) = 0", "letters in its `let`"),
+    ],
+)
+def test_a_label_or_an_argument_is_not_misread(words, lets, latex, cure):
+    with pytest.raises(AsymptoteError, match=re.escape(cure)):
+        judged(words, lets, latex, 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"),
+    [
+        ("OLS", ["B(#1, #2) = #1_{#2}^2"], "B(y, i) = <|2> y_i y_i"),
+        ("linear model", [r"#1 \odot #2 = #1 #2^T"], r"\sum_i x_i \odot x_i = <|2> X'X"),
+        ("i.i.d. data, regularity conditions", [r"E_{#1} = E"], r"E_{a \sim b}[U] = <0|U>"),
+    ],
+)
+def test_placeholders_and_assumptions_in_an_authors_words(words, lets, latex):
+    assert [judged(words, lets, latex, x).status for x in (1, 2)] == ["holds", "false"]

@@ -14,15 +14,16 @@ from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import ACCENTS, Item, items_within, parsed
 from asymptote.checking.latex.tokens import Token, Tokens, unreadable, written
-from asymptote.checking.latex.typography import usual
+from asymptote.checking.latex.typography import is_upright, usual
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.symbols.meanings import DATA, Role
-from asymptote.errors import AsymptoteError
+from asymptote.checking.symbols.meanings import DATA, OF_A_FAMILY, POINTS, Role
+from asymptote.errors import AsymptoteError, ReadingError
 
 _NONSENSE = (r"\spadesuit",)
+_LABEL = re.compile("obs|pen|eff|adj|new|old|est|fit|ref|rob|mod|opt|tot|emp|pop|avg|reg|red|map")
 _WITH_LETTERS = (Role.SUM, Role.INTEGRAL, Role.MEAN, Role.INFORMATION, Role.CUMULANT)
 
 
@@ -30,6 +31,10 @@ def require_all_read(reader: Reader, tokens: Tokens, reading: Reading) -> None:
     """The `reading` is what the reader has made of the tokens."""
     context = reader.context
     for item in items_within(parsed(tokens, context.words)):
+        if _has_word_as_indices(item, reading):
+            raise _unread(item, "label")
+        if item.name == r"\nabla" and _has_unknown_below(reader, item) and context.roles & POINTS:
+            raise _unread(item, "variable")
         for kind, token, other in _doubtful(reader, item):
             if token in context.tokens_read or token not in tokens:
                 continue
@@ -37,9 +42,24 @@ def require_all_read(reader: Reader, tokens: Tokens, reading: Reading) -> None:
             new = [token._replace(text=x, dress="") for x in other]
             changed = tuple(y for x in tokens for y in (new if x == token else [x]))
             if _is_read_as(reader, changed, reading):
-                cure = f"`% asymptote let {written(item.tokens)} = FORMULA`"
-                problem = f"Its {kind} is not read in this place. Say what it means, with {cure}."
-                raise unreadable(item.tokens, problem)
+                raise _unread(item, kind)
+
+
+def _unread(item: Item, kind: str) -> ReadingError:
+    cure = f"Say what it means, with `% asymptote let {written(item.tokens)} = FORMULA`."
+    return unreadable(item.tokens, f"Its {kind} is not read in this place. {cure}")
+
+
+def _has_word_as_indices(item: Item, reading: Reading) -> bool:
+    is_word = item.sub[2:] and (
+        _LABEL.fullmatch(text_in(item.sub)) or any(map(is_upright, item.sub))
+    )
+    return bool(is_word and reading.statistic.free & {*text_in(item.sub)})
+
+
+def _has_unknown_below(reader: Reader, item: Item) -> bool:
+    is_lone = len(item.sub) == 1 and not re.fullmatch(r"[a-z\d]", item.sub[0].text)
+    return is_lone and not reader.table.matches(Item(text_in(item.sub), ()))
 
 
 def _is_read_as(reader: Reader, tokens: Tokens, reading: Reading) -> bool:
@@ -54,6 +74,8 @@ def _doubtful(reader: Reader, item: Item) -> Iterator[tuple[str, Token, Sequence
     Letters above an inverse, a sum or a mean are its indices, its limit or the name of its law.
     Below a symbol there is often a label that says nothing, as the size of I_p does.
     """
+    if _has_unknown_below(reader, item) and reader.may_be(item, *OF_A_FAMILY, Role.LINK):
+        yield "subscript", item.sub[0], _NONSENSE
     if not (item.sup or item.accents or "*" in item.marks or (item.is_bracket and item.sub)):
         return
     rest = next((x for _, x in reader.table.matches(item)), item)

@@ -22,6 +22,7 @@ from asymptote.checking.latex.syntax import (
     Item,
     Summand,
     formula_of,
+    lone_item,
     parsed,
     term_of,
     tokens_of,
@@ -230,7 +231,10 @@ class Reader(ReadingScope):
             raise unreadable(item.tokens, f"With its definitions, the claim is past {limit}.")
         after = list(items)
         try:
-            return self._by_its_rule(item, items)
+            found = self._by_its_rule(item, items)
+            if after and len(items) == len(after) and self._is_argument(after[0], item, found):
+                raise unreadable(item.tokens, r"Expected no argument; or before a factor, \cdot.")
+            return found
         except ReadingError as error:
             # As in j_p = a = b, where the display says what no rule can read.
             # But a mean whose argument cannot be read is no name.
@@ -243,10 +247,16 @@ class Reader(ReadingScope):
                     symbol = looked_up(entry, rest, entry.meanings[0], item)
                     rule: Rule = context.vocabulary.rules[Role.DEFINED]
                     with suppress(RepeatedIndex):
-                        if found := rule(self, symbol, items):
+                        if named := rule(self, symbol, items):
                             context.note(entry, item, entry.meanings[0])
-                            return found
+                            return named
             raise advised(self, error, item, after) from None
+
+    def _is_argument(self, brackets: Item, symbol: Item, value: Reading) -> bool:
+        """Nobody means a product by β̂(λ)."""
+        only = brackets.name == "(" and brackets.is_bare and lone_item(brackets.parts[0])
+        is_lone = only and only.is_bare and not (brackets.separators or symbol.parts)
+        return bool(only and is_lone and not value.is_constant and self.may_be(only, Role.CONSTANT))
 
     def _by_its_rule(self, item: Item, items: Items) -> Reading:
         inner, context = replace(self, depth=self.depth + 1), self.context

@@ -324,7 +324,9 @@ class ReadingScope:
     def label(self, letter: str) -> Label:
         """The one observation that a letter names."""
         rows = self.named_rows(letter) if is_letter(letter) or letter in self.bound else None
-        if rows is None and is_letter(letter) and letter not in dict(self.context.settings.sizes):
+        is_tuning = letter == r"\lambda" or self.may_be(Item(letter, ()), Role.CONSTANT)
+        is_taken = is_tuning or letter in dict(self.context.settings.sizes)
+        if rows is None and is_letter(letter) and not is_taken:
             rows = self.context.observation(letter)
             self.context.names[rows.rows[0].selector] = letter
         if rows is None or not isinstance(label := rows.rows[0].selector, Label) or rows.rows[1:]:
