@@ -1,7 +1,10 @@
 """For a manuscript with no marks: which displays can be read, and what to declare."""
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +14,24 @@ from asymptote.checking.deciding.claims import EQUALS
 from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.latex.files import source_of
 from asymptote.checking.latex.literate import MARKDOWN
-from asymptote.checking.latex.macros import standard_commands
 from asymptote.checking.latex.manuscript import Manuscript, Marked
 from asymptote.checking.latex.paraphrases import plain_statement
+from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.statements import Statement, statements
-from asymptote.checking.latex.syntax import Expression, Item, formula_of, items_within, parsed
+from asymptote.checking.latex.syntax import Expression, items_within, parsed
+from asymptote.checking.latex.tokens import Place, Tokens, tokenised, written
 from asymptote.checking.latex.typography import is_name, usual
 from asymptote.checking.lets import Let, Lets
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.complaints import UnknownSymbolError
-from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.definitions import Definition
+from asymptote.checking.symbols.glosses import glosses_in
 from asymptote.checking.symbols.guesses import guessed_roles, let_line
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import DATA, OF_A_FAMILY, Role
 from asymptote.checking.symbols.phrases import meaning_of
-from asymptote.checking.symbols.sayings import declarations_in
+from asymptote.checking.symbols.sayings import Said, declarations_in
 from asymptote.checking.symbols.table import Spelling
 from asymptote.checking.symbols.usual import likelihood_symbols, table_of
 from asymptote.checking.verdicts import Verdict
@@ -36,7 +40,11 @@ from asymptote.limits import limited_to
 
 MOST_DISPLAYS = 2_000
 # Under these words the most can be read. Which of them hold is for the author to say.
-_LIKELIHOOD, _REGRESSION = "iid, correct", "model = least squares"
+_LIKELIHOOD = "iid, correct"
+_MODELS = {
+    "model = least squares": {Role.DESIGN, Role.RESIDUALS, Role.ERRORS, Role.HAT_MATRIX},
+    "model = glm": {*OF_A_FAMILY, Role.LINK, Role.PREDICTOR},
+}
 _NEAR_THE_TARGET = (
     "`any point` is one within O(n^{-1/2}) of the target. A claim about a fixed point elsewhere "
     "is not judged."
@@ -101,18 +109,19 @@ class Survey:
 
 def survey_of(path: Path) -> Survey:
     """It only reads, and judges nothing."""
-    marks = list(Manuscript(source_of(path), path).displays())
-    own: list[Let] = []
+    manuscript = Manuscript(source_of(path), path)
+    marks = list(manuscript.displays())
+    surveyor = _Surveyor(Survey(path))
     for marked in (x for x in marks if x.verb == "let" and x.formula):
-        with suppress(ReadingError):
-            said = declarations_in(marked.mark, marked.formula, [x for y in own for x in y.said])
-            own.append(Let(marked.mark, marked.formula, said))
-    lets, unmarked = Lets(own), [x for x in marks if not x.verb and not x.skipped][:MOST_DISPLAYS]
-    displays = [(x, _statements(x, lets)) for x in unmarked]
-    surveyor = _Surveyor(Survey(path), lets.glossary())
-    surveyor.guess([x for _, found in displays if isinstance(found, list) for x in found])
-    for marked, found in displays:
-        surveyor.add(marked, found)
+        surveyor.declare(marked.formula)
+    unmarked = [x for x in marks if not x.verb and not x.skipped][:MOST_DISPLAYS]
+    displays = [(x.mark.place, _statements(x, Lets(surveyor.lets))) for x in unmarked]
+    read = [(place, found) for place, found in displays if isinstance(found, list)]
+    surveyor.guess([x for _, found in read for x in found], list(glosses_in(manuscript.prose)))
+    for place, found in read:
+        surveyor.define(place, found)
+    for place, outcome in displays:
+        surveyor.survey.findings.append(Finding(*place[:2], *surveyor.finding(place, outcome)))
     return surveyor.survey
 
 
@@ -126,102 +135,123 @@ def _statements(marked: Marked, lets: Lets) -> list[Statement] | ReadingError:
 
 
 class _Surveyor:
-    def __init__(self, survey: Survey, own: Glossary) -> None:
-        self.survey, self._is_regression = survey, False
-        self._declarations, self._definitions = [*own.declarations], [*own.definitions]
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.lets, self._words = survey, list[Let](), [_LIKELIHOOD]
+        self._defined: dict[Place, list[Definition]] = {}
+        # The formulas that the prose gives, by their symbols without arguments.
+        self._formulas: dict[str, str] = {}
         self._usual = table_of(Settings(), likelihood_symbols(Settings(), False, False))
 
-    def guess(self, found: list[Statement]) -> None:
+    def declare(self, text: Tokens, is_wanted: Callable[[Said], bool] = bool) -> bool:
+        with suppress(ReadingError):
+            said = declarations_in(text[0], text, [x for let in self.lets for x in let.said])
+            if is_wanted(said[-1]):
+                self.lets.append(Let(text[0], text, said))
+                return True
+        return False
+
+    def _offer(self, let: str, is_wanted: Callable[[Said], bool] = bool) -> bool:
+        if is_taken := self.declare(tuple(tokenised(let, "")), is_wanted):
+            self.survey.lets[f"% asymptote let {let}"] = ()
+        return is_taken
+
+    def guess(self, found: list[Statement], glosses: list[tuple[str, str]]) -> None:
+        """The first that the prose says of a symbol counts, and else what the symbol looks like."""
         formulas: list[Expression] = []
         for side in (tuple(side) for statement in found for side in statement.sides if side):
             with suppress(ReadingError):
                 formulas.append(parsed(side))
-        declared = {x.symbol.letter for x in self._declarations}
+        used = {(x.name, x.accents) for formula in formulas for x in items_within(formula)}
+
+        def is_new(said: Said, is_guess: bool = False) -> bool:
+            if isinstance(said, Rewrite) or (said.symbol.name, said.symbol.accents) not in used:
+                return False
+            own, known = said.symbol, Lets(self.lets).glossary().symbols
+            role = said.meaning.role if isinstance(said, Declaration) else Role.DEFINED
+            usual = [x.meanings for x, _ in self._usual.matches(own)[:1]]
+            if is_guess and usual and (role is not Role.SIZE or self._usual.may_be(own, role)):
+                return False
+            return all((x.name, x.accents) != (own.name, own.accents) for x in known)
+
+        for symbol, rest in glosses:
+            if rest[0] == "=":
+                self._formulas.setdefault(_stem(symbol), f"{symbol} {rest}")
+            else:
+                self._offer(f"{symbol} {rest}", is_new)
         roles = guessed_roles(formulas)
-        self._is_regression = Role.DESIGN in roles.values()
         for letter, role in roles.items():
-            with suppress(ReadingError):
-                symbol = formula_of(letter or "{}")[0].items[0]
-                is_taken = role is not Role.SIZE and self._usual.matches(symbol)
-                if not (letter in declared or is_taken or self._usual.may_be(symbol, role)):
-                    self._declarations.append(Declaration(symbol, Meaning(role)))
-                    self.survey.lets[let_line(letter, role)] = ()
+            self._offer(f"{letter} be {role}", partial(is_new, is_guess=True))
+        declared = {
+            *roles.values(),
+            *(x.meaning.role for x in Lets(self.lets).glossary().declarations),
+        }
+        self._words += [x for x, signs in _MODELS.items() if declared & signs]
 
-    def add(self, marked: Marked, found: list[Statement] | ReadingError) -> None:
-        file, line, _ = marked.mark.place
+    def define(self, place: Place, found: list[Statement]) -> None:
+        if definitions := [x for y in found if (x := self._new_definition(place, y))]:
+            self._defined[place] = definitions
+
+    def finding(
+        self, place: Place, found: list[Statement] | ReadingError
+    ) -> tuple[str, str | None, str | None]:
         if isinstance(found, ReadingError):
-            finding = Finding(file, line, "unreadable", reason=f"`{found.piece}`. {found.problem}")
-        else:
-            finding = Finding(file, line, *self._read(found))
-        self.survey.findings.append(finding)
-
-    def _read(self, found: list[Statement]) -> tuple[str, str | None, str | None]:
-        if definitions := [x for x in map(self._new_definition, found) if x]:
-            self._definitions = definitions + self._definitions
+            return "unreadable", None, f"`{found.piece}`. {found.problem}"
+        if place in self._defined:
             return "definition", "% asymptote define", None
         errors = []
-        for words in (_LIKELIHOOD, _REGRESSION)[: 1 + self._is_regression]:
+        for words in self._words:
             questions: list[Question] = []
-            error = next(filter(None, (self._error_in(x, words, questions) for x in found)), None)
-            if error is None:
-                for x in questions:
-                    others = tuple(y for y in x.answers[1 : x.usual] if meaning_of(y))
-                    if x.doubt is Doubt.SYMBOL and others:
-                        self.survey.lets.setdefault(
-                            f"% asymptote let {x.subject} be {x.answers[0]}", others
-                        )
-                return "readable", f"% asymptote check {words}", None
-            errors.append(error)
-        error = max(errors, key=lambda x: (x.line, x.column))
-        if isinstance(error, UnknownSymbolError) and is_name(error.item.name):
-            names = self._unknown_in(found) or [Spelling.of(error.item).latex(error.item.letter)]
-            self.survey.lets |= {let_line(name, None): () for name in names}
-            return (
-                "unreadable",
-                None,
-                f"say what {', '.join(names)} {'are' if names[1:] else 'is'}.",
-            )
-        if isinstance(error, UnknownSymbolError) and error.item.name in standard_commands():
+            outcomes = (self._error_in(place, x, words, questions) for x in found)
+            if error := next(filter(None, outcomes), None):
+                errors.append(error)
+                continue
+            for x in questions:
+                others = tuple(y for y in x.answers[1 : x.usual] if meaning_of(y))
+                if x.doubt is Doubt.SYMBOL and others:
+                    self.survey.lets.pop(let_line(x.subject, Role.OBJECTIVE), None)
+                    self.survey.lets.setdefault(let_line(x.subject, x.answers[0]), others)
+            return "readable", f"% asymptote check {words}", None
+        error = max(errors, key=lambda x: ("model =" not in x.problem, x.line, x.column))
+        if not isinstance(error, UnknownSymbolError):
+            is_own = any(x.place.line == error.line for y in found for z in y.sides for x in z)
+            where = f" on line {error.line}" * (not is_own and error.file == place.file)
+            return "unreadable", None, f"`{error.piece}`{where}. {error.problem}"
+        if not is_name(error.item.name):
             return "unreadable", None, f"`{error.piece}` is not read in this place."
-        return "unreadable", None, f"`{error.piece}`. {error.problem}"
+        page = _stem(written(x for y in found for z in y.sides for x in z).replace("(", ""))
+        first, *others = error.names or [error.piece]
+        names = [first, *(x for x in others if _stem(x) in page)]
+        if (formula := self._formulas.pop(_stem(first), None)) and self._offer(formula):
+            return self.finding(place, found)
+        offered = {
+            _stem(x.removeprefix("% asymptote let ").split(" be ")[0]) for x in self.survey.lets
+        }
+        self.survey.lets |= {let_line(x, None): () for x in names if _stem(x) not in offered}
+        return "unreadable", None, f"say what {', '.join(names)} {'are' if names[1:] else 'is'}."
 
-    def _is_unknown(self, item: Item) -> bool:
-        own = (
-            (x.symbol.name for x in self._declarations),
-            (x.symbol.name for x in self._definitions),
-        )
-        is_named = is_name(item.name) and not item.parts
-        return is_named and not self._usual.matches(item) and item.name not in {*own[0], *own[1]}
-
-    def _unknown_in(self, found: list[Statement]) -> list[str]:
-        words = Glossary(self._declarations, self._definitions).words
-        names: dict[str, None] = {}
-        for side in (tuple(side) for statement in found for side in statement.sides if side):
-            with suppress(ReadingError):
-                names |= {
-                    x.letter: None for x in items_within(parsed(side, words)) if self._is_unknown(x)
-                }
-        return list(names)
-
-    def _new_definition(self, statement: Statement) -> Definition | None:
+    def _new_definition(self, place: Place, statement: Statement) -> Definition | None:
         """One symbol that has no meaning yet, or a disputed one, and an equals sign."""
         with suppress(ReadingError):
             left, right, *_ = statement.checked_sides()
             definition = Definition.of(left, right)
+            known = [
+                *Lets(self.lets).glossary().symbols,
+                *(x.symbol for y in self._defined.values() for x in y),
+            ]
             symbol, matches = definition.symbol, self._usual.matches(definition.symbol)
-            is_defined = any(
-                x.entry.spelling == definition.entry.spelling for x in self._definitions
-            )
-            is_disputed = any(len(x.meanings) > 1 for x, _ in matches[:1]) and not is_defined
-            is_one = " " not in symbol.name and usual(statement.signs[0].text) == EQUALS
+            is_disputed = any(len(x.meanings) > 1 and not x.may_be(DATA) for x, _ in matches[:1])
+            is_disputed &= Spelling.of(symbol) not in map(Spelling.of, known)
             alone = Statement([list(left)] * 2, statement.signs[:1])
-            is_new = isinstance(self._error_in(alone, _LIKELIHOOD, []), UnknownSymbolError)
-            if is_one and (is_new or is_disputed):
-                return definition
+            errors = (self._error_in(place, alone, x, []) for x in self._words)
+            is_new = all(
+                isinstance(x, UnknownSymbolError) and x.item.name == symbol.name for x in errors
+            )
+            is_one = " " not in symbol.name and usual(statement.signs[0].text) == EQUALS
+            return definition if is_one and (is_new or is_disputed) else None
         return None
 
     def _error_in(
-        self, statement: Statement, words: str, questions: list[Question]
+        self, place: Place, statement: Statement, words: str, questions: list[Question]
     ) -> ReadingError | None:
         def read(chain: Chain, settings: Settings, choices: Choices) -> Verdict:
             try:
@@ -234,5 +264,12 @@ class _Surveyor:
             questions.extend(choices.asked.values())
             return Verdict("holds", statement.signs[0].place)
 
-        chain = Chain(statement, Glossary(self._declarations, self._definitions))
+        # The latest definition before it counts, or else the first after it.
+        places = sorted(self._defined, key=lambda x: (x > place, abs(x.line - place.line)))
+        lets = Lets(self.lets, [x for each in places for x in self._defined[each]])
+        chain = Chain(statement, lets.glossary())
         return verdict_over_readings(chain, Settings().with_words(words), read).error
+
+
+def _stem(symbol: str) -> str:
+    return re.sub(r"[{} ]|\(.*", "", symbol)

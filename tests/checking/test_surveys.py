@@ -52,3 +52,17 @@ def test_a_sign_is_not_offered_as_a_symbol_to_declare(tmp_path):
 def test_any_point_is_said_to_be_near_the_target(tmp_path):
     survey = surveyed(tmp_path / "notes.tex", r"\[ E \ell(\theta) \le E \ell(\theta_0) \]")
     assert "within O(n^{-1/2}) of the target" in survey["notes"][0]
+
+
+def test_the_prose_gives_lets_and_a_later_display_a_definition(tmp_path):
+    text = r"""
+        With the regressors $Z$ and a matrix $A$, the OLS residuals $r$ satisfy \[ Z^T r = 0 \]
+        Here $v$ is the vector of disturbances, and $M = I - Z (Z^T Z)^{-1} Z^T$.
+        \[ 2 r = B v + B \mu \] \[ B = 2 M \]
+    """
+    survey = surveyed(tmp_path / "notes.tex", text)
+    lets = [x["line"].removeprefix("% asymptote let ") for x in survey["lets"]]
+    assert lets[:3] == ["Z be the design", "r be the residuals", "v be the errors"]
+    assert lets[3:] == ["M = I - Z (Z^T Z)^{-1} Z^T"]
+    marks = [x["mark"].removeprefix("% asymptote ") for x in survey["displays"]]
+    assert marks == ["check model = least squares"] * 2 + ["define"]

@@ -76,6 +76,8 @@ class Manuscript:
         self._last_typeset: Token | None = None
         # The present formula, since its start or its last mark.
         self._rows: list[Token] = []
+        # What has stood between the `displays` so far: tokens of text, and inline formulas.
+        self.prose: list[Token | Tokens] = []
 
     def marked(self) -> Iterator[Marked]:
         """Every mark in its order, but a `let` before the equation that it stands in."""
@@ -116,9 +118,13 @@ class Manuscript:
                 if every_display:
                     display = self._marked(_no_mark(token.place), self._formula(scope), scope)
                     self._found += [display] * bool(display.formula or display.error)
+                    self.prose.append(token._replace(text="."))
                 else:
                     self._pass_layout(token)
                     self._rows = []
+            elif token and every_display:
+                inline = self._begun(token)
+                self.prose.append(tuple(self._formula(inline)) if inline else token)
             elif token and self.macros.formula:
                 self._add_to_rows(token)
             yield from self._found

@@ -1,7 +1,6 @@
 """The lines with which an author can make a piece readable, without retyping it."""
 
 import re
-from collections.abc import Iterable
 from itertools import pairwise
 
 from asymptote.checking.latex.macros import standard_commands
@@ -85,13 +84,13 @@ def unknown(scope: ReadingScope, item: Item) -> UnknownSymbolError:
         f"`{let_line(name, role)}` or `% asymptote let {piece} = FORMULA`, "
         "or mark its equation with `% asymptote define`."
     )
-    if others := ", ".join(_other_unknowns(scope, item)):
-        problem += f" Also unknown: {others}."
+    if others := _other_unknowns(scope, item):
+        problem += f" Also unknown: {', '.join(others)}."
     error: UnknownSymbolError = placed(UnknownSymbolError, item.tokens, problem)
-    return error.about(item)
+    return error.about(item, [piece, *others])
 
 
-def _other_unknowns(scope: ReadingScope, item: Item) -> Iterable[str]:
+def _other_unknowns(scope: ReadingScope, item: Item) -> list[str]:
     """In the claim and its definitions, apart from those definitions' own arguments."""
     context = scope.context
     defined = (x.meanings[0].value for x in context.table if x.may_be([Role.DEFINED]))

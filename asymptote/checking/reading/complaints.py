@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -42,10 +42,13 @@ class ModelFound(Exception):
 
 
 class UnknownSymbolError(ReadingError):
-    item: Item
+    """The `names` are those of all the claim's unknown symbols, with their arguments."""
 
-    def about(self, item: Item) -> Self:
-        self.item = item
+    item: Item
+    names: Sequence[str]
+
+    def about(self, item: Item, names: Sequence[str] = ()) -> Self:
+        self.item, self.names = item, names
         return self
 
 

@@ -10,7 +10,7 @@ from asymptote.checking.symbols.meanings import Meaning, Role
 
 
 def guessed_roles(formulas: Iterable[Expression]) -> dict[str, Role]:
-    """By the letter as it is typed. Only the likeliest letter is taken for the sample size."""
+    """By the letter as it is typed. Only the likeliest letter is the size, or the parameter."""
     hints = Counter[tuple[str, Role]]()
     for formula in formulas:
         parts = [formula, *(part for item in items_within(formula) for part in item.parts)]
@@ -19,7 +19,7 @@ def guessed_roles(formulas: Iterable[Expression]) -> dict[str, Role]:
                 hints.update(_hints(*term.items[place : place + 3]))
     found: dict[str, Role] = {}
     for (letter, role), _ in hints.most_common():
-        if role is not Role.SIZE or role not in found.values():
+        if role not in (Role.SIZE, Role.PARAMETER) or role not in found.values():
             found.setdefault(letter, role)
     return found
 
@@ -27,7 +27,7 @@ def guessed_roles(formulas: Iterable[Expression]) -> dict[str, Role]:
 def _hints(item: Item, *after: Item) -> Iterator[tuple[str, Role]]:
     names = [x.name.lstrip("\\") for x in (item, *after)]
     if item.name in SUMS and is_letter(limit := text_in(item.sup)):
-        if text_in(item.sub) in ("i=1", "t=1", "n=1"):
+        if text_in(item.sub) in ("i=1", "t=1", "n=1", "i,j=1") and limit not in tuple("ijk"):
             yield limit, Role.SIZE
     elif item.name == r"\frac" and item.parts[1][0].items[0].name == r"\partial":
         yield from ((x.letter, Role.PARAMETER) for x in item.parts[1][0].items[1:2] if x.letter)
@@ -45,5 +45,5 @@ def _hints(item: Item, *after: Item) -> Iterator[tuple[str, Role]]:
         yield item.letter, Role.DESIGN
 
 
-def let_line(symbol: str, role: Role | Meaning | None) -> str:
+def let_line(symbol: str, role: str | Meaning | None) -> str:
     return f"% asymptote let {symbol} be {role or '...'}"

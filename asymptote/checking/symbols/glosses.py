@@ -1,0 +1,56 @@
+"""What a manuscript's own prose says of its symbols, as lets for a survey to offer."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from asymptote.checking.latex.tokens import Token, Tokens, written
+from asymptote.checking.symbols.meanings import ADDITIVE, OF_A_FAMILY, PARTS, Role
+from asymptote.checking.symbols.phrases import meaning_of
+
+_INLINE = re.compile(r"\$([^$]{1,200})\$")
+_SAID = re.compile(
+    r" ?(?:is|are|be|denotes?|represents?|,)? ((?:the|an?) (?:\$[^$]*\$|[\w -])+?)"
+    r"(?= ?[.,;:(]| (?:and|which|where|with|that|is|are|given|defined|as|in|by|from)\b)"
+)
+_NAMED = re.compile(r"\b(?:the|with|and|corresponding)(?=((?: [\w-]+){1,5}) ?$)", re.I)
+_SYMBOL = re.compile(r"[^-+,[(]+(\([^()]*\))?")
+_OF_A_POINT = re.compile(r"[^_^]*\\(theta|beta|vartheta)")
+_HATTED = (Role.RESIDUALS, Role.FITTED)
+# Words for other roles, as in "the matrix X" or "the estimator V", too often mean something else.
+_TELLING = {
+    *ADDITIVE - {Role.LOSS, Role.MOMENT, Role.CUMULANT}, *OF_A_FAMILY - {Role.TRIALS}, *PARTS,
+    *_HATTED, Role.SIZE, Role.DIMENSION, Role.PRIOR, Role.IDENTITY, Role.DESIGN, Role.RESPONSE,
+    Role.COEFFICIENTS, Role.ERRORS, Role.HAT_MATRIX, Role.LEVERAGES, Role.PREDICTOR, Role.LINK,
+    Role.INSTRUMENTS, Role.ONES,
+}  # fmt: skip
+_RELATION = re.compile(r"\s*(?::?=|\\equiv|\\in\b)(?![^{]*\})")
+
+
+def glosses_in(prose: Sequence[Token | Tokens]) -> Iterator[tuple[str, str]]:
+    """Each symbol and the rest of its `let`, from "S is the score", "the score S" or "S = ..."."""
+    text = "".join(
+        " " * x.after_space + x.text * (x.text not in "{}" and x.text[0] != "\\")
+        if isinstance(x, Token)
+        else f" ${written(x).replace('$', '')}$"
+        for x in prose
+    ).replace("~", " ")
+    for formula in _INLINE.finditer(text):
+        symbol, *others = _RELATION.split(formula[1], maxsplit=1)
+        if not _SYMBOL.fullmatch(symbol := symbol.replace(r"(\cdot)", "").strip()):
+            continue
+        said = _SAID.match(text, formula.end(), formula.end() + 300)
+        named = _NAMED.finditer(text, max(formula.start() - 80, 0), formula.start())
+        for match in filter(None, (said, *named)):
+            meaning = meaning_of(re.sub(r"\$\w( ?\\times ?\w)?\$(-dimensional)?", "", match[1]))
+            if meaning and _is_telling(symbol, meaning.role):
+                yield symbol.partition("(")[0], f"be {meaning}"
+        is_formula = others and len(others[0]) > 6 and not re.search(r"dots|\.\.|=", others[0])
+        if is_formula and r"\in" not in formula[1][len(symbol) :][:6]:
+            yield symbol, "= " + others[0].strip(" .,")
+
+
+def _is_telling(symbol: str, role: Role) -> bool:
+    if role in (Role.PARAMETER, Role.TARGET, Role.RESTRICTED):
+        return bool(_OF_A_POINT.match(symbol))
+    is_plain = "hat" not in symbol and (role is not Role.SIZE or symbol in tuple("nmNT"))
+    return role in _TELLING and (is_plain or role in _HATTED)
