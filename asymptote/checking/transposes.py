@@ -3,7 +3,7 @@
 It stays unreadable, as the author should know of it. But the message has the `let` that mends it.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -75,11 +75,7 @@ def _rewrites(chain: Chain, error: ReadingError) -> Iterator[Rewrite]:
                     new = (
                         _turned(x) if j in turned else x.tokens for j, x in enumerate(own, start)
                     )
-                    yield Rewrite(_joined(x.tokens for x in own), _joined(new))
-
-
-def _joined(pieces: Iterable[Tokens]) -> Tokens:
-    return tuple(token for piece in pieces for token in piece)
+                    yield Rewrite(sum((x.tokens for x in own), ()), sum(new, ()))
 
 
 def _turned(item: Item) -> Tokens:

@@ -6,6 +6,7 @@ Any other claim stays unreadable, but its message has the lines under which it w
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from asymptote.checking.ambiguity import verdict_over_readings
@@ -17,7 +18,7 @@ from asymptote.checking.retries import with_definitions_in_place
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.guesses import let_line
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.phrases import meaning_of
 from asymptote.checking.symbols.table import Spelling
 from asymptote.checking.transposes import with_advice_on_transposes
@@ -25,7 +26,7 @@ from asymptote.checking.verdicts import Verdict, unread
 
 _MOST_SYMBOLS, _MOST_TRIALS = 4, 24
 # What authors commonly mean by letters that have no usual meaning.
-_COMMON = {
+_COMMON: dict[str, str] = {
     Role.MLE: "b",
     Role.ERRORS: r"u U v \epsilon \eta",
     Role.RESIDUALS: "r u",
@@ -47,7 +48,7 @@ _COMMON = {
     Role.VARIANCE_FUNCTION: "v",
     Role.PRIOR_WEIGHTS: r"m \omega",
 }
-_COMMON_IN_LIKELIHOOD = {
+_COMMON_IN_LIKELIHOOD: dict[str, str] = {
     "the sample size": "N T",
     "the dimension": "k K",
     "the parameter": r"\beta \phi \eta \alpha",
@@ -72,7 +73,7 @@ def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
     for _, trial in islice(arrays, _MOST_TRIALS):
         if trial and _is_algebraic(trial):
             return trial
-    likely = _likely if settings.model else _likely_in_likelihood
+    likely = partial(_likely, bool(settings.model))
     for added, trial in islice(_trials(chain, settings, error.item, likely), _MOST_TRIALS):
         if trial:
             names = (Spelling.of(x.symbol).latex(x.symbol.letter) for x in added)
@@ -87,16 +88,15 @@ def _trials(
     chain: Chain,
     settings: Settings,
     item: Item,
-    roles: Callable[[Item], Sequence[Role | Meaning]],
+    roles: Callable[[Item], Sequence[str]],
     earlier: tuple[Declaration, ...] = (),
 ) -> Iterator[tuple[tuple[Declaration, ...], Verdict]]:
     """The verdict under each of the letter's roles, and of those of any that is unknown then."""
     letter = item.letter_alone
     if len(earlier) == _MOST_SYMBOLS or any(x.symbol.name == item.name for x in earlier):
         return
-    for role in roles(item):
-        meaning = role if isinstance(role, Meaning) else Meaning(role)
-        is_labelled = role is Role.MLE and len(text_in(item.sub)) > 2  # as in b_{OLS}
+    for meaning in filter(None, map(meaning_of, roles(item))):
+        is_labelled = meaning.role is Role.MLE and len(text_in(item.sub)) > 2  # as in b_{OLS}
         added = (*earlier, Declaration(replace(letter, sub=item.sub * is_labelled), meaning))
         glossary = replace(chain.glossary, declarations=[*chain.glossary.declarations, *added])
         trial = verdict_over_readings(replace(chain, glossary=glossary), settings)
@@ -105,13 +105,10 @@ def _trials(
             yield from _trials(chain, settings, trial.error.item, roles, added)
 
 
-def _likely(item: Item) -> list[Role]:
-    return [x for x, letters in _COMMON.items() if item.name in letters.split()] + _any_array(item)
-
-
-def _likely_in_likelihood(item: Item) -> list[Meaning]:
-    phrases = (x for x, letters in _COMMON_IN_LIKELIHOOD.items() if item.name in letters.split())
-    return list(filter(None, map(meaning_of, phrases)))
+def _likely(is_regression: bool, item: Item) -> list[str]:
+    common = _COMMON if is_regression else _COMMON_IN_LIKELIHOOD
+    named = [x for x, letters in common.items() if item.name in letters.split()]
+    return [*named, *_any_array(item) * is_regression]
 
 
 def _any_array(item: Item) -> list[Role]:

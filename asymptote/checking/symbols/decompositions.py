@@ -1,6 +1,7 @@
 """A `let` that names the factors of a matrix, as in `let Q R be the QR decomposition of X`."""
 
 import re
+from itertools import takewhile
 
 from asymptote.checking.latex.syntax import Item, parsed
 from asymptote.checking.latex.tokens import Tokens, spelled, unreadable
@@ -49,5 +50,4 @@ def _definitions(product: Tokens, formulas: tuple[str, ...], matrix: Tokens) -> 
 
 
 def _untransposed(factor: Item) -> Tokens:
-    texts = [x.text for x in factor.tokens]
-    return factor.tokens[: min((texts.index(x) for x in "^'" if x in texts), default=None)]
+    return tuple(takewhile(lambda x: x.text not in "^'", factor.tokens))

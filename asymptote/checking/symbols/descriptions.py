@@ -106,16 +106,17 @@ def _with_index(formula: str, symbol: Tokens) -> str:
 
 def filled(template: str, operands: Mapping[str, Tokens], beside: Token) -> Tokens:
     """With each operand in the place of its letter."""
-    own = visible(tuple(x._replace(place=beside.place) for x in tokenised(template, "")))
-    return tuple(x for token in own for x in operands.get(token.text, [token]))
+    found = list[Token]()
+    for token in visible(tuple(x._replace(place=beside.place) for x in tokenised(template, ""))):
+        first, *others = operands.get(token.text, [token])
+        found += [first._replace(after_space=token.after_space), *others]
+    return tuple(found)
 
 
 def limit_declared(text: Tokens) -> list[Tokens]:
     """√n (T - θ) → N(0, V), as the lets that say the same."""
-    if (
-        not any(usual(x.text) in (r"\to", r"\xrightarrow") for x in text)
-        or spelled(text[:1]) != r"\sqrt"
-    ):
+    has_arrow = any(usual(x.text) in (r"\to", r"\xrightarrow") for x in text)
+    if not has_arrow or spelled(text[:1]) != r"\sqrt":
         return []
     sides = statements(text)[0].sides
     left, right = (parsed(tuple(x))[0].items for x in (sides[0], sides[-1]))
@@ -125,21 +126,11 @@ def limit_declared(text: Tokens) -> list[Tokens]:
     is_plain = [x.negative for x in error] == [False, True] and len(left) == len(law) == 2
     if not is_plain or written(tokens_of(law[0])) != "0" or law[1][1:] or law[1][0].items[0].parts:
         raise unreadable(text, r"Expected a limit such as \sqrt{n}(T - \theta) \to N(0, V).")
-    estimator, target = (tokens_of((term_of(x.items),)) for x in error)
-    variance = tokens_of(law[1])
-
-    def words(phrase: str) -> Tokens:
-        return tuple(x._replace(place=text[0].place) for x in tokenised(f"{{}} {phrase} {{}}", ""))[
-            2:-2
-        ]
-
-    return [
-        target + words("be the target"),
-        estimator + words("be a regular estimator"),
-        variance
-        + words("be the asymptotic variance of")
-        + (estimator[0]._replace(after_space=True), *estimator[1:]),
-    ]
+    own = dict(
+        zip("ABV", map(tokens_of, (*((term_of(x.items),) for x in error), law[1])), strict=True)
+    )
+    lets = "B be the target", "A be a regular estimator", "V be the asymptotic variance of A"
+    return [filled(x, own, text[0]) for x in lets]
 
 
 def prior_declared(text: Tokens) -> Definition | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate
 from typing import TypeAlias
 
 from asymptote.checking.latex.atoms import atoms_of
@@ -16,7 +16,6 @@ from asymptote.checking.latex.tokens import (
     Token,
     Tokens,
     spelled,
-    tokenised,
     unreadable,
     word_in,
     written,
@@ -25,7 +24,7 @@ from asymptote.checking.latex.typography import MATRIX, WITH_LIMITS, usual, visi
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
-from asymptote.checking.symbols.descriptions import limit_declared, prior_declared
+from asymptote.checking.symbols.descriptions import filled, limit_declared, prior_declared
 from asymptote.checking.symbols.meanings import (
     POINTS,
     Meaning,
@@ -37,14 +36,7 @@ from asymptote.errors import ReadingError
 
 _IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
 _VERBS = ("be", "is", "are", "denote", "denotes", "stand for", "stands for", "represent")
-_ACTS = {
-    verb + ending: f"the {noun} of"
-    for verb, noun in [
-        ("solve", "root"),
-        *((x + y, x + "ser") for x in ("maximi", "minimi") for y in ("se", "ze")),
-    ]
-    for ending in ("", "s")
-}
+_ACTS = {"solve": "root", **{f"m{x}imi{y}e": f"m{x}imiser" for x in ("ax", "in") for y in "sz"}}
 _ASIDE = re.compile(
     r"[.,]|\\in(\\mathbb\{R\}|\\Theta|\\R)[^,=()]*"
     r"|(,an?|,?of(size|dimension|length))\w((\\times|x)\w)?(-?(dimensional)?(vector|matrix))?\.?"
@@ -64,20 +56,17 @@ def declarations_in(
     Its mathematics is first `retyped` without the labels that are ignored. Its words may name the
     symbols of `earlier` lets.
     """
-    text, known = _without_dollars(text), [x for x in earlier[::-1] if not isinstance(x, Rewrite)]
+    known = [x for x in earlier[::-1] if not isinstance(x, Rewrite)]
     verb, sign = word_in(text, *_VERBS, *_ACTS), word_in(text, "=", ":=")
     if not verb and sign and re.match("(the|an?) [A-Za-z]{3}", written(text[sign.stop :])):
         verb = sign
     if verb:
         subject, phrase = text[: verb.start], text[verb.stop :]
-        if clause := _next_clause(phrase):
+        if (clause := word_in(phrase, "and")) and word_in(phrase[clause.stop :], *_VERBS):
             first = declarations_in(mark, text[: verb.stop + clause.start], earlier, retyped)
-            others = phrase[clause.stop :]
-            if not word_in(others, *_VERBS) and (start := word_in(others, "the", "a", "an")):
-                others = (*others[: start.start], *text[verb], *others[start.start :])
-            return [*first, *declarations_in(mark, others, [*earlier, *first], retyped)]
+            return first + declarations_in(mark, phrase[clause.stop :], [*earlier, *first], retyped)
         if act := _ACTS.get(written(text[verb])):
-            phrase = (*_words(act, mark), *phrase)
+            phrase = filled(f"the {act} of A", {"A": phrase}, mark)
         if not sign or sign.start >= verb.start:
             return _declared(subject, phrase, Wording(known), retyped)
         # In "let S = ... be the score" the formula counts, so the words need not be known.
@@ -95,30 +84,6 @@ def declarations_in(
     return [_defined(left, right) for left, right in _equations(text, retyped)]
 
 
-def _words(text: str, beside: Token) -> Tokens:
-    return tuple(x._replace(place=beside.place) for x in tokenised(text, ""))
-
-
-def _without_dollars(text: Tokens) -> Tokens:
-    return tuple(
-        x._replace(after_space=x.after_space or (before.text == "$" and before.after_space))
-        for before, x in pairwise((*text[:1], *text))
-        if x.text != "$"
-    )
-
-
-def _next_clause(phrase: Tokens) -> slice | None:
-    """The `and` of "the score, and H be the Hessian" or of "the score and H the Hessian"."""
-    if not (both := word_in(phrase, "and")):
-        return None
-    after = phrase[both.stop :]
-    start = word_in(after, *_VERBS, "the", "a", "an")
-    is_clause = (
-        start and not has_words(after[: start.start]) and not word_in(after[: start.stop + 1], "at")
-    )
-    return both if is_clause else None
-
-
 def _declared(
     subject: Tokens, phrase: Tokens, wording: Wording, retyped: Callable[[Tokens], Tokens]
 ) -> list[Said]:
@@ -132,12 +97,12 @@ def _declared(
         subject = (*subject[: both.start], comma, *subject[both.stop :])
     subject, phrase = _without_aside(subject), _without_aside(phrase)
     if written(phrase).startswith("its ") and wording.earlier:
-        first, *others = wording.earlier[0].symbol.tokens
-        phrase = (*phrase[3:], *_words(" of", first), first._replace(after_space=True), *others)
+        phrase = filled(
+            "A of B", {"A": phrase[3:], "B": wording.earlier[0].symbol.tokens}, phrase[0]
+        )
     meaning = wording.role(phrase)
-    if re.fullmatch("the posterior( density| distribution)?", written(phrase)) and any(
-        usual(x.text) == "|" for x in subject
-    ):
+    is_conditional = any(usual(x.text) == "|" for x in subject)
+    if is_conditional and re.fullmatch("the posterior( density| distribution)?", written(phrase)):
         meaning = Meaning(Role.PRIOR)  # whose letter it has
     if meaning in (None, *ALSO_NUMBERS) and (formula := wording.formula(phrase, subject)):
         return [*wording.hidden, _defined(retyped(_as_shown(subject)), retyped(formula))]
