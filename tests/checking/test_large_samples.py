@@ -18,7 +18,7 @@ DENSITIES = [
     ("iid", LETS, rf"\int L(\theta) d\theta = \int \exp\{{\ell(\hat\theta) - {SQUARE} / <2|4> + \cdots\}} d\theta"),
     ("iid", LETS, rf"\int (\theta - \hat\theta)(\theta - \hat\theta)^T e^{{-{SQUARE}/2}} d\theta = <|2> {VOLUME} j(\hat\theta)^{{-1}}"),
     ("iid", FREE, rf"p(\theta \mid y) \propto e^{{-{SQUARE}/2}} \{{1 + O_p(n^{{-<1/2|1>}})\}}"),
-    ("iid", LETS, r"E_{p(\theta \mid y)}[\theta] = <\hat\theta|\theta_0> + O_p(1/n)"),
+    ("iid", LETS, r"E_{p(\theta \mid y)}[\theta] = E_{p(\cdot \mid y)}[\theta] = <\hat\theta|\theta_0> + O_p(1/n)"),
     ("iid", [r"\beta be the parameter", r"H_\beta = -\nabla^2 \ell(\beta)"], r"\int e^{\ell(\beta)} d\beta \approx e^{\ell(\hat\beta)} (2\pi)^{d/2} \det(H_{\hat\beta})^{<-|>1/2}"),
     ("d = 1", LETS[:1], r"\int e^{n h(\theta)} d\theta \approx e^{n h(\hat\theta)} \sqrt{\frac{2\pi}{-n h''(\hat\theta)}} \{1 + \frac{h''''(\hat\theta)}{<8|4> n h''(\hat\theta)^2} - \frac{5 h'''(\hat\theta)^2}{24 n h''(\hat\theta)^3}\}"),
     ("iid, d = 1", LETS, r"P(\theta \le \hat\theta + x j(\hat\theta)^{-1/2} \mid y) = \Phi(x) + O_p(n^{-<1/2|1>})"),

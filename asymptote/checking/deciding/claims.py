@@ -6,11 +6,13 @@ from fractions import Fraction
 import sympy as sp
 
 from asymptote.algebra.coefficients import m, n
+from asymptote.algebra.orders import Rate
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.deciding.densities import (
     are_densities,
+    has_series,
     is_positive,
     log_of_density,
     log_of_size,
@@ -194,12 +196,14 @@ def _unbounded_gap(
     elif infinity:
         value = as_statistic(left.plain("a sequence"))
         gap = (_square_of_norm(value) if infinity > 0 else None) or value * infinity
-    elif context.settings.model or context.is_ordered or left.log_factor is None or right.law:
-        return None
-    elif right.is_zero and len(bounds) == 1 and not left.is_zero:
-        gap = log_of_size(right, context, bounds[0]) - log_of_size(left, context)
     else:
-        return None
+        is_of_size = right.is_zero and len(bounds) < 2 and (bounds or context.is_approximate)
+        if not is_of_size or context.settings.model or context.is_ordered or left.is_zero:
+            return None
+        if has_series([x.log_factor for x in sides if x.log_factor is not None]):
+            return None
+        size = bounds[0] if bounds else StatedRemainder(Rate())
+        gap = log_of_size(right, context, size) - log_of_size(left, context)
     return replace(gap, population=context.sample.population)
 
 

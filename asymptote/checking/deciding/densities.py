@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
+from operator import sub
 
 import sympy as sp
 
@@ -35,10 +37,14 @@ def are_densities(sides: list[Reading], is_inequality: bool, context: Context) -
         return all(is_positive(x.value, context) for x in sides)
     if context.settings.model or any(x.shape.rank for x in sides):
         return False
+    return not has_series(factors) and all(is_positive(x.value, context) for x in sides)
+
+
+def has_series(log_factors: list[Statistic]) -> bool:
+    """Whether the ratio of the sides' exponential factors has one."""
     with suppress(ExpansionError):
-        expand(exp(factors[0] - factors[1] if factors[1:] else factors[0]), order=0)
-        return False
-    return all(is_positive(x.value, context) for x in sides)
+        return not log_factors or expand(exp(reduce(sub, log_factors)), order=0) is not None
+    return False
 
 
 def is_positive(value: Value, context: Context) -> bool:

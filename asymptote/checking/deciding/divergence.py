@@ -20,12 +20,8 @@ def _sign(claim: Claim, value: Statistic) -> Decision:
 
 def decided_divergence(claim: Claim) -> Decision:
     if (leading := growing_part(claim.difference, claim.context.steps)) is None:
-        what = "It" if claim.right.infinity else "The logarithm of the sides' ratio"
-        return (
-            Decision("false", reason=f"{what} stays bounded.")
-            if claim.diverges
-            else Decision("holds")
-        )
+        reason = "It stays bounded." if claim.right.infinity else "The sides are of one order."
+        return Decision("false", reason=reason) if claim.diverges else Decision("holds")
     if (decision := _sign(claim, leading)).status != "holds":
         return decision
     return Decision("holds", reason=_FIXED if claim.context.steps else None)

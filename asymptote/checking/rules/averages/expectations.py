@@ -243,11 +243,10 @@ def _for_any_row(reader: Reader, moment: nodes.Cumulant) -> nodes.Node:
 
 
 def _over_new_rows(reader: Reader, value: Value) -> Statistic:
-    body, new = as_statistic(value), reader.sample.rows[0].sample
-    mean = nodes.Cumulant((body.node,), frozenset([new]))
-    leaves = (x for x in nodes.walk(mean) if isinstance(x, nodes.Derivative))
-    labels = {y.selector for x in leaves for y in x.rows if y.sample == new} & nodes.sources(mean)
-    return enclosed(body, _for_any_rows(mean, {x for x in labels if isinstance(x, Label)}))
+    body, new = as_statistic(value), frozenset([reader.sample.rows[0].sample])
+    own = {x for k in range(5) for x in nodes.sources_of_rows(reader.bound[f"i{k}"].rows)}
+    labels = {x for x in nodes.sources(body.node) & own if isinstance(x, Label)}
+    return enclosed(body, _for_any_rows(nodes.Cumulant((body.node,), new), labels))
 
 
 def _for_any_rows(node: nodes.Node, labels: set[Label]) -> nodes.Node:

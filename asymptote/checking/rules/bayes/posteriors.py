@@ -142,9 +142,8 @@ def _plain_interest(reader: Reader, body: list[Item]) -> Estimate:
 def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading]) -> Reading | None:
     """If the exponent is a quadratic with a maximum, its square is completed."""
     unknown = integrand(Estimate(UNKNOWN, reader.sample.population))
-    if (exponent := unknown.log_factor) is None:
-        return None
-    if not all(_is_polynomial_in_it(x.node) for x in (exponent, unknown.statistic)):
+    exponent, factor = unknown.log_factor, unknown.statistic
+    if exponent is None or not all(_is_polynomial_in_it(x.node) for x in (exponent, factor)):
         return None
     slope = partial(gradient, exponent)
     precision = -gradient(slope("r81"), "r82")
@@ -165,7 +164,7 @@ def _gaussian_integral(reader: Reader, integrand: Callable[[Estimate], Reading])
     covariance = inverse(precision)
     centre = (covariance * at_target(slope("r82"))) ** 1
     # The mean of a polynomial is exp(centre ∇ + ∇' covariance ∇ / 2) of it, which is a finite sum.
-    mean, term, count = unknown.value, unknown.statistic**1, 0
+    mean, term, count = unknown.value, factor**1, 0
     while depends_on_unknown(term.node) and (first := gradient(term, "r81") ** 1).normal_form:
         second, count = gradient(first, "r82") ** 1, count + 1
         term = ((centre * first) ** 1 + (covariance * second) ** 1 / 2) ** 1 / count

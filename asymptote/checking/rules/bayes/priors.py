@@ -87,7 +87,9 @@ def data_of_posterior(reader: Reader, moment: Symbol) -> Expression | None:
     """The y of E_{θ|y}, var_{p(θ|y)} or E_{θ ~ p(θ|y)}. With no prior, the first is flat."""
     script = pieces(moment.sub)
     bar = script.index("|") if "|" in script else 0
-    if not bar or ";" in script or not reader.may_be(Item(script[bar - 1], ()), Role.PARAMETER):
+    is_drawn = bar and reader.may_be(Item(script[bar - 1], ()), Role.PARAMETER)
+    is_open = bar and script[bar - 1] == r"\cdot" and _has_prior(reader) and script[bar + 1 :]
+    if ";" in script or not (is_drawn or (is_open and script[bar + 1].isalpha())):
         return None
     if bar == 1 and moment.role is Role.MEAN and not _has_prior(reader):
         return None

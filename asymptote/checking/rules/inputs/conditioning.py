@@ -93,6 +93,10 @@ def subscript_of(reader: Reader, symbol: Symbol) -> MeanSubscript:
     for part in parts:
         first = part[0].items[0]
         if found := point(reader, part):
+            if ends_with_law and part is parts[0] and not reader.context.settings.model:
+                raise NotationError(
+                    r"Expected a posterior's mean, as in E_{\theta \sim p(\theta|y)}."
+                )
             at = found
         elif not (ends_with_law and part is parts[-1]) and (
             reader.table.may_also_be(first, Role.COPY)

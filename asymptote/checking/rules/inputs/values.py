@@ -47,6 +47,7 @@ from asymptote.results.verbs import expand
 # The loss that stands for the variable x is called this, with an x after it.
 VALUE_OF = "valueof"
 TRANSFORMED = "function"
+_OF_A_LAW = {*LOW_MOMENTS, Role.REMAINDER, Role.LIMIT}
 _OF_ARRAYS = (Role.GRADIENT, Role.TRACE, Role.DETERMINANT, Role.VECTOR_FUNCTION, Role.VECTOR)
 # No author can type this name.
 _ARGUMENT = "the argument"
@@ -217,16 +218,9 @@ def with_functions_as_variables(rule: Rule) -> Rule:
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         found, context = rule(reader, symbol, rest), reader.context
         # An identity between the values themselves is settled in numbers, and so is an inequality.
-        has_law = context.is_approximate or context.roles & {
-            *LOW_MOMENTS,
-            Role.REMAINDER,
-            Role.LIMIT,
-        }
-        if (
-            not (found and has_law and variables(reader))
-            or context.is_ordered
-            or context.settings.model
-        ):
+        has_law = context.is_approximate or context.roles & _OF_A_LAW
+        is_exempt = context.is_ordered or context.settings.model
+        if is_exempt or not (found and has_law and variables(reader)):
             return found
         names: list[object] = context.once("functions of an observation", list)
 
@@ -239,10 +233,8 @@ def with_functions_as_variables(rule: Rule) -> Rule:
             name = f"{VALUE_OF}{TRANSFORMED}{names.index(key) + 1}"
             return nodes.Derivative(rows, (), None, name)
 
-        def named(value: Any) -> Any:
-            return (
-                replace(value, node=changed(value.node)) if isinstance(value, Statistic) else value
-            )
+        def named(x: Any) -> Any:
+            return replace(x, node=changed(x.node)) if isinstance(x, Statistic) else x
 
         summands = found.summands and tuple(map(named, found.summands))
         value, log_factor = named(found.value), named(found.log_factor)

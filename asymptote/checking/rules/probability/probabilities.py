@@ -145,12 +145,11 @@ def _at_a_fixed_point(reader: Reader, low: Reading, high: Reading) -> Reading | 
     """Away from the target, a gap between the sides may grow, as when a test is consistent."""
     context = reader.context
     is_sure = [x.name for term in context.conclusion for x in term.items] in (["0"], ["1"])
-    if not context.steps or isinstance(reader.point, PosteriorDraw):
-        return None
-    if (context.roles & _LAWS and not is_sure) or low.law:
+    if not context.steps or (context.roles & _LAWS and not is_sure) or low.law:
         return None
     gap = as_statistic(total([high, -low]).plain(_SIDE))
-    if (leading := growing_part(gap, context.steps)) is None or nodes.sources(leading.node):
+    leading = None if nodes.posteriors_in(gap.node) else growing_part(gap, context.steps)
+    if leading is None or nodes.sources(leading.node):
         return None
     context.assumed.append("a fixed point other than the target")
     context.has_free_point, context.has_probability = False, True
