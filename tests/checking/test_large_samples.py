@@ -15,20 +15,21 @@ DENSITIES = [
     ("iid", LETS, rf"\int h(\theta) L(\theta) d\theta \approx <|2> L(\hat\theta) h(\hat\theta) {VOLUME} (1 + o(1))"),
     ("iid", LETS, r"\int L(\theta) d\theta = L(\hat\theta) <O|o>_p(n^{-d/2})"),
     ("iid", LETS, rf"\frac{{\int L(\theta) d\theta}}{{<L(\hat\theta)|> {VOLUME}}} \to 1"),
-    ("iid", LETS, rf"\int L(\theta) d\theta = \int \exp\{{\ell(\hat\theta) - {SQUARE} / <2|4> + \cdots\}} d\theta"),
+    ("iid", LETS, r"h(\hat\theta) - h(\theta) = \nabla h(\theta)^T \{<|2> (\hat\theta - \theta) + \cdots\}"),
     ("iid", LETS, rf"\int (\theta - \hat\theta)(\theta - \hat\theta)^T e^{{-{SQUARE}/2}} d\theta = <|2> {VOLUME} j(\hat\theta)^{{-1}}"),
     ("iid", FREE, rf"p(\theta \mid y) \propto e^{{-{SQUARE}/2}} \{{1 + O_p(n^{{-<1/2|1>}})\}}"),
     ("iid", LETS, r"E_{p(\theta \mid y)}[\theta] = E_{p(\cdot \mid y)}[\theta] = <\hat\theta|\theta_0> + O_p(1/n)"),
-    ("iid", [r"\beta be the parameter", r"H_\beta = -\nabla^2 \ell(\beta)"], r"\int e^{\ell(\beta)} d\beta \approx e^{\ell(\hat\beta)} (2\pi)^{d/2} \det(H_{\hat\beta})^{<-|>1/2}"),
-    ("d = 1", LETS[:1], r"\int e^{n h(\theta)} d\theta \approx e^{n h(\hat\theta)} \sqrt{\frac{2\pi}{-n h''(\hat\theta)}} \{1 + \frac{h''''(\hat\theta)}{<8|4> n h''(\hat\theta)^2} - \frac{5 h'''(\hat\theta)^2}{24 n h''(\hat\theta)^3}\}"),
-    ("iid, d = 1", LETS, r"P(\theta \le \hat\theta + x j(\hat\theta)^{-1/2} \mid y) = \Phi(x) + O_p(n^{-<1/2|1>})"),
+    ("iid", [r"\beta be the parameter", r"H_\beta = -\nabla^2 \ell(\beta)"], r"H_{\beta_0} = <-|> \nabla^2 \ell(\beta_0)"),
+    ("iid, d = 1", LETS, r"\int L(\theta) d\theta \approx L(\hat\theta) \sqrt{2\pi / j(\hat\theta)} <|(1 + 1/n)>"),
+    ("iid, d = 1", LETS, r"P(\theta \le \hat\theta + <|2> j(\hat\theta)^{-1/2} \mid y) \to \Phi(1)"),
 ]  # fmt: skip
 FAR = [r"\theta_1 be any point", "I be the information", LETS[2]]
 INFINITY = [
     ("iid", [], r"2\{\ell(\hat\theta) - \ell(\theta_0)\} - d \log n \to <-|> \infty"),
     (RIGHT, FAR, r"\ell(\hat\theta) - \ell(\theta_<1|0>) \to \infty"),
+    (RIGHT, FAR, r"P_{\theta_1}(\ell(\theta_1) > \ell(\theta_0)) \to <1|0>"),
     (RIGHT, FAR, r"L(\theta_1) / L(\theta_0) \to <0|\infty>"),
-    (RIGHT, FAR, r"P((\hat\theta - \theta_1)^T I (\hat\theta - \theta_1) > \chi^2_{d, 1-\alpha}) \to <1|0>"),
+    (RIGHT, FAR, r"P_{\theta_1}((\hat\theta - \theta_0)^T I (\hat\theta - \theta_0) > \chi^2_{d, 1-\alpha}) \to <1|0>"),
 ]  # fmt: skip
 DATA = ["X be one observation", r"\mu = E X_i"]
 KERNEL = [DATA[0], "h be a symmetric kernel", r"U = \binom{n}{2}^{-1} \sum_{i<j} h(X_i, X_j)", r"\theta = E h(X_1, X_2)", "g(x) = E h(x, X_2)"]  # fmt: skip

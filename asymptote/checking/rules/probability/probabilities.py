@@ -32,7 +32,7 @@ from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
 from asymptote.results.chi_square import ChiSquareSeries
 from asymptote.results.edgeworth import edgeworth
-from asymptote.results.verbs import expand, sqrt
+from asymptote.results.verbs import E, expand, sqrt
 
 _LAWS = {Role.NORMAL, Role.NORMAL_FUNCTION, Role.CHI_SQUARE, Role.CHI_SQUARE_FUNCTION}
 _VANISHING = StatedRemainder(Rate(), strict=True)
@@ -149,6 +149,8 @@ def _at_a_fixed_point(reader: Reader, low: Reading, high: Reading) -> Reading | 
         return None
     gap = as_statistic(total([high, -low]).plain(_SIDE))
     leading = None if nodes.posteriors_in(gap.node) else growing_part(gap, context.steps)
+    if reader.fitted and (leading is None or not nodes.sources(leading.node)):
+        leading = growing_part(E(gap), context.steps)  # the law moves too, as only a mean shows
     if leading is None or nodes.sources(leading.node):
         return None
     context.assumed.append("a fixed point other than the target")
