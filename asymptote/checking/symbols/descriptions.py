@@ -120,7 +120,7 @@ def limit_declared(text: Tokens) -> list[Tokens]:
         return []
     sides = statements(text)[0].sides
     left, right = (parsed(tuple(x))[0].items for x in (sides[0], sides[-1]))
-    if len(sides) != 2 or left[-1].name == r"\sqrt" or [x.name for x in right] != ["N", "("]:
+    if len(sides) != 2 or left[-1].name == r"\sqrt" or len(right) != 2 or "N" not in right[0].name:
         return []
     error, law = left[-1].parts[0] if left[-1].parts else (), right[1].parts
     is_plain = [x.negative for x in error] == [False, True] and len(left) == len(law) == 2
