@@ -98,9 +98,7 @@ def _retyped(chain: Chain, settings: Settings, sets: list[list[Definition]]) -> 
             tried.append((retyped.sides, bodies))
             definitions = [replace(x, right=y) for x, y in zip(kept, bodies, strict=True)]
             yield replace(
-                chain,
-                statement=retyped,
-                glossary=replace(glossary, definitions=definitions),
+                chain, statement=retyped, glossary=replace(glossary, definitions=definitions)
             )
 
 

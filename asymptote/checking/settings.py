@@ -228,8 +228,8 @@ class Settings:
         if found := _range(word):
             earlier = getattr(self, found[0])
             return replace(self, **{found[0]: found[1] if earlier is None else found[1] & earlier})
-        if model := re.fullmatch(rf"({GLM}|poisson|{'|'.join(_MODELS)})(regression|model)?", word):
-            return self._with_word(f"model = {model[1]}")
+        if match := re.fullmatch(rf"({GLM}|poisson|{'|'.join(_MODELS)})(regression|model)?", word):
+            return self._with_word(f"model = {match[1]}")
         if (same := usual_words(given)) is not None and not re.search("h_?0|null", word):
             return self._with_word(same) if same else self
         if re.fullmatch("(possibly|model)?mis-?specifi(ed|cation)(model)?", word):

@@ -1,7 +1,7 @@
 """For a manuscript with no marks: which displays can be read, and what to declare."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -24,6 +24,7 @@ from asymptote.checking.latex.typography import is_name, usual
 from asymptote.checking.lets import Let, Lets
 from asymptote.checking.reading.choices import Choices, Doubt, Question
 from asymptote.checking.reading.complaints import UnknownSymbolError
+from asymptote.checking.reading.glossaries import Glossary
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.definitions import Definition
@@ -117,11 +118,11 @@ def survey_of(path: Path) -> Survey:
     unmarked = [x for x in marks if not x.verb and not x.skipped][:MOST_DISPLAYS]
     displays = [(x.mark.place, _statements(x, Lets(surveyor.lets))) for x in unmarked]
     read = [(place, found) for place, found in displays if isinstance(found, list)]
-    surveyor.guess([x for _, found in read for x in found], list(glosses_in(manuscript.prose)))
+    surveyor.guess([x for _, found in read for x in found], glosses_in(manuscript.prose))
     for place, found in read:
-        surveyor.define(place, found)
-    for place, outcome in displays:
-        surveyor.survey.findings.append(Finding(*place[:2], *surveyor.finding(place, outcome)))
+        if definitions := [x for y in found if (x := surveyor.new_definition(place, y))]:
+            surveyor.defined[place] = definitions
+    surveyor.survey.findings = [surveyor.finding(*x) for x in displays]
     return surveyor.survey
 
 
@@ -137,9 +138,7 @@ def _statements(marked: Marked, lets: Lets) -> list[Statement] | ReadingError:
 class _Surveyor:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.lets, self._words = survey, list[Let](), [_LIKELIHOOD]
-        self._defined: dict[Place, list[Definition]] = {}
-        # The formulas that the prose gives, by their symbols without arguments.
-        self._formulas: dict[str, str] = {}
+        self.defined: dict[Place, list[Definition]] = {}
         self._usual = table_of(Settings(), likelihood_symbols(Settings(), False, False))
 
     def declare(self, text: Tokens, is_wanted: Callable[[Said], bool] = bool) -> bool:
@@ -150,12 +149,11 @@ class _Surveyor:
                 return True
         return False
 
-    def _offer(self, let: str, is_wanted: Callable[[Said], bool] = bool) -> bool:
-        if is_taken := self.declare(tuple(tokenised(let, "")), is_wanted):
+    def _offer(self, let: str, is_wanted: Callable[[Said], bool]) -> None:
+        if self.declare(tuple(tokenised(let, "")), is_wanted):
             self.survey.lets[f"% asymptote let {let}"] = ()
-        return is_taken
 
-    def guess(self, found: list[Statement], glosses: list[tuple[str, str]]) -> None:
+    def guess(self, found: list[Statement], glosses: Iterable[str]) -> None:
         """The first that the prose says of a symbol counts, and else what the symbol looks like."""
         formulas: list[Expression] = []
         for side in (tuple(side) for statement in found for side in statement.sides if side):
@@ -173,31 +171,21 @@ class _Surveyor:
                 return False
             return all((x.name, x.accents) != (own.name, own.accents) for x in known)
 
-        for symbol, rest in glosses:
-            if rest[0] == "=":
-                self._formulas.setdefault(_stem(symbol), f"{symbol} {rest}")
-            else:
-                self._offer(f"{symbol} {rest}", is_new)
+        for let in glosses:
+            self._offer(let, is_new)
         roles = guessed_roles(formulas)
         for letter, role in roles.items():
             self._offer(f"{letter} be {role}", partial(is_new, is_guess=True))
-        declared = {
-            *roles.values(),
-            *(x.meaning.role for x in Lets(self.lets).glossary().declarations),
-        }
+        own = Lets(self.lets).glossary().declarations
+        declared = {*roles.values(), *(x.meaning.role for x in own)}
         self._words += [x for x, signs in _MODELS.items() if declared & signs]
 
-    def define(self, place: Place, found: list[Statement]) -> None:
-        if definitions := [x for y in found if (x := self._new_definition(place, y))]:
-            self._defined[place] = definitions
-
-    def finding(
-        self, place: Place, found: list[Statement] | ReadingError
-    ) -> tuple[str, str | None, str | None]:
+    def finding(self, place: Place, found: list[Statement] | ReadingError) -> Finding:
+        unread = partial(Finding, place.file, place.line, "unreadable", None)
         if isinstance(found, ReadingError):
-            return "unreadable", None, f"`{found.piece}`. {found.problem}"
-        if place in self._defined:
-            return "definition", "% asymptote define", None
+            return unread(f"`{found.piece}`. {found.problem}")
+        if place in self.defined:
+            return Finding(place.file, place.line, "definition", "% asymptote define")
         errors = []
         for words in self._words:
             questions: list[Question] = []
@@ -210,45 +198,41 @@ class _Surveyor:
                 if x.doubt is Doubt.SYMBOL and others:
                     self.survey.lets.pop(let_line(x.subject, Role.OBJECTIVE), None)
                     self.survey.lets.setdefault(let_line(x.subject, x.answers[0]), others)
-            return "readable", f"% asymptote check {words}", None
+            return Finding(place.file, place.line, "readable", f"% asymptote check {words}")
         error = max(errors, key=lambda x: ("model =" not in x.problem, x.line, x.column))
         if not isinstance(error, UnknownSymbolError):
             is_own = any(x.place.line == error.line for y in found for z in y.sides for x in z)
             where = f" on line {error.line}" * (not is_own and error.file == place.file)
-            return "unreadable", None, f"`{error.piece}`{where}. {error.problem}"
+            return unread(f"`{error.piece}`{where}. {error.problem}")
         if not is_name(error.item.name):
-            return "unreadable", None, f"`{error.piece}` is not read in this place."
+            return unread(f"`{error.piece}` is not read in this place.")
         page = _stem(written(x for y in found for z in y.sides for x in z).replace("(", ""))
-        first, *others = error.names or [error.piece]
-        names = [first, *(x for x in others if _stem(x) in page)]
-        if (formula := self._formulas.pop(_stem(first), None)) and self._offer(formula):
-            return self.finding(place, found)
-        offered = {
-            _stem(x.removeprefix("% asymptote let ").split(" be ")[0]) for x in self.survey.lets
-        }
+        first, *more = error.names or [error.piece]
+        names = [first, *(x for x in more if _stem(x) in page)]
+        offered = {_stem(x.split(" ", 3)[3].split(" be ")[0]) for x in self.survey.lets}
         self.survey.lets |= {let_line(x, None): () for x in names if _stem(x) not in offered}
-        return "unreadable", None, f"say what {', '.join(names)} {'are' if names[1:] else 'is'}."
+        return unread(f"say what {', '.join(names)} {'are' if names[1:] else 'is'}.")
 
-    def _new_definition(self, place: Place, statement: Statement) -> Definition | None:
+    def new_definition(self, place: Place, statement: Statement) -> Definition | None:
         """One symbol that has no meaning yet, or a disputed one, and an equals sign."""
         with suppress(ReadingError):
             left, right, *_ = statement.checked_sides()
             definition = Definition.of(left, right)
-            known = [
-                *Lets(self.lets).glossary().symbols,
-                *(x.symbol for y in self._defined.values() for x in y),
-            ]
+            known = self._glossary(place).symbols
             symbol, matches = definition.symbol, self._usual.matches(definition.symbol)
             is_disputed = any(len(x.meanings) > 1 and not x.may_be(DATA) for x, _ in matches[:1])
             is_disputed &= Spelling.of(symbol) not in map(Spelling.of, known)
             alone = Statement([list(left)] * 2, statement.signs[:1])
             errors = (self._error_in(place, alone, x, []) for x in self._words)
-            is_new = all(
-                isinstance(x, UnknownSymbolError) and x.item.name == symbol.name for x in errors
-            )
+            names = {x.item.name if isinstance(x, UnknownSymbolError) else "" for x in errors}
             is_one = " " not in symbol.name and usual(statement.signs[0].text) == EQUALS
-            return definition if is_one and (is_new or is_disputed) else None
+            return definition if is_one and (names == {symbol.name} or is_disputed) else None
         return None
+
+    def _glossary(self, place: Place) -> Glossary:
+        """The latest definition before this place counts, or else the first after it."""
+        places = sorted(self.defined, key=lambda x: (x > place, abs(x.line - place.line)))
+        return Lets(self.lets, [x for each in places for x in self.defined[each]]).glossary()
 
     def _error_in(
         self, place: Place, statement: Statement, words: str, questions: list[Question]
@@ -264,10 +248,7 @@ class _Surveyor:
             questions.extend(choices.asked.values())
             return Verdict("holds", statement.signs[0].place)
 
-        # The latest definition before it counts, or else the first after it.
-        places = sorted(self._defined, key=lambda x: (x > place, abs(x.line - place.line)))
-        lets = Lets(self.lets, [x for each in places for x in self._defined[each]])
-        chain = Chain(statement, lets.glossary())
+        chain = Chain(statement, self._glossary(place))
         return verdict_over_readings(chain, Settings().with_words(words), read).error
 
 

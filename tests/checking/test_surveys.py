@@ -57,12 +57,16 @@ def test_any_point_is_said_to_be_near_the_target(tmp_path):
 def test_the_prose_gives_lets_and_a_later_display_a_definition(tmp_path):
     text = r"""
         With the regressors $Z$ and a matrix $A$, the OLS residuals $r$ satisfy \[ Z^T r = 0 \]
-        Here $v$ is the vector of disturbances, and $M = I - Z (Z^T Z)^{-1} Z^T$.
-        \[ 2 r = B v + B \mu \] \[ B = 2 M \]
+        Here $v$ is the vector of disturbances, and $H$ the hat matrix.
+        \[ 2 r = B v + B \mu \] \[ B = 2 (I - H) \]
     """
     survey = surveyed(tmp_path / "notes.tex", text)
     lets = [x["line"].removeprefix("% asymptote let ") for x in survey["lets"]]
-    assert lets[:3] == ["Z be the design", "r be the residuals", "v be the errors"]
-    assert lets[3:] == ["M = I - Z (Z^T Z)^{-1} Z^T"]
+    assert lets == [
+        "Z be the design",
+        "r be the residuals",
+        "v be the errors",
+        "H be the hat matrix",
+    ]
     marks = [x["mark"].removeprefix("% asymptote ") for x in survey["displays"]]
     assert marks == ["check model = least squares"] * 2 + ["define"]

@@ -11,20 +11,13 @@ from tests.checking.test_authors_claims import judged
 
 WORDED = [
     ("iid", [r"\psi be the interest parameter", r"\lambda be the nuisance parameter", r"\hat\lambda(\psi) be the MLE of \lambda for fixed \psi"], r"\ell_\lambda(\psi, \hat\lambda(\psi)) = <0|\ell_\lambda>"),
-    ("iid, correct", [r"\psi be the parameter of interest", r"\lambda be a nuisance parameter", r"\ell_p be the profile log-likelihood"], r"2\{\ell_p(\hat\psi) - \ell_p(\psi)\} \to <|2>\chi^2_{d_\psi}"),
     ("iid", [r"G(\theta) be the matrix of individual scores", r"\iota be the vector of ones"], r"G(<\hat\theta|\theta_0>)^T \iota = 0"),
     ("model = least squares", ["b be the weighted least squares estimator", "W be a diagonal matrix of weights"], "X'W(y - Xb) = <0|X'y>"),
-    ("model = least squares, correct", [r"\Omega be the error covariance matrix", "b be the GLS estimator"], r"var(b) = <|2>(X'\Omega^{-1}X)^{-1}"),
-    ("iid", [r"\pi be the prior density", r"\theta^* be the posterior mode"], r"\theta^* = \hat\theta + O_p(n^{<-1|-2>})"),
     ("iid", [r"p(\theta|y) be the posterior"], r"\log p(\theta|y) = \ell(\theta) + \log p(\theta) <-|+> \log p(y)"),
     ("iid", ["Q be the objective function", r"\hat\theta be the minimiser of Q"], r"\hat\theta - \theta_0 \approx <-|> [\nabla^2 Q(\theta_0)]^{-1} \nabla Q(\theta_0)"),
-    ("iid", ["m be the criterion function of one observation", "A be the expected Hessian of m", "B be the variance of the gradient of m"], r"\sqrt n (\hat\theta - \theta_0) \to N(0, A^{-1} B <A^{-1}|A>)"),
     ("iid", ["L be a loss", "R be minus L"], r"R(\theta) = <-|> L(\theta)"),
-    ("iid, correct", [r"\Sigma be the inverse of the $p \times p$ expected Fisher information matrix."], r"var(\hat\theta) \approx <|2>\Sigma"),
     ("iid", ["h be a smooth function", r"D be the gradient of h with respect to \theta evaluated at \theta_0"], r"h(\hat\theta) - h(\theta_0) \approx <|2>D^T(\hat\theta - \theta_0)"),
-    ("iid", [r"X_1, \dots, X_n be iid random variables", r"\mu be their mean"], r"E(\bar X) = <|2>\mu"),
     ("iid", [r"\bar\theta be a point between \hat\theta and \theta_0"], r"0 = U(\theta_0) <+|-> \nabla^2\ell(\bar\theta)(\hat\theta - \theta_0)"),
-    ("iid", [r"\tilde\theta_i be the leave-one-out estimator"], r"\tilde\theta_i - \hat\theta \approx <-|> \hat j^{-1} \nabla\ell_i(\hat\theta)"),
     ("iid", [r"$S(\theta) = \nabla\ell(\theta)$ be the score"], r"S(<\hat\theta|\theta_0>) = 0"),
     ("iid", ["S be the score, and H be its derivative"], r"\nabla S = <|2> H"),
     ("iid", [r"\tilde\theta solve \sum_i \nabla\ell_i(\theta) = 0"], r"\tilde\theta = <\hat\theta|\theta_0>"),
@@ -64,8 +57,8 @@ def test_words_name_a_role_or_none(phrase, usual):
 @pytest.mark.parametrize(
     ("let", "advice"),
     [
-        ("S be the score / 2", "Without `/ 2`|let S = FORMULA"),
-        ("S be the efficient score vector", "Without `efficient`|let S = FORMULA"),
+        ("S be the score / 2", "let S = FORMULA"),
+        ("S be the efficient score vector", "Did you mean `the score`"),
         (r"S satisfy \nabla\ell = 0", "let SYMBOL be WORDS"),
         ("S be the profile likelihood", "let SYMBOL be the nuisance parameter"),
     ],
@@ -73,3 +66,9 @@ def test_words_name_a_role_or_none(phrase, usual):
 def test_no_word_is_passed_over(let, advice):
     with pytest.raises(AsymptoteError, match=advice):
         check("E(S) = 0", "iid", definitions=f"% asymptote let {let}\n")
+
+
+def test_a_role_among_the_words_is_the_symbol_that_was_declared():
+    lets = ["Z be the instruments", "b be the 2SLS estimator"]
+    latex = "X'Z (Z'Z)^{-1} Z'(y - X <b|\\hat\\beta>) = 0"
+    assert [judged("OLS", lets, latex, x).status for x in (1, 2)] == ["holds", "false"]

@@ -3,14 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from asymptote.checking.latex.atoms import (
-    SEPARATORS,
-    Atom,
-    Atoms,
-    Part,
-    atoms_of,
-    outside_brackets,
-)
+from asymptote.checking.latex.atoms import SEPARATORS, Atom, Atoms, Part, atoms_of, outside_brackets
 from asymptote.checking.latex.tokens import Token, Tokens, around
 from asymptote.checking.latex.typography import INEQUALITIES, RELATIONS, WITH_LIMITS
 

@@ -5,12 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from asymptote.checking.latex.literate import (
-    MARKDOWN,
-    Hidden,
-    markdown_tokens,
-    without_sweave_code,
-)
+from asymptote.checking.latex.literate import MARKDOWN, Hidden, markdown_tokens, without_sweave_code
 from asymptote.checking.latex.scopes import UncertainText
 from asymptote.checking.latex.tokens import END_OF_FILE, Place, Token, tokenised, unreadable
 from asymptote.errors import LimitError, NotationError

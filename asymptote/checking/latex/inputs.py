@@ -7,13 +7,7 @@ from pathlib import Path
 from asymptote.checking.latex.files import Files, comes_with_tex
 from asymptote.checking.latex.literate import Hidden
 from asymptote.checking.latex.scopes import Scopes
-from asymptote.checking.latex.tokens import (
-    Stream,
-    Token,
-    commands,
-    spelled,
-    unreadable,
-)
+from asymptote.checking.latex.tokens import Stream, Token, commands, spelled, unreadable
 
 _IMPORTS = commands("import subimport inputfrom subinputfrom includefrom subincludefrom")
 # These read a whole document, of which only the body counts.

@@ -2,12 +2,7 @@
 
 from collections.abc import Iterator
 
-from asymptote.checking.latex.atoms import (
-    SEPARATORS,
-    Atom,
-    Atoms,
-    shape_of,
-)
+from asymptote.checking.latex.atoms import SEPARATORS, Atom, Atoms, shape_of
 from asymptote.checking.latex.edits import Edit, neighbours
 from asymptote.checking.latex.typography import WITH_LIMITS, is_name
 

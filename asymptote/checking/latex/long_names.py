@@ -2,10 +2,7 @@
 
 from collections.abc import Collection
 
-from asymptote.checking.latex.tokens import (
-    Tokens,
-    written,
-)
+from asymptote.checking.latex.tokens import Tokens, written
 from asymptote.checking.latex.typography import usual
 
 # It marks a phrase among the words. No formula has it.

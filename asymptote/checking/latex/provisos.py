@@ -45,7 +45,7 @@ _ANY = (
 _ASSUMED_ANYWAY = re.compile(
     rf"(under|if|when|given|sous|bajo|unter|sob|sotto){_NULL}(istrue|holds)?"
     rf"|under((p|f|\\pr)_?)?{_PARAMETER}"
-    r"|independent(data|observations)?|(under|given|assuming|(?=\w*regul))(the|some|suitable|mild|standard|usual|these|our|above)*"
+    r"|regular|independent(data|observations)?|(under|given|assuming|(?=\w*regul))(the|some|suitable|mild|standard|usual|these|our|above)*"
     r"(regularity(conditions?|assumptions?)?|(conditions?|assumptions?)([a-z]?[-,.\d])*)"
     r"|(for|when|if)(small[^=]{0,12}|[^=]{1,12}(issmall|(is)?(near|closeto).{1,24}))"
     rf"|for(all|each|every|any)({_ANY}|\\(varepsilon|epsilon|delta)>0)"

@@ -20,14 +20,7 @@ from asymptote.checking.latex.lexemes import (
     Lexeme,
     lexemes,
 )
-from asymptote.checking.latex.tokens import (
-    Token,
-    Tokens,
-    spelled,
-    tokenised,
-    unreadable,
-    written,
-)
+from asymptote.checking.latex.tokens import Token, Tokens, spelled, tokenised, unreadable, written
 from asymptote.checking.latex.typography import WITH_LIMITS, usual, visible
 
 # The names that an item may have are used wherever items are.

@@ -32,11 +32,7 @@ from asymptote.checking.latex.typography import DEEPEST
 from asymptote.checking.reading import matrices
 from asymptote.checking.reading.advice import advised, unknown
 from asymptote.checking.reading.candidates import candidates
-from asymptote.checking.reading.complaints import (
-    RepeatedIndex,
-    pointing_at,
-    without_place,
-)
+from asymptote.checking.reading.complaints import RepeatedIndex, pointing_at, without_place
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.ellipses import is_dots
 from asymptote.checking.reading.letters import Letters

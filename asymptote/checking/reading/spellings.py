@@ -28,10 +28,7 @@ from asymptote.checking.reading.ellipses import (
     with_dotted_product_closed,
     with_dotted_sum_closed,
 )
-from asymptote.checking.reading.numbered import (
-    as_coordinates,
-    with_listed_points_closed,
-)
+from asymptote.checking.reading.numbered import as_coordinates, with_listed_points_closed
 from asymptote.checking.reading.operators import bar_on_sign, hessian_of, measure_of
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.meanings import DATA, POINTS, Role
@@ -118,17 +115,18 @@ def _with_objective_closed(
     """In arg min R(θ) + εL(θ), all the terms are minimised. A point plus a loss means nothing."""
     first, *others = formula
     signs = list(takewhile(lambda x: table.may_be(x, Role.OPTIMUM), first.items))
-    if not (signs and others and first.items[len(signs) :]):
+    if not (signs and others):
         return formula
+    own = first.items[len(signs) :]  # there are none in arg min -ℓ
     variables = {x for sign in signs for x in pieces(sign.sub)[:1]}
-    for term in others:
+    for term in others[not own :]:
         is_loss = "arg" in signs[0].name and any(x.is_bracket for x in term.items[1:])
         plain = {x.name for x in items_within((term,)) if not x.accents}
         is_open = settings.model or "arg" in signs[0].name
         is_penalty = is_open and variables & plain and (term.items[1:] or term.items[0].parts)
         if not (is_loss or is_penalty):
             return formula
-    terms = (term_of(first.items[len(signs) :]), *others)
+    terms = (term_of(own), *others) if own else tuple(others)
     return (first._replace(items=(*signs, Item("(", tokens_of(terms), (terms,)))),)
 
 

@@ -10,14 +10,7 @@ from asymptote.checking.latex.long_names import phrase_of
 from asymptote.checking.latex.manuscript import Manuscript
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
 from asymptote.checking.latex.statements import statements
-from asymptote.checking.latex.syntax import (
-    ACCENTS,
-    Expression,
-    Item,
-    compound,
-    parsed,
-    tokens_of,
-)
+from asymptote.checking.latex.syntax import ACCENTS, Expression, Item, compound, parsed, tokens_of
 from asymptote.checking.latex.tokens import Stream, Tokens, spelled, unreadable, written
 from asymptote.checking.latex.typography import SUMS, is_upright, usual
 from asymptote.checking.symbols.meanings import Meaning, Role

@@ -16,6 +16,7 @@ PRIOR = "apriori"
 _BARE = (r"\mathrm{sample", r"\nabla")
 _PROFILE = r"\max_{<nuisance parameter>} <@>(<interest parameter>, <nuisance parameter>)"
 _POSTERIOR = r"<prior>(\theta | <sample>)"
+_ONTO = "(A) ((A)^T (A))^{-1} (A)^T"
 _FIT = "(<design>^T @ <design>)^{-1} <design>^T @ <response>"
 # A is what follows the words, and <...> is the symbol of a role. The operators that no author knows
 # are read by descriptions.py in rules/estimators and rules/regression.
@@ -50,11 +51,11 @@ _FORMULAS = {
     "gmmestimatorwithweight(ing)?(matrix)?": r"\mathrm{weightedgmm}(A)",
     "(root|zero|solution)(of|to)": r"\mathrm{rootof}(A)",
     "equalto|defined(as|by)|givenby|shorthandfor": "A",
-    "(smooth|differentiable|arbitrary)?functionof": "<function>(A)",
+    "(smooth|arbitrary)?functionof": "<function>(A)",
     "inverse(of)?": "(A)^{-1}",
     "minus|negative(of)?": "-(A)",
     "twice": "2 (A)",
-    "(gradient|derivative|jacobian(matrix)?)of": r"\nabla A",
+    "(gradient(vector)?|derivative|jacobian(matrix)?)of": r"\nabla A",
     "(hessian(matrix)?|secondderivative)of": r"\nabla^2 A",
     "log(arithm)?(of)?": r"\log(A)",
     "squarerootof": "(A)^{1/2}",
@@ -79,6 +80,8 @@ _FORMULAS = {
     "posteriormode|(map|maximumposteriori)(estimator)?": rf"\arg\max_\theta {_POSTERIOR}",
     "(weightedols|wls)estimator": _FIT.replace("@", "<weights>"),
     "(generalisedols|gls)estimator": _FIT.replace("@", "<covariance of the errors>^{-1}"),
+    "(twostageols|sls|tsls)(estimator)?": _FIT.replace("@", _ONTO.replace("A", "<instruments>")),
+    "(orthogonal)?projection(matrix)?on(to)?((column(space)?|span)of)?": _ONTO,
     "(residualmaker|annihilator)(matrix)?": "<identity> - <hat matrix>",
     "residualsumofsquare|sumofsquaredresidual": "<residuals>^T <residuals>",
 }

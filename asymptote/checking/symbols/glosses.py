@@ -13,7 +13,7 @@ _SAID = re.compile(
     r"(?= ?[.,;:(]| (?:and|which|where|with|that|is|are|given|defined|as|in|by|from)\b)"
 )
 _NAMED = re.compile(r"\b(?:the|with|and|corresponding)(?=((?: [\w-]+){1,5}) ?$)", re.I)
-_SYMBOL = re.compile(r"[^-+,[(]+(\([^()]*\))?")
+_SYMBOL = re.compile(r"([^-+,[(=]+?)(\([^()]*\))? ?(:?=|\\equiv|\\in\b|$)")
 _OF_A_POINT = re.compile(r"[^_^]*\\(theta|beta|vartheta)")
 _HATTED = (Role.RESIDUALS, Role.FITTED)
 # Words for other roles, as in "the matrix X" or "the estimator V", too often mean something else.
@@ -23,11 +23,10 @@ _TELLING = {
     Role.COEFFICIENTS, Role.ERRORS, Role.HAT_MATRIX, Role.LEVERAGES, Role.PREDICTOR, Role.LINK,
     Role.INSTRUMENTS, Role.ONES,
 }  # fmt: skip
-_RELATION = re.compile(r"\s*(?::?=|\\equiv|\\in\b)(?![^{]*\})")
 
 
-def glosses_in(prose: Sequence[Token | Tokens]) -> Iterator[tuple[str, str]]:
-    """Each symbol and the rest of its `let`, from "S is the score", "the score S" or "S = ..."."""
+def glosses_in(prose: Sequence[Token | Tokens]) -> Iterator[str]:
+    """The text of a `let` for each "S is the score" or "the score S"."""
     text = "".join(
         " " * x.after_space + x.text * (x.text not in "{}" and x.text[0] != "\\")
         if isinstance(x, Token)
@@ -35,18 +34,14 @@ def glosses_in(prose: Sequence[Token | Tokens]) -> Iterator[tuple[str, str]]:
         for x in prose
     ).replace("~", " ")
     for formula in _INLINE.finditer(text):
-        symbol, *others = _RELATION.split(formula[1], maxsplit=1)
-        if not _SYMBOL.fullmatch(symbol := symbol.replace(r"(\cdot)", "").strip()):
+        if not (symbol := _SYMBOL.match(formula[1])):
             continue
         said = _SAID.match(text, formula.end(), formula.end() + 300)
         named = _NAMED.finditer(text, max(formula.start() - 80, 0), formula.start())
         for match in filter(None, (said, *named)):
             meaning = meaning_of(re.sub(r"\$\w( ?\\times ?\w)?\$(-dimensional)?", "", match[1]))
-            if meaning and _is_telling(symbol, meaning.role):
-                yield symbol.partition("(")[0], f"be {meaning}"
-        is_formula = others and len(others[0]) > 6 and not re.search(r"dots|\.\.|=", others[0])
-        if is_formula and r"\in" not in formula[1][len(symbol) :][:6]:
-            yield symbol, "= " + others[0].strip(" .,")
+            if meaning and _is_telling(symbol[1], meaning.role):
+                yield f"{symbol[1]} be {meaning}"
 
 
 def _is_telling(symbol: str, role: Role) -> bool:

@@ -5,6 +5,7 @@ No other word is passed over, since it might change the meaning.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from difflib import get_close_matches
@@ -31,6 +32,7 @@ _SYNONYMS = {
     "constrained|null(?= mle| estimator)": "restricted",
     "ordinary least square|least square|ls": "ols",
     "log ?lik(elihood)?": "log likelihood",
+    "(pseudo|chi)(true|square)": r"\1 \2",
     "(explanatory|independent|predictor) variable|regressor|feature": "covariate",
     "(?<!linear )predictor": "covariate",
     "(dependent|outcome|response) variable|outcome": "response",
@@ -40,10 +42,22 @@ _SYNONYMS = {
     "variance covariance": "covariance",
     "non ?(singular|zero|random|stochastic)": r"non\1",
     "[a-z] ?th": "ith",
+    "statistical(?= functional| model)": "",
+    "empirical law": "empirical measure",
     "wrt|w r t": "with respect to",
+    "(per|single) (sample|example|case)": "per observation",
+    "(fresh|future|test)(?= observation| sample| data| response| point)": "new",
+    "(free|unknown|model)(?= parameter| coefficient)": "",
+    "(twice |continuously )*differentiable": "smooth",
+    # Without the word `correct`, the log-likelihood stands for any criterion that is optimised.
+    "empirical risk minimiser": "mle",
+    "empirical risk": "minus mean log likelihood",
+    "((population|expected|true) )?risk": "minus mean expected log likelihood",
+    "fitted loss": "minus log likelihood",
 }
 _OTHER_NAMES = {
-    Role.TARGET: "true value; pseudo-true value; population value",
+    Role.PARAMETER: "variable",
+    Role.TARGET: "true value; pseudo-true value; KL projection; point of expansion",
     Role.MLE: "M-estimator; Z-estimator; estimator; OLS estimator; extremum estimator",
     Role.RESTRICTED: "restricted estimator; restricted OLS estimator; MLE under the null",
     Role.ADJUSTED: "penalised estimator",
@@ -53,16 +67,18 @@ _OTHER_NAMES = {
     Role.KERNEL: "kernel; symmetric function",
     Role.INTERMEDIATE: "intermediate value; mean value",
     Role.INTEREST: "parameter of interest; parameters that are tested; tested parameters",
-    Role.NUISANCE: "other parameters; remaining parameters",
+    Role.NUISANCE: "nuisance; other parameters; remaining parameters",
     Role.RESTRICTION: "constraint",
     Role.RESTRICTION_MATRIX: "constraint matrix; hypothesis matrix; matrix of restrictions",
     Role.MULTIPLIER: "multiplier",
     Role.SAMPLE: "data; dataset; data set; training set; training data; training sample",
     Role.OBSERVATION: "observation; single observation; random variable; random vector",
-    Role.COPY: "new data; test data; test set; independent copy of the sample; future data",
-    Role.NEW_OBSERVATION: "test point; test observation; future observation",
+    Role.COPY: "new data; test set; independent copy of the sample",
+    Role.NEW_OBSERVATION: "new point",
     Role.TRUE_DENSITY: "true law; true distribution; distribution; data generating density; "
     "data generating distribution",
+    Role.DENSITY: "model; working model; parametric model",
+    Role.NORMAL: "normal distribution; normal density; multivariate normal density",
     Role.OTHER_LAW: "another distribution; any law",
     Role.PRIOR: "prior density; prior distribution",
     Role.SIZE: "number of observations; number of cases; size of the sample",
@@ -71,12 +87,11 @@ _OTHER_NAMES = {
     Role.MOMENT_COUNT: "number of moment conditions",
     Role.LIKELIHOOD: "joint density",
     Role.OBJECTIVE: "objective; criterion",
-    Role.SCORE_VARIANCE: "variability matrix",
     Role.ESTIMATING: "estimating equation",
     Role.MOMENT_FUNCTION: "moment conditions",
     Role.FUNCTION: "function; quantity of interest",
     Role.VECTOR_FUNCTION: "vector function; vector-valued function; vector of functions",
-    Role.FUNCTIONAL: "functional; statistical functional; M-functional",
+    Role.FUNCTIONAL: "functional; M-functional; M-estimator functional",
     Role.INFLUENCE: "influence curve",
     Role.CONSTANT: "scalar; number; tuning parameter; ridge parameter",
     Role.VECTOR: "vector; vector of constants",
@@ -86,11 +101,11 @@ _OTHER_NAMES = {
     Role.STEP: "small vector",
     Role.RANDOM_WEIGHTS: "bootstrap weights",
     Role.MULTIPLIERS: "bootstrap multipliers",
-    Role.EMPIRICAL: "empirical distribution; empirical law; empirical measure",
+    Role.EMPIRICAL: "empirical distribution; empirical measure; average over data",
     Role.MEAN: "expectation operator; expected value",
     Role.DESIGN: "covariates; model matrix",
     Role.WEIGHTS: "case weights; weighting matrix",
-    Role.HAT_MATRIX: "influence matrix",
+    Role.HAT_MATRIX: "influence matrix; projection matrix onto the design",
     Role.LEVERAGES: "hat values; diagonal elements of the hat matrix",
     Role.FITTED: "predicted values; fitted means",
     Role.MEANS: "mean of the response; mean response; mean function; regression function; "
@@ -107,13 +122,6 @@ _OTHER_NAMES = {
     Role.SD: "error standard deviation; standard deviation of the errors",
     Role.ERROR_COVARIANCE: "error variance; error covariance",
 }
-# Without the word `correct`, the log-likelihood stands for any criterion that the fit optimises.
-_RISKS = {
-    "empirical risk minimiser": "mle",
-    "empirical risk": "minus mean log likelihood",
-    "((population|expected|true) )?risk": "minus mean expected log likelihood",
-    "fitted loss": "minus log likelihood",
-}
 
 
 def plain_words(phrase: str) -> str:
@@ -122,17 +130,14 @@ def plain_words(phrase: str) -> str:
     text = re.sub(r"\b(the|an?|their|our|some)\b|[^a-z]", " ", text)
     text = " ".join(re.sub(r"(?<=\w\w[^siu\W])(?<!\bmean)(?<!\bslope)s\b", "", text).split())
     for pattern, usual in _SYNONYMS.items():
-        text = re.sub(rf"\b(?:{pattern})\b", usual, text)
+        text = " ".join(re.sub(rf"\b(?:{pattern})\b", usual, text).split())
     return text
 
 
 @cache
 def _names() -> dict[str, Role]:
-    """By their words run together."""
-    names = (
-        (x, role) for role in DECLARABLE for x in (role, *_OTHER_NAMES.get(role, "").split(";"))
-    )
-    return {plain_words(x).replace(" ", ""): role for x, role in names if x}
+    names = ((x, y) for y in DECLARABLE for x in (y, *_OTHER_NAMES.get(y, "").split(";")) if x)
+    return {plain_words(x): role for x, role in names}
 
 
 _Change: TypeAlias = Callable[[Meaning], Meaning | None]
@@ -174,10 +179,6 @@ def _regrouped(unless: Extent, extent: Extent) -> _Change:
     return lambda x: replace(x, extent=extent) if x.role in _SUMS and x.extent != unless else None
 
 
-def _negated(meaning: Meaning) -> Meaning | None:
-    return replace(meaning, is_negated=not meaning.is_negated) if meaning.role in _SUMS else None
-
-
 def _variance(meaning: Meaning) -> Meaning | None:
     if meaning.role is Role.SCORE and meaning.extent is not Extent.MEAN:
         return Meaning(Role.SCORE_VARIANCE, meaning.extent)
@@ -199,13 +200,14 @@ _OF_ONE = _with(ADDITIVE, [*_ROWS, Role.DENSITY, Role.OBSERVATION], extent=Exten
 _SECOND = _each([Role.LOGLIK], Role.HESSIAN)
 # What the words around @ make of the role that stands there.
 _CHANGES: dict[str, _Change] = {
-    "(minus|negative|negated)( of)? @": _negated,
+    "(minus|negative|negated)( of)? @":
+        lambda x: replace(x, is_negated=not x.is_negated) if x.role in _SUMS else None,
     "(mean|averaged|(sample |empirical )?average( of)?|(sample|empirical) mean of) @":
         _with(ADDITIVE, extent=Extent.MEAN),
     "@ (divided by|over) sample size": _regrouped(Extent.ONE, Extent.MEAN),
     "sum of @": _regrouped(Extent.MEAN, Extent.ALL),
     "@ (of|for|in|from) ((all|whole|full|entire|all n) observation|(whole |full )?(sample|data))":
-        _with(ADDITIVE, [Role.SIZE], extent=Extent.ALL),
+        _with(ADDITIVE, [Role.SIZE, Role.TRUE_DENSITY], extent=Extent.ALL),
     "(individual|unit|pointwise|ith|(per|single|one) observation) @": _OF_ONE,
     f"contribution( of ({_ONE}))? to @": _OF_ONE,
     f"@ (contribution|(contribution )?(of|for|in|from) ({_ONE})|per observation)": _OF_ONE,
@@ -244,25 +246,22 @@ _CHANGES: dict[str, _Change] = {
     "fisher @": _as_is([Role.INFORMATION, Role.OBSERVED_INFORMATION, Role.SCORE]),
     "(column )?(vector|set|collection) of @":
         _as_is(_PARAMETERS, _ESTIMATES, _ROWS, DATA, [Role.ESTIMATING, Role.MOMENT_FUNCTION]),
-    "(diagonal )?matrix of @": _as_is([Role.DESIGN, Role.INSTRUMENTS, Role.WEIGHTS]),
-    "(unknown|free|regression) @": _as_is(_PARAMETERS, _ROWS),
+    "((diagonal )?matrix|ith row) of @": _as_is([Role.DESIGN, Role.INSTRUMENTS, Role.WEIGHTS]),
+    "(unknown|regression) @": _as_is(_PARAMETERS, _ROWS),
     "(ols|raw|ordinary) @": _as_is([Role.RESIDUALS, Role.FITTED, Role.HAT_MATRIX]),
     "(unrestricted|unconstrained) @": _as_is([Role.MLE]),
     "(iid|i i d|random) @": _as_is(DATA),
     "(fixed|known|constant|deterministic|nonrandom|nonstochastic) @":
         _as_is(_CONSTANTS, [Role.DESIGN]),
-    "(smooth|(twice |continuously )*differentiable|(real|scalar)( valued)?) @":
+    "(smooth|(real|scalar)( valued)?) @":
         _as_is(_FUNCTIONS, [Role.CONSTANT, Role.LOSS]),
 }  # fmt: skip
 
 
 @lru_cache(maxsize=4096)
 def _read(words: str) -> Meaning | None:
-    if role := _names().get(words.replace(" ", "")):
+    if role := _names().get(words):
         return Meaning(role, is_definite="definite" in words)
-    for pattern, usual in _RISKS.items():
-        if re.fullmatch(pattern, words):
-            return _read(usual)
     for pattern, change in _CHANGES.items():
         match = re.fullmatch(pattern.replace("@", "(?P<inner>.+?)"), words)
         if match and (inner := _read(match["inner"])) and (found := change(inner)):
@@ -276,15 +275,11 @@ def meaning_of(phrase: str) -> Meaning | None:
     return _read(words) if words.count(" ") < _MOST_WORDS else None
 
 
-def advice_on(phrase: str) -> str:
-    """On words that name no role: the most of them that do, or else the nearest name."""
-    words = phrase.split()[:_MOST_WORDS]
-    sizes = range(len(words) - 1, len(words) // 2, -1)
-    spans = [(k, k + size) for size in sizes for k in range(len(words))]
-    for start, end in spans:
-        if end <= len(words) and (found := meaning_of(" ".join(words[start:end]))):
-            others = (" ".join(x) for x in (words[:start], words[end:]) if plain_words(" ".join(x)))
-            unread = " and ".join(f"`{x}`" for x in others)
-            return f"Without {unread or 'its symbols'}, this is `{found}`. "
-    close = get_close_matches(phrase, DECLARABLE, 1, 0.7)
-    return f"Did you mean `{close[0]}`? " if close else ""
+def nearest_phrases(phrase: str, count: int = 3) -> list[Role]:
+    """The roles with a name that shares most with these words. A rare word counts for more."""
+    names = [(set(x.split()) - {"of"}, role) for x, role in _names().items()]
+    uses = Counter(word for words, _ in names for word in words)
+    given = plain_words(re.sub(r"\S*\\\S*", "", phrase)).split()
+    own = {x for word in given for x in get_close_matches(word, uses, 1, 0.8)}
+    scores = [(sum(1 / uses[x] for x in own & words) / len(own | words), y) for words, y in names]
+    return list(dict.fromkeys(y for x, y in sorted(scores, reverse=True) if x))[:count]

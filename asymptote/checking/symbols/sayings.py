@@ -12,26 +12,15 @@ from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.rows import SIGNS, brackets_opened, rows
 from asymptote.checking.latex.statements import statements
 from asymptote.checking.latex.syntax import Item, compound, parsed
-from asymptote.checking.latex.tokens import (
-    Token,
-    Tokens,
-    spelled,
-    unreadable,
-    word_in,
-    written,
-)
+from asymptote.checking.latex.tokens import Token, Tokens, spelled, unreadable, word_in, written
 from asymptote.checking.latex.typography import MATRIX, WITH_LIMITS, usual, visible
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
 from asymptote.checking.symbols.descriptions import filled, limit_declared, prior_declared
-from asymptote.checking.symbols.meanings import (
-    POINTS,
-    Meaning,
-    Role,
-)
-from asymptote.checking.symbols.phrases import advice_on
-from asymptote.checking.symbols.wording import ALSO_NUMBERS, Wording, has_words
+from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
+from asymptote.checking.symbols.phrases import nearest_phrases
+from asymptote.checking.symbols.wording import ALSO_NUMBERS, Wording, as_list, has_words
 from asymptote.errors import ReadingError
 
 _IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
@@ -92,10 +81,7 @@ def _declared(
         return [Rewrite(x) for x in (_listed(piece) if labels["many"] else [piece])]
     if factors := factors_declared(subject, phrase):
         return [*factors]
-    while both := word_in(subject, "and"):
-        comma = subject[both.start]._replace(text=",")
-        subject = (*subject[: both.start], comma, *subject[both.stop :])
-    subject, phrase = _without_aside(subject), _without_aside(phrase)
+    subject, phrase = _without_aside(as_list(subject)), _without_aside(phrase)
     if written(phrase).startswith("its ") and wording.earlier:
         phrase = filled(
             "A of B", {"A": phrase[3:], "B": wording.earlier[0].symbol.tokens}, phrase[0]
@@ -107,14 +93,14 @@ def _declared(
     if meaning in (None, *ALSO_NUMBERS) and (formula := wording.formula(phrase, subject)):
         return [*wording.hidden, _defined(retyped(_as_shown(subject)), retyped(formula))]
     if not meaning:
-        raise unreadable(
-            phrase,
-            "Expected words such as `the parameter`, `the mean score` or `the information of one "
-            f"observation`. {advice_on(written(phrase))}Anything else is declared by a formula, as "
-            f"in `let {written(subject)} = FORMULA`.",
+        near = " or ".join(f"`{x}`" for x in nearest_phrases(written(phrase)))
+        problem = "Expected words such as `the mean score`. " + f"Did you mean {near}? " * bool(
+            near
         )
+        cure = f"Anything else is declared by a formula, as in `let {written(subject)} = FORMULA`."
+        raise unreadable(phrase, problem + cure)
     if meaning.role is Role.RESTRICTED and (own := wording.at_interest(subject)):
-        return [Definition.of(subject, own, is_declared=True)]
+        return [_defined(_as_shown(subject), own)]
     if blocks := _blocks(subject, meaning):
         return [*blocks]
     return [

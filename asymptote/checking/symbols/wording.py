@@ -6,24 +6,38 @@ from dataclasses import dataclass, field
 from itertools import accumulate, groupby, pairwise
 
 from asymptote.checking.latex.syntax import parsed
-from asymptote.checking.latex.tokens import Tokens, spelled, unreadable, word_in, written
+from asymptote.checking.latex.tokens import Tokens, around, spelled, unreadable, word_in, written
 from asymptote.checking.latex.typography import usual, visible
 from asymptote.checking.symbols.declarations import NAMED_ROLES, Declaration
 from asymptote.checking.symbols.definitions import Definition, as_phrase
 from asymptote.checking.symbols.descriptions import filled, template_for
-from asymptote.checking.symbols.meanings import PARTS, Extent, Meaning, Role
-from asymptote.checking.symbols.phrases import meaning_of
+from asymptote.checking.symbols.meanings import (
+    ADDITIVE,
+    OTHER_ESTIMATORS,
+    PARTS,
+    Extent,
+    Meaning,
+    Role,
+)
+from asymptote.checking.symbols.phrases import meaning_of, plain_words
 
 # These words name an operator, or else a moment of the data.
 ALSO_NUMBERS = (Meaning(Role.VARIANCE), Meaning(Role.COVARIANCE))
-_WORD = re.compile(r"a|([A-Za-z]{2,}(-[A-Za-z]+)*|[MZ]-[a-z]+|[a-z]-th|i\.i\.d|w\.r\.t)[.,]?")
+_WORD = re.compile(r"a|2SLS|([A-Za-z]{2,}(-[A-Za-z]+)*|[MZ]-[a-z]+|[a-z]-th|i\.i\.d|w\.r\.t)[.,]?")
 _OF_FORMULAS = ("and", "var", "cov", "log", "exp", "det", "diag")
 _COUNT = r"\(?\w(\+1)?\)?"
 _SIZE = re.compile(rf"\(?{_COUNT}(\\times|\\cdot|x|-by-){_COUNT}\)?|{_COUNT}-(dimensional|variate)")
 _BETWEEN = re.compile(r"(an?|some)( \w+)? (point|value) (lying )?(between|on the (line )?segment) ")
 _USUAL = {r"\omega": "the parameter", r"\beta": "the coefficients", r"\hat\omega": "the MLE"}
 # Words for these would not say which one is meant.
-_INDEFINITE = (*NAMED_ROLES, Role.OBJECTIVE)
+_INDEFINITE = {*NAMED_ROLES, Role.OBJECTIVE}
+# Any two symbols with one of these roles are the same thing, as two for the instruments are not.
+_UNIQUE = ADDITIVE - _INDEFINITE | {
+    Role.MLE, Role.TARGET, Role.RESTRICTED, Role.PRIOR, Role.SAMPLE, Role.DENSITY, Role.IDENTITY,
+    Role.DESIGN, Role.RESPONSE, Role.ERRORS, Role.RESIDUALS, Role.FITTED, Role.HAT_MATRIX,
+    Role.WEIGHTS, Role.ERROR_COVARIANCE, Role.DIMENSION,
+}  # fmt: skip
+_LETTERS = {Role.SIZE: "n", Role.PARAMETER: r"\theta", Role.COEFFICIENTS: r"\beta"}
 
 
 @dataclass
@@ -71,9 +85,11 @@ class Wording:
         """What the words say of the symbol, or nothing if they cannot be read."""
         is_worded = any(not is_formula for is_formula, _ in _runs(phrase))
         if not is_worded or (is_operand and not (has_words(phrase) or self.role(phrase))):
-            return _as_list(_as_difference(visible(phrase))) if is_operand else visible(phrase)
+            return as_list(_as_difference(visible(phrase))) if is_operand else visible(phrase)
         if (meaning := self.role(phrase)) and meaning not in ALSO_NUMBERS:
-            return self._symbol(meaning, phrase)
+            others = (self._declared(Meaning(x)) for x in OTHER_ESTIMATORS)
+            own = max(others, key=len) if plain_words(written(phrase)) == "estimator" else ()
+            return own or self._symbol(meaning, phrase)
         at = word_in(phrase, "evaluated at", "at")
         is_function = at and (self.role(phrase[: at.start]) or not has_words(phrase[: at.start]))
         if not is_function and (found := self._by_template(phrase, symbol, bool(at))):
@@ -120,13 +136,12 @@ class Wording:
         return next((x.symbol.tokens for x in own), ())
 
     def _symbol(self, meaning: Meaning, phrase: Tokens) -> Tokens:
-        if meaning.role in (*PARTS, *_INDEFINITE, Role.SIZE) and (own := self._declared(meaning)):
-            return own
-        if meaning.role in (*PARTS, *_INDEFINITE):
+        if meaning.role in _UNIQUE:
+            return self._hidden(meaning, str(meaning).upper(), phrase)
+        own = self._declared(meaning) or filled(_LETTERS.get(meaning.role, ""), {}, phrase[0])
+        if not own:
             raise unreadable(phrase, f"Expected an earlier line `let SYMBOL be {meaning}`.")
-        if meaning.role in (Role.SIZE, Role.PARAMETER):
-            return filled("n" if meaning.role is Role.SIZE else r"\theta", {}, phrase[0])
-        return self._hidden(meaning, str(meaning).upper(), phrase)
+        return own[:-2] if spelled(own).endswith("_i") else own
 
     def _hidden(self, meaning: Meaning, name: str, phrase: Tokens) -> Tokens:
         symbol = (as_phrase(filled(name, {}, phrase[0]))[0]._replace(dress=str(meaning)),)
@@ -167,20 +182,16 @@ def has_words(phrase: Tokens) -> bool:
     return any(re.search("[a-z]{3}", x) and x not in _OF_FORMULAS for x in words)
 
 
-def _as_list(operand: Tokens) -> Tokens:
+def as_list(operand: Tokens) -> Tokens:
     """With a comma for the word in `x and y`."""
-    for k, token in enumerate(operand):
-        if token.after_space and spelled(operand[k : k + 3]) == "and" and operand[k + 3 :]:
-            return (*operand[:k], token._replace(text=","), *operand[k + 3 :])
+    while both := word_in(operand, "and"):
+        operand = (*operand[: both.start], *around(",", operand[both.stop :], ""))
     return operand
 
 
 def _as_difference(equation: Tokens) -> Tokens:
     """A = B becomes A - (B). The = of Σ_{i=1} stands within braces."""
-    depth = 0
-    for place, token in enumerate(equation):
-        depth += token.braces
-        if token.text == "=" and not depth:
-            minus, opening, closing = (token._replace(text=x) for x in "-()")
-            return (*equation[:place], minus, opening, *equation[place + 1 :], closing)
+    depths = accumulate(x.braces for x in equation[:-1])
+    for k in (k for k, depth in enumerate(depths) if not depth and equation[k].text == "="):
+        return (*equation[:k], *around("-(", equation[k + 1 :], ")"))
     return equation

@@ -120,7 +120,7 @@ class Binding:
             for x in items
             if (x.accents or reader.may_be(x, *POINTS)) and not reader.may_be(x, Role.PARAMETER)
         }
-        roles = (*FUNCTIONS, Role.PARAMETER, Role.REMAINDER)
+        roles = (*FUNCTIONS, Role.PARAMETER, Role.REMAINDER, Role.GRADIENT)
         is_function = any(reader.may_be(x, *roles) for x in items)
         return is_function and bool(given or is_one) and (not given or fixed <= given)
 

@@ -10,12 +10,7 @@ from asymptote.calculus.kinds import UNKNOWN
 from asymptote.calculus.language.posteriors import PosteriorDraw
 from asymptote.calculus.language.tensors import Estimate
 from asymptote.checking.latex.scripts import Pieces, is_letter, pieces, text_in
-from asymptote.checking.latex.syntax import (
-    Expression,
-    Item,
-    items_within,
-    lone_item,
-)
+from asymptote.checking.latex.syntax import Expression, Item, items_within, lone_item
 from asymptote.checking.latex.tokens import spelled, written
 from asymptote.checking.reading import matrices, shapes
 from asymptote.checking.reading.complaints import RepeatedIndex

@@ -20,6 +20,7 @@ from asymptote.checking.rules.inputs.calls import call_of, count_of, observation
 from asymptote.checking.rules.inputs.data import data
 from asymptote.checking.rules.inputs.indices import DOTS
 from asymptote.checking.rules.inputs.points import point
+from asymptote.checking.symbols.guesses import let_line
 from asymptote.checking.symbols.meanings import DATA, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -83,6 +84,9 @@ def unbiased(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
     Unlike `the estimating function`, it stands beside a likelihood and its score.
     """
+    if "correct" not in reader.context.settings.flags:
+        cure = f"If the fit is its root, say `{let_line(symbol.letter, Role.ESTIMATING)}`."
+        raise NotationError(f"Expected a likelihood beside it, and the word `correct`. {cure}")
     is_turned = symbol.marks == "'" and not reader.is_scalar
     answers = "is a derivative", "is a transpose"
     is_turned = is_turned and bool(reader.context.choose(f"{symbol.letter}'", *answers, usual=2))
