@@ -26,6 +26,11 @@ _CLAIMS = [
      r"\hat\beta - \beta = (X^TX)^{-1} X^T \psi(\varepsilon) / E\psi'(\varepsilon_1) + O_p(1/n)",
      (r"E\psi'(\varepsilon_1)", r"\psi'(0)")),
     ("glm", "", r"\nabla_\beta h(x_0^T\beta) = h'(x_0^T\beta) x_0", ("h'", "h")),
+    ("logistic", "", r"\frac{\partial\hat\mu_i}{\partial y_i} = \hat h_i", ("= ", "= 1 - ")),
+    ("least squares", "", r"\frac{\partial\hat y}{\partial y^T} = H", ("= ", "= I - ")),
+    ("least squares", "", r"\frac{\partial}{\partial\hat\beta} \hat\beta^TX^Ty = X^Ty",
+     ("= X^Ty", "= 0")),
+    ("least squares, normal", "", r"Y \mid X = x \sim N(x^T\beta, \sigma^2)", ("^2", "")),
     ("poisson", "", r"\log\hat\mu_0 = x_0^T\hat\beta", (r"\log", "")),
 ]  # fmt: skip
 

@@ -215,7 +215,7 @@ def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
         is_stop |= text == ":" and current.is_empty  # as after "for all i"
         if is_outside and is_stop and (current.signs or current.is_empty):
             found += [Statement()] * bool(current.signs)
-        elif is_outside and text in SIGNS:
+        elif is_outside and text in SIGNS and not _is_given_value(current, row[position - 1 :]):
             if current.is_empty and len(found) > 1:  # a comma before the next link
                 found.pop()
             found[-1].signs.append(token)
@@ -223,6 +223,13 @@ def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
         else:
             depth += brackets_opened([token])
             current.sides[-1].append(token)
+
+
+def _is_given_value(statement: Statement, ahead: list[Token]) -> bool:
+    """Whether it is the = of Y | X = x ~ N(μ, V)."""
+    bars = [usual(x.text) for x in statement.sides[-1]].count("|")
+    later = (usual(x.text) for x in ahead[1:] if usual(x.text) in SIGNS)
+    return bars == 1 and ahead[0].text == "=" and r"\sim" in later
 
 
 def _words_at(tokens: list[Token]) -> Tokens:

@@ -137,7 +137,7 @@ class GeneralisedVocabulary(RegressionVocabulary):
             **dict.fromkeys(parts.FUNCTIONS, parts.model_function),
             **dict.fromkeys(parts.CONSTANTS, parts.row_constant),
             **dict.fromkeys([Role.DISPERSION, Role.SD], parts.dispersion),
-            **{x: parts.with_own_roles(rules[x]) for x in (Role.FUNCTION, Role.CONSTANT)},
+            Role.CONSTANT: parts.without_dispersion(rules[Role.CONSTANT]),
             **{
                 x: with_moments_of_response(rules[x])
                 for x in (Role.MEAN, Role.VARIANCE, Role.COVARIANCE)

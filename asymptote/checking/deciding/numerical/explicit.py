@@ -12,7 +12,9 @@ from asymptote.algebra.partitions import cumulant_of
 from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.kinds import Fit, Rows, rows_of
+from asymptote.calculus.language.gradients import variation
 from asymptote.calculus.nodes import Node
+from asymptote.checking.rules.regression.row_derivatives import weight_among
 from asymptote.checking.rules.regression.rows import GivenDesign, GivenInstruments
 from asymptote.errors import ExpansionError
 
@@ -157,26 +159,11 @@ def _at_means(node: Node, samples: frozenset[int]) -> Node:
 
 def _by_response(node: Node, sample: int, label: Label) -> Node | None:
     """The derivative by the response of one observation, unless it is zero."""
-    if not _degree(node, frozenset([sample])):
-        return None
-    terms: list[Node | None]
-    match node:
-        case nodes.Derivative(rows):
-            terms = [
-                _times(nodes.Scalar(weight), nodes.Membership(label, row))
-                if row and row != label
-                else nodes.Scalar(weight)
-                for weight, own, row in rows
-                if own == sample
-            ]
-        case nodes.Product(parts):
-            slopes = enumerate(_by_response(x, sample, label) for x in parts)
-            terms = [x and _times(*parts[:k], x, *parts[k + 1 :]) for k, x in slopes]
-        case nodes.Power(body, exponent):
-            return _by_response(nodes.Product((body,) * int(exponent)), sample, label)
-        case nodes.RowSum(own, body):
-            slope = _by_response(body, sample, label)
-            terms = [slope and nodes.RowSum(own, slope)]
-        case _:
-            terms = [_by_response(x, sample, label) for x in node.children()]
-    return nodes.Sum(tuple(filter(None, terms)))
+
+    def slope(part: Node) -> Node | None:
+        own = [x for x in getattr(part, "rows", ()) if x.sample == sample and _is_response(part)]
+        return weight_among(own, label)
+
+    fixed = [x for x in nodes.walk(node) if not _degree(x, frozenset([sample]))]
+    found = variation(node, slope, set(fixed))
+    return found and nodes.Sum((found,))

@@ -246,6 +246,9 @@ def by_parameter(
         points = [named]
     elif is_leibniz and points and points[0].fit and points[0].fit.formula:
         _require_no_chain_rule(reader, list(items)[: len(items) - len(ahead)])
+    if named and named.fit and set(points) == {named} and not operand.is_constant:
+        moving = _with_coordinates_varied(operand.statistic.node, named)
+        operand = replace(operand, value=replace(operand.statistic, node=moving))
     catch_up(items, ahead)
     bounds: tuple[StatedRemainder, ...] = ()
     if reader.context.is_up_to_a_constant and reader.depth == 1 and operand.bounds:
@@ -266,6 +269,12 @@ def by_parameter(
     if not operand.is_zero:
         operand = replace(operand, value=with_point_put_back(operand.statistic, at))
     return replace(operand, bounds=bounds)
+
+
+def _with_coordinates_varied(node: nodes.Node, named: Estimate) -> nodes.Node:
+    if isinstance(node, nodes.Coordinate) and node.at == named.fit:
+        return nodes.with_point(node, UNKNOWN)
+    return node.with_children(lambda child: _with_coordinates_varied(child, named))
 
 
 def _by_own_argument(

@@ -49,7 +49,9 @@ _MOVING = {*_KNOWN, *_RANKED} - {"response", "normaliser", *map(str, _FIXED)}
 _DATA, _RESPONSE = frozenset([0]), sp.Symbol("response")
 _RANDOM = _RESPONSE, *sp.symbols(f"{LOGLIK} normaliser")
 # Derivatives of a formula, which are worked out once the family is known.
-BY_PREDICTOR, BY_DISPERSION = sp.Function("by_predictor"), sp.Function("by_dispersion")
+BY_PREDICTOR, BY_DISPERSION, BY_RESPONSE = map(
+    sp.Function, ("by_predictor", "by_dispersion", "by_response")
+)
 
 
 class Composite(str):
@@ -134,6 +136,7 @@ def _composites(family: Specification, definition: Node) -> dict[str, sp.Expr]:
     dispersion = family.shared[0].symbol if family.shared else PHI
     derivatives = {
         BY_PREDICTOR: family.link.differentiate,
+        BY_RESPONSE: lambda x: x.diff(y),
         BY_DISPERSION: lambda x: x.diff(dispersion),
     }
 

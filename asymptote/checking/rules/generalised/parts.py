@@ -56,10 +56,6 @@ _ARGUMENTS = dict(zip(FUNCTIONS, ("natural", "chance", "chance", "linear"), stri
 _ALWAYS = ("F", r"\Phi", r"\phi", r"\varphi", r"\Lambda")  # as h_i and b_i are not
 _OF_DISPERSION = (Role.DISPERSION, Role.SD, Role.DISPERSION_FUNCTION, Role.DEFINED, *CONSTANTS)
 _ORDINAL = re.compile(r"\(([1-6])\)")
-_USUAL = {
-    "a": Role.DISPERSION_FUNCTION, "b": Role.CUMULANT_FUNCTION, "c": Role.NORMALISER,
-    "g": Role.LINK, "h": Role.INVERSE_LINK, "V": Role.VARIANCE_FUNCTION, r"\phi": Role.DISPERSION,
-}  # fmt: skip
 
 
 def family_of(reader: Reader) -> DispersionFamily:
@@ -351,17 +347,13 @@ def with_binomials(rule: Rule) -> Rule:
     return read
 
 
-def with_own_roles(rule: Rule) -> Rule:
-    """The rule for any function or constant. If it is one of the model's, it is not arbitrary."""
+def without_dispersion(rule: Rule) -> Rule:
+    """The rule for any constant. The model's own φ is not arbitrary."""
 
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-        role = _USUAL.get(symbol.name)
-        inside = list(items_within(sum(rest[0].parts, ()))) if rest and rest[0].is_bracket else []
-        is_own = role is Role.DISPERSION or (
-            symbol.role is Role.FUNCTION and inside and not reader.may_be(inside[0], *POINTS)
-        )
-        if role and is_own and symbol.is_declared:
-            raise NotationError(f"If it is the model's own, say `{let_line(symbol.letter, role)}`.")
+        if symbol.name == r"\phi" and symbol.is_declared:
+            advice = let_line(symbol.letter, Role.DISPERSION)
+            raise NotationError(f"If it is the model's own, say `{advice}`.")
         return rule(reader, symbol, rest)
 
     return read

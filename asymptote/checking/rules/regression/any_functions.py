@@ -13,7 +13,6 @@ from typing import cast
 import sympy as sp
 
 from asymptote.algebra.coefficients import n
-from asymptote.algebra.terms import Label
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.nodes import Node
@@ -111,12 +110,13 @@ def _at(reader: Reader, symbol: Symbol, values: Sequence[Reading]) -> Reading:
 def _require_no_part_of_model(reader: Reader, symbol: Symbol, arguments: Node) -> None:
     """Else a true claim about the model's own link, or about another fit, would be false."""
     has_response = any(name_of(x) == "response" for x in nodes.walk(arguments))
-    is_of_row = any(isinstance(x, Label) for x in nodes.sources(arguments))
-    settings = reader.context.settings
-    if is_of_row and not (has_response or symbol.sub or settings.model == LEAST_SQUARES):
+    settings, is_of_row = reader.context.settings, nodes.sources(arguments) - {0}
+    is_usual = symbol.name in (*"abcghV",) or (is_of_row and not (has_response or symbol.sub))
+    if is_usual and settings.model != LEAST_SQUARES:
         raise NotationError(
             "If it is the model's own, declare it as `the inverse link`, `the link`, `the cumulant "
-            "function` or `the variance function`. For any other, expected `model = least squares`."
+            "function`, `the variance function`, `the dispersion function` or `the normalising "
+            "term`. For any other, expected `model = least squares`."
         )
     is_fitted = any(at and at.rows for at in points_in(arguments))
     is_open = settings.model == LEAST_SQUARES and settings.criterion is None

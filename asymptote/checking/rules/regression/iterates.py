@@ -40,7 +40,7 @@ def with_iterates(rule: Rule) -> Rule:
     def read(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         is_own = symbol.role is Role.DEFINED and not symbol.value.power
         letter = text_in(symbol.sup).strip("([+-1])")
-        is_index = letter in reader.bound or letter in reader.context.letters.observed
+        is_index = letter in reader.bound or letter in reader.context.letters.observed - {"k"}
         if _step_of(symbol) is None or is_own or is_index or not _has_iterates(reader, letter):
             return rule(reader, symbol, rest)
         if not (at := _iterate(reader, symbol)):

@@ -5,7 +5,7 @@ one by σ, σ² or 1/σ² is the ratio of two by the dispersion.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -33,6 +33,7 @@ from asymptote.checking.rules.families.dispersion import PHI, DispersionFamily
 from asymptote.checking.rules.families.row_functions import (
     BY_DISPERSION,
     BY_PREDICTOR,
+    BY_RESPONSE,
     LOGLIK,
     PREDICTOR,
     Composite,
@@ -41,13 +42,14 @@ from asymptote.checking.rules.families.row_functions import (
     is_fixed,
     points_in,
 )
-from asymptote.checking.rules.regression.given_arrays import RowMatrixFunction
+from asymptote.checking.rules.regression.given_arrays import RowMatrixFunction, name_of
 from asymptote.checking.rules.regression.predictors import (
     has_coefficients,
     linked,
     without_predictors,
 )
 from asymptote.checking.rules.regression.scripts import rows_of_model
+from asymptote.checking.settings import WEIGHTED
 from asymptote.checking.symbols.meanings import POINTS, Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -58,12 +60,13 @@ from asymptote.regression.least_squares.linear_model import SIGMA
 _Slope: TypeAlias = Callable[[Node], Node | None]
 
 _HIGHEST_ORDER = 4
-_ALONG = "V08"
+_ALONG, _STEP = "V08", "V09"
+_MINUS = nodes.Scalar(sp.S.NegativeOne)
 _NAMED_BELOW = (Role.MEANS, Role.PREDICTOR, Role.NATURAL, Role.SD, Role.DISPERSION)
 _VARIABLES = (
     Role.MEANS, Role.PREDICTOR, Role.FITTED, Role.DEFINED, Role.SPECIAL, Role.NUMBER,
     Role.DIMENSION, Role.NATURAL, Role.CHANCES, Role.SD, Role.DISPERSION, Role.DISPERSION_FUNCTION,
-    Role.VALUE, Role.RESIDUALS,
+    Role.VALUE, Role.RESIDUALS, Role.RESPONSE,
 )  # fmt: skip
 
 
@@ -171,7 +174,9 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
     """By a function of one row or of the dispersion, or by the vector of those of all rows."""
     value, by = (as_statistic(x.plain("a function")) ** 1 for x in (operand, variable))
     by = replace(by, node=linked(reader, without_renamings(by.node)))
-    leaves = _moving_parts(by.node)
+    responses = [x for x in nodes.walk(by.node) if name_of(x) == "response"]
+    is_response = bool(responses) and not points_in(by.node)
+    leaves: list[Any] = responses if is_response else _moving_parts(by.node)
     is_partial = has_coefficients(by.node)
     if not (leaves or is_partial or variable.shape.rank):
         return Reading(_ratio(reader, value, by, _by_dispersion(reader, value.node)), operand.shape)
@@ -185,7 +190,7 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
         label = Label(-40 - reader.depth)
         by = replace(by, node=without_renamings(by.node, {ROW.label: label}))
     value = replace(value, node=linked(reader, without_renamings(value.node)))
-    points = {x.at for x in _moving_parts(value.node) if not is_partial}
+    points = {x.at for x in _moving_parts(value.node) if not (is_partial or is_response)}
     if points and at not in points:  # as in ∂μ̂_i/∂η_i, which is taken at the fit
         if len(points) > 1:
             raise NotationError("At which point is this taken? Expected one function of a point.")
@@ -193,7 +198,8 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
         by = replace(by, node=moved(by.node, named, at))
     slope = partial(_by_predictor, reader, label, at)
     slope = partial(_by_one_predictor, reader, by.node, label, at) if is_partial else slope
-    found = _ratio(reader, value, by, slope)
+    slope = partial(_by_response, reader, label) if is_response else slope
+    found = _ratio(reader, value, by, slope, is_response)
     if not isinstance(rows_of_model(reader).family, DispersionFamily):
         found = replace(found, node=without_predictors(reader, found.node))
     found = replace(found, population=reader.sample.population)
@@ -226,8 +232,11 @@ def moved(node: Node, start: Fit | None, end: Fit | None) -> Node:
     return node.with_children(lambda child: moved(child, start, end))
 
 
-def _ratio(reader: Reader, value: Statistic, by: Statistic, slope: _Slope) -> Statistic:
-    constants: list[Node] = []
+def _ratio(
+    reader: Reader, value: Statistic, by: Statistic, slope: _Slope, holds_means: bool = False
+) -> Statistic:
+    means = (x for x in nodes.walk(nodes.Sum((value.node, by.node))) if holds_means)
+    constants: list[Node] = [x for x in means if isinstance(x, nodes.Cumulant)]
     for part in reversed(list(nodes.walk(value.node))):
         if isinstance(part, RowMatrixFunction):
             change = variation(part.body, slope, constants)
@@ -293,11 +302,7 @@ def _by_one_predictor(
         return at in points_in(part) and not part.free_letters() and bool(nodes.sources(part) - {0})
 
     def along(part: Node) -> Node | None:
-        if not isinstance(part, nodes.Coordinate | nodes.Derivative) or at not in points_in(part):
-            return None
-        letters = (*part.letters, _ALONG)
-        is_point = isinstance(part, nodes.Coordinate)
-        return nodes.Identity(letters) if is_point else replace(part, letters=letters)
+        return _along(part, _ALONG) if not part.children() and at in points_in(part) else None
 
     require_no_mean(reader, node)
     inner = [any(map(is_scalar, nodes.walk(x))) for x in node.children() if at in points_in(x)]
@@ -309,6 +314,41 @@ def _by_one_predictor(
         raise NotationError("Expected the coefficients only in predictors, for this derivative.")
     same = [nodes.Membership(rows[0], label)] * (rows[0] != label)
     return nodes.Sum((nodes.Product((*(nodes.Sum((x,)) for x in slopes if x), *same)),))
+
+
+def _along(leaf: Any, letter: str) -> Node:
+    """The derivative of a coordinate or of a row's function by its own point."""
+    letters = (*leaf.letters, letter)
+    is_point = isinstance(leaf, nodes.Coordinate)
+    return nodes.Identity(letters) if is_point else replace(leaf, letters=letters)
+
+
+def weight_among(rows: Iterable[Any], label: Label) -> Node | None:
+    """That of one observation."""
+    terms = [
+        nodes.Product((nodes.Scalar(x), *[nodes.Membership(label, y)] * (y not in (None, label))))
+        for x, _, y in rows
+    ]
+    return nodes.Sum(tuple(terms)) if terms else None
+
+
+def _by_response(reader: Reader, label: Label, node: Any) -> Node | None:
+    """A fit moves too, so that its score stays zero."""
+    rows, at = rows_of_model(reader), nodes.point_of(node)
+    if name_of(node) == "response":
+        return weight_among((x for x in node.rows if not x.sample), label)
+    is_inverse = isinstance(node, nodes.Inverse)
+    formula = formula_of_loss(node.function) if isinstance(node, nodes.Derivative) else None
+    is_hidden = (formula is not None and not is_fixed(formula)) or (is_inverse and rows.family)
+    if is_hidden or (at and at.adjustment) or WEIGHTED in reader.context.settings.regression:
+        raise NotationError("For a derivative by a response, expected the fit to be written out.")
+    if not at or is_inverse or is_data(node):
+        return None
+    own = Composite.of(BY_RESPONSE(sp.Symbol(LOGLIK))) if rows.family else PREDICTOR
+    score = nodes.Derivative(rows.row(label).rows, (_ALONG,), at, own)
+    inverse = nodes.Inverse(at.rows, (_ALONG, _STEP), at, True, at.restricted)
+    weight = weight_among(at.rows, label)
+    return weight and nodes.Product((_along(node, _STEP), inverse, score, weight, _MINUS))
 
 
 def _is_given(leaf: nodes.Derivative) -> bool:
