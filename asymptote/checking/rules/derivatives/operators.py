@@ -247,7 +247,7 @@ def by_parameter(
     elif is_leibniz and points and points[0].fit and points[0].fit.formula:
         _require_no_chain_rule(reader, list(items)[: len(items) - len(ahead)])
     if named and named.fit and set(points) == {named} and not operand.is_constant:
-        moving = _with_coordinates_varied(operand.statistic.node, named)
+        moving = _with_point_varied(operand.statistic.node, named)
         operand = replace(operand, value=replace(operand.statistic, node=moving))
     catch_up(items, ahead)
     bounds: tuple[StatedRemainder, ...] = ()
@@ -271,10 +271,9 @@ def by_parameter(
     return replace(operand, bounds=bounds)
 
 
-def _with_coordinates_varied(node: nodes.Node, named: Estimate) -> nodes.Node:
-    if isinstance(node, nodes.Coordinate) and node.at == named.fit:
-        return nodes.with_point(node, UNKNOWN)
-    return node.with_children(lambda child: _with_coordinates_varied(child, named))
+def _with_point_varied(node: nodes.Node, named: Estimate) -> nodes.Node:
+    node = nodes.with_point(node, UNKNOWN) if nodes.point_of(node) == named.fit else node
+    return node.with_children(lambda child: _with_point_varied(child, named))
 
 
 def _by_own_argument(
