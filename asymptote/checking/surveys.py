@@ -16,7 +16,6 @@ from asymptote.checking.latex.files import source_of
 from asymptote.checking.latex.literate import MARKDOWN
 from asymptote.checking.latex.manuscript import Manuscript, Marked
 from asymptote.checking.latex.paraphrases import plain_statement
-from asymptote.checking.latex.rewrites import Rewrite
 from asymptote.checking.latex.statements import Statement, statements
 from asymptote.checking.latex.syntax import Expression, items_within, parsed
 from asymptote.checking.latex.tokens import Place, Tokens, tokenised, written
@@ -120,17 +119,17 @@ def survey_of(path: Path) -> Survey:
     read = [(place, found) for place, found in displays if isinstance(found, list)]
     surveyor.guess([x for _, found in read for x in found], glosses_in(manuscript.prose))
     for place, found in read:
-        if definitions := [x for y in found if (x := surveyor.new_definition(place, y))]:
+        definitions = [x for y in found if (x := surveyor.new_definition(place, y))]
+        if definitions and all(usual(x.text) == EQUALS for y in found for x in y.signs[:1]):
             surveyor.defined[place] = definitions
     surveyor.survey.findings = [surveyor.finding(*x) for x in displays]
     return surveyor.survey
 
 
 def _statements(marked: Marked, lets: Lets) -> list[Statement] | ReadingError:
+    found = partial(statements, marked.formula, marked.is_gathered, lets.rewriter)
     try:
-        return marked.error or list(
-            map(plain_statement, statements(marked.formula, marked.is_gathered, lets.rewriter))
-        )
+        return marked.error or list(map(plain_statement, found()))
     except ReadingError as error:
         return error
 
@@ -159,33 +158,31 @@ class _Surveyor:
         for side in (tuple(side) for statement in found for side in statement.sides if side):
             with suppress(ReadingError):
                 formulas.append(parsed(side))
-        used = {(x.name, x.accents) for formula in formulas for x in items_within(formula)}
+        used = {x.name for formula in formulas for x in items_within(formula)}
 
         def is_new(said: Said, is_guess: bool = False) -> bool:
-            if isinstance(said, Rewrite) or (said.symbol.name, said.symbol.accents) not in used:
+            if not isinstance(said, Declaration) or said.symbol.name not in used:
                 return False
             own, known = said.symbol, Lets(self.lets).glossary().symbols
-            role = said.meaning.role if isinstance(said, Declaration) else Role.DEFINED
-            usual = [x.meanings for x, _ in self._usual.matches(own)[:1]]
-            if is_guess and usual and (role is not Role.SIZE or self._usual.may_be(own, role)):
-                return False
-            return all((x.name, x.accents) != (own.name, own.accents) for x in known)
+            is_old = own.name == "n" if said.meaning.role is Role.SIZE else self._usual.matches(own)
+            is_known = any((x.name, x.accents) == (own.name, own.accents) for x in known)
+            return not (is_known or (is_guess and is_old))
 
         for let in glosses:
             self._offer(let, is_new)
         roles = guessed_roles(formulas)
         for letter, role in roles.items():
             self._offer(f"{letter} be {role}", partial(is_new, is_guess=True))
-        own = Lets(self.lets).glossary().declarations
-        declared = {*roles.values(), *(x.meaning.role for x in own)}
-        self._words += [x for x, signs in _MODELS.items() if declared & signs]
+        declared = {x.meaning.role for x in Lets(self.lets).glossary().declarations}
+        self._words += [x for x, signs in _MODELS.items() if signs & {*declared, *roles.values()}]
 
     def finding(self, place: Place, found: list[Statement] | ReadingError) -> Finding:
         unread = partial(Finding, place.file, place.line, "unreadable", None)
         if isinstance(found, ReadingError):
             return unread(f"`{found.piece}`. {found.problem}")
         if place in self.defined:
-            return Finding(place.file, place.line, "definition", "% asymptote define")
+            words = f" {self._words[-1]}" * any(x.signs[1:] for x in found)  # the rest is claimed
+            return Finding(place.file, place.line, "definition", "% asymptote define" + words)
         errors = []
         for words in self._words:
             questions: list[Question] = []
@@ -207,8 +204,7 @@ class _Surveyor:
         if not is_name(error.item.name):
             return unread(f"`{error.piece}` is not read in this place.")
         page = _stem(written(x for y in found for z in y.sides for x in z).replace("(", ""))
-        first, *more = error.names or [error.piece]
-        names = [first, *(x for x in more if _stem(x) in page)]
+        names = [*error.names[:1], *(x for x in error.names[1:] if _stem(x) in page)]
         offered = {_stem(x.split(" ", 3)[3].split(" be ")[0]) for x in self.survey.lets}
         self.survey.lets |= {let_line(x, None): () for x in names if _stem(x) not in offered}
         return unread(f"say what {', '.join(names)} {'are' if names[1:] else 'is'}.")
@@ -221,12 +217,16 @@ class _Surveyor:
             known = self._glossary(place).symbols
             symbol, matches = definition.symbol, self._usual.matches(definition.symbol)
             is_disputed = any(len(x.meanings) > 1 and not x.may_be(DATA) for x, _ in matches[:1])
+            # Beside a B that is defined, B̂ = ... is no claim about that B at the fit.
+            is_disputed |= any(
+                x.symbol.name == symbol.name for y in self.defined.values() for x in y
+            )
             is_disputed &= Spelling.of(symbol) not in map(Spelling.of, known)
             alone = Statement([list(left)] * 2, statement.signs[:1])
             errors = (self._error_in(place, alone, x, []) for x in self._words)
             names = {x.item.name if isinstance(x, UnknownSymbolError) else "" for x in errors}
-            is_one = " " not in symbol.name and usual(statement.signs[0].text) == EQUALS
-            return definition if is_one and (names == {symbol.name} or is_disputed) else None
+            is_new = names == {symbol.name} or is_disputed
+            return definition if is_new and " " not in symbol.name else None
         return None
 
     def _glossary(self, place: Place) -> Glossary:

@@ -48,7 +48,7 @@ class UnknownSymbolError(ReadingError):
     names: Sequence[str]
 
     def about(self, item: Item, names: Sequence[str] = ()) -> Self:
-        self.item, self.names = item, names
+        self.item, self.names = item, names or [self.piece]
         return self
 
 
