@@ -63,3 +63,9 @@ def test_no_one_dispersion_function_stands_for_all():
 def test_a_refusal_names_its_cure(model, lets, claim, advice):
     with pytest.raises(ReadingError, match=advice):
         _verdict(model, lets, claim)
+
+
+def test_a_limit_may_divide_by_leverages():
+    lets = r"e be the residuals; V = (X'X)^{-1} (\sum_i x_i x_i' e_i^2/(1 - h_i)^2) (X'X)^{-1}"
+    claim = r"(\hat\beta_1 - \beta_1)/\sqrt{V_{11}} \to N(0, 1)"
+    assert _verdict("least squares, iid, correct, d = 2", lets, claim).status == "holds"

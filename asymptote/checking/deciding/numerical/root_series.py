@@ -72,9 +72,7 @@ class RootSeries:
         if (first := self.first * exponent).denominator > 1:
             raise NoValueError("Expected a whole power of the root of n.")
         leading, rest = self._binomial_series(exponent)
-        found = (rest * fmpq(*exponent.as_integer_ratio()) + found) * arrays.power(
-            leading, exponent
-        )
+        found = rest * fmpq(*exponent.as_integer_ratio()) + found
         return shifted(found * arrays.power(leading, exponent), int(first), len(self.terms))
 
     def logarithm(self) -> Any:
