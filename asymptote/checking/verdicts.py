@@ -338,7 +338,7 @@ def _judged(chain: Chain, number: int, claim: Claim) -> _Link:
     if claim.is_denied:
         equality = _judged(chain, number, replace(claim, is_denied=False)).decision
         return _Link(chain, number, claim, _DENIALS.get(equality.status, equality))
-    if claim.diverges or claim.is_bounded_below:
+    if claim.diverges is not None:
         return _Link(chain, number, claim, for_any_data(decided_divergence(claim), claim))
     claim, floor = with_intermediate_points(chain, number, claim)
     if claim.relation in INEQUALITIES:

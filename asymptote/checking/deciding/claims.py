@@ -13,7 +13,6 @@ from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.deciding.densities import (
     are_densities,
     has_series,
-    is_positive,
     log_of_density,
     log_of_size,
     relative_precision,
@@ -70,9 +69,8 @@ class Claim:
     is_in_law: bool = False
     # Whether the sides are the logarithms of those on the page.
     is_logged: bool = False
-    # Whether it is only that the difference tends to ∞, or that it does not tend to -∞.
-    diverges: bool = False
-    is_bounded_below: bool = False
+    # Of a claim about growth: whether the difference is to tend to ∞, or only not to -∞.
+    diverges: bool | None = None
     # With ≠, it is that the equality is not always true.
     is_denied: bool = False
     # Where the entries of a square matrix are taken.
@@ -91,8 +89,7 @@ class Claim:
         readings = [side.reading for side in (left, right)]
         if (gap := _unbounded_gap(readings, right.infinity, bounds, context)) is not None:
             diverges = bool(right.infinity) or all(x.strict for x in bounds)
-            claim = cls(left, right, relation, bounds, gap, "", theory, context)
-            return replace(claim, diverges=diverges, is_bounded_below=not diverges)
+            return cls(left, right, relation, bounds, gap, "", theory, context, diverges=diverges)
         if has_law := any(x.law for x in readings):
             readings = [replace(x, law=None, root=None) for x in readings]
         if not (bounds or theory.settings.model) and all(
@@ -191,7 +188,7 @@ def _unbounded_gap(
     left = replace(left, bounds=())
     if infinity and (context.settings.model or left.scalar("a sequence").statistic.free):
         raise NotationError(r"Expected a scalar before \to \infty, and a claim with no model.")
-    if infinity and left.log_factor is not None and is_positive(left.value, context):
+    if infinity and left.log_factor is not None and context.vocabulary.stays_positive(left.value):
         gap = log_of_size(left, context) if infinity > 0 else as_statistic(0)
     elif infinity:
         value = as_statistic(left.plain("a sequence"))

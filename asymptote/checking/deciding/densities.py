@@ -18,8 +18,7 @@ from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, logarithm, total
 from asymptote.checking.reading.row_sums import factors_with_powers
-from asymptote.checking.reading.shapes import Value
-from asymptote.checking.reading.sizes import leading_part, power_of_n, scaled, sizes
+from asymptote.checking.reading.sizes import power_of_n, scaled, sizes
 from asymptote.errors import AsymptoteError, ExpansionError, NotationError
 from asymptote.results.verbs import exp, expand, logdet
 
@@ -34,27 +33,18 @@ def are_densities(sides: list[Reading], is_inequality: bool, context: Context) -
         return False
     is_plain = not any(isinstance(x.value, Statistic) for x in sides)
     if is_plain and (is_inequality or len(factors) == 2):
-        return all(is_positive(x.value, context) for x in sides)
+        return all(context.vocabulary.stays_positive(x.value) for x in sides)
     if context.settings.model or any(x.shape.rank for x in sides):
         return False
-    return not has_series(factors) and all(is_positive(x.value, context) for x in sides)
+    return not has_series(factors) and all(
+        context.vocabulary.stays_positive(x.value) for x in sides
+    )
 
 
 def has_series(log_factors: list[Statistic]) -> bool:
     """Whether the ratio of the sides' exponential factors has one."""
     with suppress(ExpansionError):
         return not log_factors or expand(exp(reduce(sub, log_factors)), order=0) is not None
-    return False
-
-
-def is_positive(value: Value, context: Context) -> bool:
-    if not isinstance(value, Statistic):
-        return bool(sp.S(value).is_positive)
-    with suppress(AsymptoteError):
-        limit = leading_part(value)
-        return not (limit.free or nodes.sources(limit.node)) and context.vocabulary.is_positive(
-            limit
-        )
     return False
 
 

@@ -14,17 +14,15 @@ _FIXED = "The free point was held fixed, near the target but not at it."
 
 def _sign(claim: Claim, value: Statistic) -> Decision:
     sides = Side("", Reading(value)), Side("0", Reading(0 * value))
-    positive = Claim(*sides, ">", (), value, "", claim.theory, claim.context)
-    return decided_inequality(positive)
+    return decided_inequality(Claim(*sides, ">", (), value, "", claim.theory, claim.context))
 
 
 def decided_divergence(claim: Claim) -> Decision:
     if (leading := growing_part(claim.difference, claim.context.steps)) is None:
         reason = "It stays bounded." if claim.right.infinity else "The sides are of one order."
         return Decision("false", reason=reason) if claim.diverges else Decision("holds")
-    if (decision := _sign(claim, leading)).status != "holds":
-        return decision
-    return Decision("holds", reason=_FIXED if claim.context.steps else None)
+    decision, reason = _sign(claim, leading), _FIXED if claim.context.steps else ""
+    return Decision("holds", reason=reason or None) if decision.status == "holds" else decision
 
 
 def for_sure_events(decision: Decision, claim: Claim) -> Decision:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 LARGEST_DIMENSION = 4
 _SIZE = 24
 _PARAMETERS = sp.symbols("a b u v", real=True)
+_TARGET = sp.Tuple(2, 3, 4, 5)
 x, y = sp.symbols("x y", real=True)
 
 
@@ -173,7 +174,7 @@ def _further(
     vectors = values_of_vectors(statistic, len(model.params))
     shown = {x: y for x, y in functions.items() if x != CURVE.name} | vectors
     for name in (x.removesuffix("left") for x in sorted(smooth) if x.endswith("left")):
-        at = dict(zip(model.params, _target(len(model.params), rich), strict=True))
+        at = {x: y * rich for x, y in zip(model.params, _TARGET, strict=False)}
         matrix = sp.hessian(shown.pop(name + "left"), model.params).subs(at)
         slope = sp.Matrix([functions[name]]).jacobian(model.params).T
         shown[name] = list(matrix * slope)
@@ -185,10 +186,6 @@ def _further(
     return options, notes
 
 
-def _target(dim: int, rich: int) -> list[sp.Expr]:
-    return [sp.Integer(k + 2) * rich for k in range(dim)]
-
-
 @cache
 def case_of(assumptions: Assumptions, dim: int, rich: int, total: int) -> tuple["Case", str]:
     from sympy.stats import FiniteRV
@@ -196,7 +193,7 @@ def case_of(assumptions: Assumptions, dim: int, rich: int, total: int) -> tuple[
     from asymptote.models.model import Model
 
     params = list(_PARAMETERS[:dim])
-    target = _target(dim, rich)
+    target = [x * rich for x in _TARGET[:dim]]
     draw = Random(dim).choice
     steps = [param - value for param, value in zip(params, target, strict=True)]
     mixed = [sum(draw([-1, 1, 2]) * step for step in steps) for _ in range(1 + rich)]

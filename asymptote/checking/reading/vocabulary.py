@@ -1,6 +1,7 @@
 """What the reader knows of a subject: its symbols, their rules, and its own algebra."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -12,9 +13,11 @@ from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.checking.reading.readings import Reading, rates
-from asymptote.checking.reading.shapes import Axis, ShapeError
+from asymptote.checking.reading.shapes import Axis, ShapeError, Value
+from asymptote.checking.reading.sizes import leading_part
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Entry, Symbol
+from asymptote.errors import AsymptoteError
 from asymptote.results.verbs import expand, inverse, logdet
 
 
@@ -79,6 +82,15 @@ class Vocabulary:
     def is_positive(self, constant: Statistic) -> bool:
         """Of one that has the same sign in every model."""
         raise NotImplementedError
+
+    def stays_positive(self, value: Value) -> bool:
+        """Whether its leading term is such a positive constant."""
+        if not isinstance(value, Statistic):
+            return bool(sp.S(value).is_positive)
+        with suppress(AsymptoteError):
+            limit = leading_part(value)
+            return not (limit.free or nodes.sources(limit.node)) and self.is_positive(limit)
+        return False
 
     def inverse(self, matrix: Statistic) -> Statistic:
         return inverse(matrix)

@@ -229,10 +229,7 @@ def _under_truth(
 
 
 def _for_any_row(reader: Reader, moment: nodes.Cumulant) -> nodes.Node:
-    """With iid data, the μ = E(X_i) of a definition is a constant, and has no observation.
-
-    So is E h(X_1, X_2) anywhere. It is the mean over all distinct pairs.
-    """
+    """With iid data, E h(X_1, X_2) and the μ = E(X_i) of a definition have no observation."""
     labels = {x for x in nodes.sources(moment) if isinstance(x, Label)}
     if not reader.sample.assumptions.iid or reader.context.settings.model:
         return moment

@@ -17,7 +17,7 @@ from asymptote.checking.latex.syntax import BARS, Expression, Item, in_brackets
 from asymptote.checking.rates import StatedRemainder
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, logarithm, rates, total
-from asymptote.checking.reading.sizes import growing_part, leading_part
+from asymptote.checking.reading.sizes import growing_part, leading_part, power_of_n
 from asymptote.checking.rules.inputs.conditioning import require_correct_model, subscript_of
 from asymptote.checking.rules.probability.distributions import (
     MOST_STEPS,
@@ -72,16 +72,13 @@ def _of_order(reader: Reader, sides: list[Expression]) -> Reading:
     for place, side in enumerate(sides if len(sides) == 2 else ()):
         if inside := _within_bars(reader, side):
             end = reader.sum(sides[1 - place]).scalar(_SIDE)
-            within = _beyond(reader, inside, end) or _between(reader, -end, inside, end)
+            # At a fixed point, T may grow with a sign that is not known.
+            is_fixed = reader.context.steps and not inside.law and power_of_n(end.value) <= 0
+            sure = _at_a_fixed_point(reader, inside * inside, end * end) if is_fixed else None
+            within = sure or _between(reader, -end, inside, end)
             return _complement(within) if place else within
     values = [reader.sum(side).scalar(_SIDE) for side in sides]
     return _between(reader, *values) if values[2:] else _ordered(reader, *values)
-
-
-def _beyond(reader: Reader, inside: Reading, end: Reading) -> Reading | None:
-    """At a fixed point, T in |T| ≤ x may grow with a sign that is not known."""
-    is_bounded = not inside.law and all(x.at(PROPORTIONAL) <= 0 for x in rates(end.value))
-    return _at_a_fixed_point(reader, inside * inside, end * end) if is_bounded else None
 
 
 def _within_bars(reader: Reader, side: Expression) -> Reading | None:
@@ -106,10 +103,8 @@ def _within_bars(reader: Reader, side: Expression) -> Reading | None:
     is_drawn = inside.law or nodes.posteriors_in(inside.statistic.node)
     if inside.shape.rank or not (is_drawn or nodes.sources(leading_part(inside.value).node)):
         return None
-    limit = leading_part(factor.value)
-    if nodes.sources(limit.node) or not reader.context.vocabulary.is_positive(limit):
-        return None
-    return factor * inside.whole()
+    is_positive = reader.context.vocabulary.stays_positive(factor.statistic)
+    return factor * inside.whole() if is_positive else None
 
 
 def _complement(chance: Reading) -> Reading:
@@ -187,9 +182,7 @@ def _of_draw(reader: Reader, draw: PosteriorDraw, gap: Statistic) -> Reading:
     variance, third, fourth = (draw.average((gap - mean) ** k) for k in (2, 3, 4))
     point, skewness = mean / sqrt(variance), third / sqrt(variance) ** 3
     if any(expand(x, order=0).polynomial for x in (skewness, fourth / variance**2 - 3)):
-        raise NotationError(
-            r"Expected a posterior that is nearly normal, or else W \mid Y \to \chi^2_d."
-        )
+        raise NotationError(r"Expected a nearly normal posterior, or else W \mid Y \to \chi^2_d.")
     correction = normal(reader, point, 1) * skewness * (point**2 - 1) / 6
     bounds = tuple(map(StatedRemainder, rates(1 / n)))
     return Reading((normal(reader, point, 0) + correction) ** 1, bounds=bounds)
