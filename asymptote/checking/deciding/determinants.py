@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from asymptote.calculus import nodes
-from asymptote.checking.deciding.claims import EQUALS, Claim
+from asymptote.checking.deciding.claims import Claim
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.finite_laws import FiniteLaws, Sizes, contracted
-from asymptote.errors import ExpansionError
+from asymptote.checking.latex.typography import INEQUALITIES
+from asymptote.checking.reading.sizes import leading_part
+from asymptote.errors import ExpansionError, ModelError
 
 if TYPE_CHECKING:
     from asymptote.checking.deciding.numerical.theory import RegressionTheory
@@ -20,17 +23,37 @@ _ONLY_IN_SIZE = "It holds for the absolute values of its determinants, but one m
 
 
 def for_either_sign(decision: Decision, claim: Claim) -> Decision:
-    """Bars may mean the absolute value, so only a determinant that is named has a sign."""
-    sides = claim.left, claim.right
-    if decision.status != "holds" or claim.bounds or not any("det" in x.latex for x in sides):
+    """In a product on each side of an equality, the signs need only agree."""
+    if decision.status != "holds":
         return decision
-    factors = (x.reading.statistic if claim.is_logged else x.reading.log_factor for x in sides)
-    odd = [[] if x is None else list(_odd_powers(x.node)) for x in factors]
-    products = [odd[0] + odd[1]] if claim.relation == EQUALS else odd
-    with suppress(ExpansionError):
-        if any(x and _may_be_negative(x, claim) for x in products):
-            return Decision("undecided", reason=_ONLY_IN_SIZE)
+    readings = [x.reading for x in (claim.left, claim.right)]
+    logs = [x.statistic if claim.is_logged else x.log_factor for x in readings]
+    odd = [[] if x is None else list(_odd_powers(x.node)) for x in logs]
+    products = [odd[0] + odd[1]] if claim.relation not in INEQUALITIES else odd
+    products += [x for y in readings for x in _within(y.statistic.node) if not claim.is_logged]
+    # Beside a density or a root, bars may be those of a Jacobian, which mean the absolute value.
+    is_named = "det" in claim.left.latex + claim.right.latex
+    if any(products) and (is_named or all(x is None or _is_product(x.node) for x in logs)):
+        with suppress(ExpansionError, ModelError):
+            if any(x and _may_be_negative(x, claim) for x in products):
+                return Decision("undecided", reason=_ONLY_IN_SIZE)
     return decision
+
+
+def _within(node: nodes.Node) -> Iterator[list[nodes.LogDet]]:
+    """The determinants of each term of a sum."""
+    if isinstance(node, nodes.Function) and node.name == "exp":
+        yield list(_odd_powers(node.body))
+    elif not isinstance(node, nodes.Power) or node.exponent % 2 == 1:
+        for child in node.children():
+            yield from _within(child)
+
+
+def _is_product(log: nodes.Node) -> bool:
+    """Whether it is the logarithm of whole powers of determinants."""
+    if isinstance(log, nodes.Sum | nodes.Product):
+        return all(map(_is_product, log.parts))
+    return isinstance(log, nodes.LogDet) or (isinstance(log, nodes.Scalar) and log.value.is_Integer)
 
 
 def _odd_powers(node: nodes.Node) -> Iterator[nodes.LogDet]:
@@ -46,6 +69,10 @@ def _odd_powers(node: nodes.Node) -> Iterator[nodes.LogDet]:
 
 def _may_be_negative(factors: list[nodes.LogDet], claim: Claim) -> bool:
     settings = claim.theory.settings
+    if claim.bounds:  # then only the signs for large n matter
+        bodies = (replace(claim.difference, node=x.body, free=frozenset(x.axes)) for x in factors)
+        limits = (leading_part(x).node for x in bodies)
+        factors = [replace(x, body=y) for x, y in zip(factors, limits, strict=True)]
     if settings.model:
         return cast("RegressionTheory", claim.theory).has_negative_product(factors)
     whole, assumptions = nodes.Sum(tuple(factors)), claim.theory.sample.assumptions

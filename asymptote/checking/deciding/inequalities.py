@@ -53,7 +53,9 @@ def decided_inequality(claim: Claim) -> Decision:
         return _by_leading_term(claim, difference)
     if unbroken.status == "undecided":
         with suppress(ExpansionError, ModelError):
-            if (decision := _by_leading_term(claim, difference)).status == "holds":
+            if (
+                decision := _by_leading_term(claim, difference, may_refute=False)
+            ).status == "holds":
                 return decision
     return unbroken
 
@@ -70,7 +72,7 @@ def _by_search(claim: Claim, sign: int, is_strict: bool) -> Decision | None:
     return None
 
 
-def _by_leading_term(claim: Claim, difference: Statistic) -> Decision:
+def _by_leading_term(claim: Claim, difference: Statistic, may_refute: bool = True) -> Decision:
     theory = claim.theory
     terms = leading_terms(theory, difference)
     if not terms.rates:
@@ -81,7 +83,7 @@ def _by_leading_term(claim: Claim, difference: Statistic) -> Decision:
             return Decision("holds")
     elif _is_positive(claim, leading):
         return Decision("holds", reason=_FOR_LARGE_N)
-    mean = expand(E(leading))
+    mean = expand(E(leading) if may_refute else 0)
     for example in theory.examples(difference, PROPORTIONAL) if mean.polynomial else ():
         value = np.atleast_1d(np.asarray(example.value_of(mean), dtype=float))
         is_definite = value.ndim == 2 and len(claim.indices) == 2

@@ -23,12 +23,14 @@ from asymptote.checking.deciding.numerical.regressions import (
 from asymptote.checking.rules.families.curves import FORMS, MIRRORED, WAVY, curve
 from asymptote.checking.rules.families.dispersion import COUNT, SHIFT, SKEWNESS
 from asymptote.checking.rules.regression.given_arrays import GIVEN
+from asymptote.checking.settings import CENTRED_DESIGN, NULLS, SEPARATE_INTERCEPT
 from asymptote.regression.families.links import eta
 
 # Most are small, as those are quick and have the least room.
 _SIZES = ((3, 2, 1), (4, 2, 1), (4, 3, 1), (5, 3, 2)) * 20 + ((7, 6, 2), (9, 2, 1), (8, 4, 3)) * 4
 _LONG = ((20, 2, 1),) * 2
 _CURVED_SIZES = ((8, 2, 1), (10, 3, 2), (12, 2, 1)) * 10
+_SINGLE = (2, 1, 0), (3, 1, 0), (6, 1, 0)
 _WITHIN_BOUNDS: Any = fmpq(1, 26)
 _HUGE = ((10**40, 2, 1), (10**40, 10**40 - 1, 1), (10**40, 10**20, 10**20 - 1))
 
@@ -120,11 +122,27 @@ class _RoughRegression(_ExtremeRegression):
         return super().observed(sample) * (1 if self._is_bounded else 10 ** (self.seed // 3 % 3))
 
 
+class _VariedRegression(_ExtremeRegression):
+    """Its σ, its constants and its law vary, but all are of a usual size."""
+
+    def drawn(self, name: str, *shape: int, positive: bool = False) -> Any:
+        return RandomRegression.drawn(self, name, *shape, positive=positive)
+
+    def _scales(self, name: str, *shape: int) -> Any:
+        return np.full(shape, fmpq(1, 2))
+
+
 def extreme_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
     is_curved = model.family and model.family.link.slope != 1
     yield from of_sizes(_ExtremeRegression, model, _CURVED_SIZES if is_curved else _SIZES + _LONG)
     if is_curved:
         yield from of_sizes(_RoughRegression, model, _CURVED_SIZES)
+
+
+def of_one_column(model: DesignAssumptions) -> list[RandomRegression]:
+    """None if the words speak of a second one."""
+    has_more = model.coefficients or model.words & {*NULLS, SEPARATE_INTERCEPT, CENTRED_DESIGN}
+    return [] if has_more else [*of_sizes(_VariedRegression, model, _SINGLE)]
 
 
 def huge_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:

@@ -13,14 +13,16 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from asymptote.algebra.coefficients import d_interest
 from asymptote.calculus import nodes
 from asymptote.checking.deciding.decisions import Decision
 from asymptote.checking.deciding.numerical import arrays
-from asymptote.checking.deciding.numerical.arrays import NoValueError, UndefinedHereError
+from asymptote.checking.deciding.numerical.arrays import UndefinedHereError
 from asymptote.checking.deciding.numerical.examples import in_words
 from asymptote.checking.deciding.numerical.extremes import (
     extreme_regressions,
     huge_regressions,
+    of_one_column,
 )
 from asymptote.checking.deciding.numerical.regressions import (
     DesignAssumptions,
@@ -28,8 +30,9 @@ from asymptote.checking.deciding.numerical.regressions import (
     random_regressions,
 )
 from asymptote.checking.deciding.numerical.values import ValuesInRegression
+from asymptote.checking.rules.regression.given_arrays import CoordinateSum, Embedding
 
-_PLAIN, _FEWEST = 3, 20
+_PLAIN, _FOR_SIGNS = 3, 20
 _TOLERANCE = fmpq(1, 10**60)
 _ARITHMETIC = nodes.Scalar, nodes.Sum, nodes.Product, nodes.Power, nodes.Function
 
@@ -44,6 +47,7 @@ def searched(
     """`square` are the axes of matrices."""
     both, count = nodes.Sum((larger, smaller)), 0
     plain = list(islice(random_regressions(model), _PLAIN))
+    plain += [] if any(map(_needs_two_columns, nodes.every_node(both))) else of_one_column(model)
 
     def tried(regressions: Iterable[RandomRegression]) -> Iterator[tuple[Any, list[Any]]]:
         for regression in regressions:
@@ -61,18 +65,25 @@ def searched(
         if is_strict and regression in plain and not (gaps and _are_definite(gaps, -_TOLERANCE)):
             found = "The difference is singular" if square else "The sides can be equal"
             return Decision("false", reason=f"{found}, as when {in_words(regression, both)}.")
-    if count < _FEWEST:
-        raise NoValueError("The sides have values in too few of the regressions that were tried.")
     for regression, gaps in tried(() if has_data else huge_regressions(model)):
         if not _are_definite(gaps, _TOLERANCE):
             sizes = f"{regression.n:.0e} rows and {regression.columns:.0e} columns"
             return Decision("false", reason=f"It fails with about {sizes}.")
-    reason = f"None of {count} regressions breaks it, most of them extreme. That is not a proof."
+    reason = f"None of {count} regressions breaks it, but that is not a proof."
     return Decision("undecided", reason=reason)
 
 
+def _needs_two_columns(node: nodes.Node) -> bool:
+    """As a block or a numbered coefficient does."""
+    is_block = getattr(node, "nuisance", False) or getattr(
+        nodes.point_of(node), "restricted", False
+    )
+    is_size = isinstance(node, nodes.Scalar) and node.value.has(d_interest)
+    return is_block or is_size or isinstance(node, nodes.Unit | CoordinateSum | Embedding)
+
+
 def has_negative_product(determinants: list[nodes.LogDet], model: DesignAssumptions) -> bool:
-    for regression in islice(extreme_regressions(model), _FEWEST):
+    for regression in islice(extreme_regressions(model), _FOR_SIGNS):
         with suppress(UndefinedHereError):
             values = ValuesInRegression(regression, *determinants)
             found = arrays.product([values.determinant(x, frozenset()) for x in determinants])

@@ -1,0 +1,30 @@
+"""Inequalities, and the signs of determinants."""
+
+# A case reads best on one line.
+# ruff: noqa: E501
+
+import pytest
+
+from tests.checking.test_authors_claims import judged
+
+LINEAR = "model = least squares"
+INFORMATIONS = ["I be the information", "j be the observed information"]
+
+
+@pytest.mark.parametrize(
+    ("words", "latex"),
+    [
+        ("iid", r"\vert <|->I \vert = \vert I \vert"),
+        ("iid", r"\det(<|->I) + n = \det(I) + n"),
+        ("iid", r"\det(<|->j(\hat\theta)/n) \to \det(I/n)"),
+        (LINEAR, r"\vert <|->X'X \vert \ge 0"),
+    ],
+)
+def test_a_determinant_keeps_its_sign_in_bars_sums_and_limits(words, latex):
+    lets = INFORMATIONS * (words == "iid")
+    assert [bool(judged(words, lets, latex, side)) for side in (1, 2)] == [True, False]
+
+
+def test_a_regression_may_have_one_column():
+    verdict = judged(LINEAR, [], r"\mathrm{tr}(H) \ge 2", 1)
+    assert verdict.status == "false"
