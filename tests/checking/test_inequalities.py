@@ -1,8 +1,5 @@
 """Inequalities, and the signs of determinants."""
 
-# A case reads best on one line.
-# ruff: noqa: E501
-
 import pytest
 
 from tests.checking.test_authors_claims import judged
@@ -28,3 +25,8 @@ def test_a_determinant_keeps_its_sign_in_bars_sums_and_limits(words, latex):
 def test_a_regression_may_have_one_column():
     verdict = judged(LINEAR, [], r"\mathrm{tr}(H) \ge 2", 1)
     assert verdict.status == "false"
+
+
+def test_a_negative_determinant_refutes_no_true_identity():
+    lets = ["A be a symmetric matrix", "u be a constant vector"]
+    assert judged("iid", lets, r"\det(A + uu') = \det(A) (1 + u'A^{-1}u)", 1).status != "false"

@@ -19,12 +19,15 @@ if TYPE_CHECKING:
     from asymptote.checking.deciding.numerical.theory import RegressionTheory
 
 _LAWS, _DIMENSIONS = 100, (2, 3)
-_ONLY_IN_SIZE = "It holds for the absolute values of its determinants, but one may be negative."
+_ONLY_IN_SIZE = {
+    status: f"It {verb} for the absolute values of its determinants, but one may be negative."
+    for status, verb in (("holds", "holds"), ("false", "fails"))
+}
 
 
 def for_either_sign(decision: Decision, claim: Claim) -> Decision:
     """In a product on each side of an equality, the signs need only agree."""
-    if decision.status != "holds":
+    if decision.status not in _ONLY_IN_SIZE:
         return decision
     readings = [x.reading for x in (claim.left, claim.right)]
     logs = [x.statistic if claim.is_logged else x.log_factor for x in readings]
@@ -36,7 +39,7 @@ def for_either_sign(decision: Decision, claim: Claim) -> Decision:
     if any(products) and (is_named or all(x is None or _is_product(x.node) for x in logs)):
         with suppress(ExpansionError, ModelError):
             if any(x and _may_be_negative(x, claim) for x in products):
-                return Decision("undecided", reason=_ONLY_IN_SIZE)
+                return Decision("undecided", reason=_ONLY_IN_SIZE[decision.status])
     return decision
 
 
