@@ -49,6 +49,7 @@ from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.rules.arrays.constants import is_series_in_a_step
+from asymptote.checking.rules.derivatives.omitted_constants import NOTHING_VARIES, by_scale
 from asymptote.checking.rules.inputs.conditioning import has_stars, sources_given
 from asymptote.checking.rules.inputs.data import listed_sample, whole_sample
 from asymptote.checking.settings import Settings
@@ -147,6 +148,13 @@ class Chain:
                 continue
         else:
             raise unreadable(tokens[0], "Expected one function that is maximised, on one scale.")
+        if context.is_up_to_a_constant:
+            context.further = by_scale(reader, self.statement, formulas[0])
+            if not context.has_plain_parameter and theory.vanishes(sides[0].reading.statistic):
+                context.varies_data = True
+                sides = read()
+                if all(x.reading.is_zero for x in sides):
+                    raise unreadable(tokens[0], NOTHING_VARIES)
         context.assumed += [f"{x} as a multiple of the log-likelihood" for x in context.criterion]
         sources = (x for side in sides for x in nodes.sources(side.reading.statistic.node))
         if any(isinstance(source, Scheme) for source in sources):
@@ -282,7 +290,7 @@ def _claim(
         carried, bounds = (), carried + bounds if relation == EQUALS else ()
     if relation in INEQUALITIES and (left is first or Role.LIMIT in context.roles):
         carried, bounds = (), carried + bounds
-    if relation == TENDS and not has_law:
+    if relation == TENDS and not has_law and not (bounds and right.states_remainder):
         bounds += (_VANISHING,)
     points = points_within((bound.rate for bound in carried + bounds), theory.settings.regime)
     is_wider = all(any(b.covers(a, x) for b in bounds) for a in carried for x in points)

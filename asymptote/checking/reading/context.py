@@ -15,6 +15,7 @@ from asymptote.calculus.language.observations import Observations
 from asymptote.calculus.language.samples import Observation, Sample, Subset, Weighted
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.calculus.language.tensors import Estimate, Vector
+from asymptote.checking.latex.statements import Statement
 from asymptote.checking.latex.syntax import BARS, NORM, Expression, Item
 from asymptote.checking.latex.tokens import Token
 from asymptote.checking.reading.choices import Choices, Doubt, Question
@@ -74,7 +75,11 @@ class Context:
     # The index of the one interest parameter.
     interest_index: str = r"\psi"
     is_limit: bool = False
+    # Whether a constant is omitted; and whether that is one in the data, as no parameter varies.
     is_up_to_a_constant: bool = False
+    varies_data: bool = False
+    # What else must hold for the claim to.
+    further: Statement | None = None
     sizes: dict[str, sp.Expr] = field(default_factory=dict)
     redefined: set[Definition] = field(default_factory=set)
     expectations_cover_subsets: bool = True

@@ -9,7 +9,8 @@ from itertools import pairwise, takewhile
 
 from asymptote.checking.latex.scripts import as_tokens, pieces, text_in
 from asymptote.checking.latex.syntax import Item, lone_item, term_of
-from asymptote.checking.settings import FROM_ONE, Settings
+from asymptote.checking.latex.tokens import unreadable
+from asymptote.checking.settings import FROM_ONE, NULLS, Settings
 from asymptote.checking.symbols.meanings import FUNCTIONS, POINTS, Role
 from asymptote.checking.symbols.table import Provenance, SymbolTable
 from asymptote.errors import NotationError
@@ -65,6 +66,13 @@ def _as_coordinate(table: SymbolTable, settings: Settings, item: Item) -> Item:
         return item
     if not 0 <= position <= (settings.covariates or position):
         raise NotationError(f"Expected one of {(settings.covariates or 0) + 1} coefficients.")
+    is_usual = table.matches(item)[0][0].source is not Provenance.LET
+    if is_usual and table.may_be(item, Role.RESTRICTED) and not settings.regression & set(NULLS):
+        raise unreadable(
+            item.tokens,
+            "Expected a `let` with the formula of a fit that lacks some covariates, or the words "
+            "`null hypothesis` if their coefficients are 0.",
+        )
     accents = item.accents or (r"\hat",) * table.may_be(item, Role.MLE)
     # In α + x'β, the second letter stands for all the slopes.
     is_vector = position and not (settings.covariates or text_in(item.sub)[:1].isdigit())

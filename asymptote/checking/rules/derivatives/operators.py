@@ -28,6 +28,7 @@ from asymptote.checking.rules.derivatives.differentiation import (
     one_derivative,
     with_point_put_back,
 )
+from asymptote.checking.rules.derivatives.omitted_constants import change_on_new_data
 from asymptote.checking.rules.derivatives.reparametrisations import (
     by_other_parameter,
     other_parameter_in,
@@ -229,6 +230,8 @@ def by_parameter(
     reader: Reader, steps: list[Differentiation], items: Items, whole: bool, is_leibniz: bool
 ) -> Reading:
     until = None if whole else _is_complete
+    if reader.context.varies_data and reader.depth == 1:
+        return change_on_new_data(reader, reader.product(items))
     points: list[Estimate] = []
     ahead = deque(items)
     operand = replace(reader, varied=points).product(ahead, until)

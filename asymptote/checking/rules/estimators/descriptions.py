@@ -80,7 +80,7 @@ def _with_error(reader: Reader, value: Reading) -> Reading:
 
     def error(name: str, rank: int) -> Reading:
         def build(letters: str) -> Statistic:
-            return mean_error(reader.sample, name, letters)
+            return mean_error(reader.sample, name, letters, bias=1 / sp.sqrt(n))
 
         return reader.array(build, rank) if rank else Reading(build(""))
 

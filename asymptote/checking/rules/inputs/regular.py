@@ -5,6 +5,8 @@ The influence function is the centred gradient of a loss of its own, so it is an
 
 import re
 
+import sympy as sp
+
 from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.weights import total_weight
@@ -20,11 +22,12 @@ from asymptote.results.verbs import cumulant
 _SMOOTH = "a regular estimator is linear up to O_p(1/n)"
 
 
-def mean_error(rows: Observations, name: str, letters: str) -> Statistic:
-    """The mean over the rows of a derivative of the named loss, less its expectation."""
+def mean_error(rows: Observations, name: str, letters: str, bias: sp.Expr = sp.S.Zero) -> Statistic:
+    """The mean over the rows of a derivative of the named loss, less its expectation. That is any
+    constant, so a `bias` times it is any bias of that order."""
     value = rows.derivative(letters, of=name)
     mean = enclosed(value, nodes.Cumulant((value.node,), samples_of(rows.rows)))
-    found: Statistic = (value - mean) / to_sympy(total_weight(rows.rows))
+    found: Statistic = (value - mean + bias * mean) / to_sympy(total_weight(rows.rows))
     return found**1
 
 

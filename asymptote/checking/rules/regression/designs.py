@@ -36,7 +36,7 @@ from asymptote.checking.rules.regression.scripts import (
     with_scripts,
     without_deleted,
 )
-from asymptote.checking.settings import FROM_ONE, NULL, SEPARATE_INTERCEPT
+from asymptote.checking.settings import FROM_ONE, NULL, SEPARATE_INTERCEPT, WEIGHTED
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import NotationError
@@ -224,6 +224,11 @@ def hat_matrix(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """H and its entries, and the leverages. A tilde leaves out the covariates of interest."""
     rows, script = rows_of_model(reader), Script.of(reader, symbol)
     letters = [] if script.letters in (["m"], ["X"]) else script.letters
+    if WEIGHTED in reader.context.settings.regression:
+        raise NotationError(
+            "A weighted fit has several hat matrices. Say which, as in "
+            "`% asymptote let H = X (X'WX)^{-1} X'W` and `% asymptote let h_i = H_{ii}`."
+        )
     if axis := block_named(reader, [x.removeprefix("X") for x in letters]):
         rows.require_linear()
         block, solver = _projection_on(reader, axis)

@@ -60,7 +60,7 @@ def implied_words(context: Context, states_law: bool) -> list[str]:
         if _is_bayesian(context):
             words.append("normal")
         elif states_law and not (context.sample.assumptions.iid or "normal" in settings.regression):
-            words += _chosen(context, "the errors", [[], ["normal"]], Doubt.EXISTENCE)
+            words += _chosen(context, "the errors", [[], ["normal"]])
     words = [x for x in words if x not in settings.regression | settings.flags]
     if not words and not settings.regression & set(NULLS):
         words += _words_on_the_null(context)
@@ -105,6 +105,8 @@ def has_blocks(context: Context) -> bool:
             return True
         if context.settings.is_numbered or any(x.name == r"\dots" for x in context.items):
             return False
+        if any(pieces(x.sub) == ["1"] for x in with_role(context, Role.RESTRICTED)):
+            return not context.settings.regression & set(NULLS) or bool(numbered)
         has_second = any("2" in pieces(x.sub) for x in numbered)
         has_parts = any(pieces(x.sub) in (["1"], ["2"]) for x in with_role(context, *POINTS))
         is_fixed = not context.sample.assumptions.iid

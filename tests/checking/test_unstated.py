@@ -1,0 +1,56 @@
+"""What a claim leaves unsaid is not assumed in its favour."""
+
+import pytest
+
+from asymptote import check
+from asymptote.errors import ReadingError
+
+LINEAR, NORMAL = "model = least squares, correct", "model = gaussian"
+KERNEL = r"\|y - X\beta\|^2/(2\sigma^2)"
+CONSISTENT = r"\tilde\theta be a consistent estimator of \theta_0"
+
+
+def judged(latex, words, *lets):
+    return check(latex, words, definitions="\n".join(f"% asymptote let {x}" for x in lets))
+
+
+@pytest.mark.parametrize(
+    ("words", "latex", "status"),
+    [
+        (NORMAL, rf"\ell(\beta, \sigma^2) = -n \log\sigma - {KERNEL} + \text{{const}}", "holds"),
+        (NORMAL, rf"\ell(\beta, \sigma^2) = n \log\sigma - {KERNEL} + \text{{const}}", "ambiguous"),
+        (NORMAL, rf"\ell(\beta) = -{KERNEL} + \text{{const}}", "holds"),
+        (NORMAL, r"\ell(\hat\beta, \hat\sigma^2) = -\frac n2 \log RSS + \text{const}", "holds"),
+        (NORMAL, r"\ell(\hat\beta, \hat\sigma^2) = \frac n2 \log RSS + \text{const}", "false"),
+        (LINEAR, r"RSS/\sigma^2 \sim \chi^2_{n-d}", "ambiguous"),
+        (LINEAR + ", normal", r"RSS/\sigma^2 \sim \chi^2_{n-d}", "holds"),
+        (LINEAR, r"E(\tilde\beta_1) = \beta_1", "ambiguous"),
+        ("iid", r"\hat\theta \to \theta_0 + O_p(1/n)", "false"),
+        ("iid", r"\hat\theta \to \theta_0 + O_p(n^{-1/2})", "holds"),
+    ],
+)
+def test_constants_laws_and_rates(words, latex, status):
+    assert judged(latex, words).status == status
+
+
+def test_a_consistent_estimator_may_be_biased():
+    assert judged(r"E(\tilde\theta) = \theta_0", "iid", CONSISTENT).status == "false"
+    assert judged(r"E(\tilde\theta) = \theta_0 + O(n^{-1/2})", "iid", CONSISTENT)
+
+
+@pytest.mark.parametrize(
+    ("words", "latex", "message"),
+    [
+        (LINEAR, r"\mathrm{Var}(\hat\varepsilon_i) \propto h_i", "could be anything"),
+        (LINEAR + ", weighted fit", r"H = X (X'X)^{-1} X'", "several hat matrices"),
+        (LINEAR + ", 2 covariates", r"E(\tilde\beta_1) = \beta_1", "lacks some covariates"),
+    ],
+)
+def test_what_could_mean_several_things_is_asked_for(words, latex, message):
+    with pytest.raises(ReadingError, match=message):
+        judged(latex, words)
+
+
+def test_the_hat_matrix_of_a_weighted_fit_can_be_defined():
+    lets = "W be the weights", "H = X (X'WX)^{-1} X'W"
+    assert judged(r"\hat y = H y", LINEAR + ", weighted fit", *lets)
