@@ -114,6 +114,7 @@ def _can_be_replaced(definition: Definition, glossary: Glossary) -> bool:
         (x.symbol.name, x.symbol.accents) == (definition.symbol.name, definition.symbol.accents)
         for x in glossary.declarations
         if definition.arguments or definition.has_point_below
+        if definition.right[0].text != definition.piece[0].text  # unlike p(y | M) = p(y)
     )
     is_plain = definition.source is not Provenance.DISPLAY and not definition.operand
     is_plain &= not _states_remainder(definition.right)

@@ -198,3 +198,14 @@ def test_a_label_or_an_argument_is_not_misread(words, lets, latex, cure):
 )
 def test_placeholders_and_assumptions_in_an_authors_words(words, lets, latex):
     assert [judged(words, lets, latex, x).status for x in (1, 2)] == ["holds", "false"]
+
+
+@pytest.mark.parametrize(
+    ("words", "lets", "latex"),
+    [
+        ("model = logistic", [], r"\sum_i y_i x_i'\beta - \log(1 + e^{x_i'\beta}) = <|2> \ell"),
+        ("iid", [], r"\sum_{i=1}^n - \nabla\ell_i(\theta) + U = <0|U>"),
+    ],
+)
+def test_a_sum_takes_the_terms_that_need_it(words, lets, latex):
+    assert [judged(words, lets, latex, x).status for x in (1, 2)] == ["holds", "false"]

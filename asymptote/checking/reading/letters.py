@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from asymptote.checking.latex.scripts import is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Expression, Item, items_within
+from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.latex.typography import SUMS
 from asymptote.checking.symbols.meanings import DATA, Role
 from asymptote.checking.symbols.table import SymbolTable
@@ -57,6 +58,7 @@ def _free_in(formula: Expression, summed: frozenset[str]) -> Iterator[str]:
         for item in term.items:
             if item.name in SUMS:
                 within |= set(pieces(item.sub) or "ijk")
-            yield from set(pieces(item.sub + item.sup)) - within
+            above = re.findall(r"_\{?([a-z])", spelled(item.sup))  # in e^{x_i'β}, i has no prime
+            yield from {*pieces(item.sub + item.sup), *above} - within
             for part in item.parts:
                 yield from _free_in(part, within)

@@ -95,7 +95,7 @@ class Reader(ReadingScope):
             term = terms.popleft()
             place = next((k for k, x in enumerate(term.items) if x.name == r"\sum" and x.sub), None)
             letter = "" if place is None else pieces(term.items[place].sub)[0]
-            count = 0
+            count = least = int(place is not None and bool(terms) and not term.items[place + 1 :])
             is_open = letter in self.context.letters.observed and not self.selects(letter)
             while (
                 is_open
@@ -104,11 +104,9 @@ class Reader(ReadingScope):
             ):
                 count += 1
             answers = "runs on over the next terms", "ends with its term"
-            if (
-                place is not None
-                and count
-                and not self.context.choose(f"the sum over {letter}", *answers)
-            ):
+            if count > least and self.context.choose(f"the sum over {letter}", *answers):
+                count = least
+            if place is not None and count:
                 first = term_of(term.items[place + 1 :])
                 inside = (first, *(terms.popleft() for _ in range(count)))
                 inside = inside if first.items else inside[1:]  # as in Σ_i -a_i

@@ -65,6 +65,7 @@ _FORMULAS = {
     "outerproductof": "(A) (A)^T",
     "diagonal(element|entry)?of": "(A)_{J J}",
     "maximiserof": r"\arg\max_\theta (A)",
+    "maximised|maximum(value)?of": r"\max_\theta (A)",
     "minimiserof": r"\arg\min_\theta (A)",
     "(mle|plugin(estimator|value))of": r"(A)_{\theta = \hat\theta}",
     "truevalueof": r"(A)_{\theta = \theta_0}",

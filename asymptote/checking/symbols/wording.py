@@ -71,9 +71,8 @@ class Wording:
         text = _text(formula)
         if _SIZE.fullmatch(text) or text in tuple("ij"):
             return text * (len(text) == 1)
-        bare = re.sub(r"\((\\?[a-zA-Z]+(_[a-z])?[,;|]?)+\)$", "", text)
-        if re.search(r"hat|tilde|check|bar", text[len(bare) :]):  # it is taken at a point
-            return None
+        own = (_text(self._declared(Meaning(x))) for x in (Role.PARAMETER, Role.COEFFICIENTS))
+        bare = min((text.removesuffix(f"({x})") for x in (r"\omega", *own)), key=len)
         for known in (x for x in self.earlier if _text(x.symbol.tokens) == bare):
             if isinstance(known, Definition):
                 return None
