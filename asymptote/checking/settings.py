@@ -31,7 +31,7 @@ DISPERSION, DISPERSIONS = "dispersion", "unequal dispersions"
 DISPERSION_FUNCTION, PRIOR_WEIGHTS = "dispersion function", "prior weights"
 OFFSET, TRIALS = "offset", "several trials"
 NONLINEAR, WRONG_VARIANCE = "nonlinear", "wrong variance"
-M_ESTIMATION = "M-estimation"
+M_ESTIMATION, UP_TO_A_CONSTANT = "M-estimation", "up to a constant"
 NORMAL_MODELS = ("gaussian", LEAST_SQUARES)
 # With any of these a regression is a dispersion family, whose claims are decided in numbers.
 GENERALISED = frozenset(
@@ -103,6 +103,7 @@ class Settings:
     adjustments: tuple[tuple[str, str], ...] = ()
     sizes: tuple[tuple[str, str], ...] = ()
     criterion: sp.Expr | None = None
+    drops_constants: bool = False
 
     def named(self, role: str) -> dict[str, str]:
         """The names that have a role, by their `spelling`."""
@@ -203,6 +204,8 @@ class Settings:
         if word in _REGRESSION:
             implied = ["intercept"] * (word in _NUMBERED) + [HOMOSKEDASTIC] * (word == INDEPENDENT)
             return replace(self, regression=self.regression | {word, *implied})
+        if word == UP_TO_A_CONSTANT:
+            return replace(self, drops_constants=True)
         if word == FIXED_DESIGN:
             return replace(self, flags=self.flags - {"iid"})
         if word == f"no {OMITTED}":

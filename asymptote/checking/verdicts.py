@@ -38,7 +38,7 @@ from asymptote.checking.latex.typography import DIFFERS, INEQUALITIES
 from asymptote.checking.rates import range_in_words, remainder_latex
 from asymptote.checking.reading.choices import Choices
 from asymptote.checking.reading.complaints import pointing_at
-from asymptote.checking.settings import LEAST_SQUARES, Settings
+from asymptote.checking.settings import LEAST_SQUARES, UP_TO_A_CONSTANT, Settings
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import AsymptoteError, LimitError, ReadingError
 from asymptote.limits import limited_to
@@ -194,6 +194,7 @@ class Verdict:
         """All that was assumed, with the regime if the claim has a subset or an m in it."""
         settings = self._settings
         words = [f"model = {settings.model}"] * bool(settings.model) + sorted(settings.regression)
+        words += [UP_TO_A_CONSTANT] * settings.drops_constants
         given = str(settings.sample().assumptions)
         words += [given] * (given != "no assumptions" or not words)
         words += settings.further_words + (self._link.claim.context.assumed if self._link else [])

@@ -31,6 +31,7 @@ _CLAIMS = [
     ("least squares", "", r"\frac{\partial}{\partial\hat\beta} \hat\beta^TX^Ty = X^Ty",
      ("= X^Ty", "= 0")),
     ("least squares, normal", "", r"Y \mid X = x \sim N(x^T\beta, \sigma^2)", ("^2", "")),
+    ("least squares, iid", "", "E(h_i) = d/n", ("d/", "1/")),
     ("poisson", "", r"\log\hat\mu_0 = x_0^T\hat\beta", (r"\log", "")),
 ]  # fmt: skip
 
@@ -69,3 +70,10 @@ def test_a_limit_may_divide_by_leverages():
     lets = r"e be the residuals; V = (X'X)^{-1} (\sum_i x_i x_i' e_i^2/(1 - h_i)^2) (X'X)^{-1}"
     claim = r"(\hat\beta_1 - \beta_1)/\sqrt{V_{11}} \to N(0, 1)"
     assert _verdict("least squares, iid, correct, d = 2", lets, claim).status == "holds"
+
+
+def test_a_likelihood_without_its_constants_names_the_words():
+    claim = r"\ell(\beta, \sigma^2) = -n\log\sigma - \|y - X\beta\|^2/(2\sigma^2)"
+    assert _verdict("gaussian", "", claim).holds_if == ["up to a constant"]
+    assert _verdict("gaussian, up to a constant", "", claim).status == "holds"
+    assert _verdict("gaussian, up to a constant", "", claim.replace("-n", "n")).status == "false"

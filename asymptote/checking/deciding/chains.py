@@ -20,6 +20,7 @@ from asymptote.checking.deciding.claims import (
     Side,
 )
 from asymptote.checking.deciding.theories import Theory, theory_of
+from asymptote.checking.latex.paraphrases import up_to_a_constant
 from asymptote.checking.latex.provisos import IN_LAW, IN_PROBABILITY
 from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.statements import Statement
@@ -72,6 +73,8 @@ class Chain:
 
     def claims(self, settings: Settings, choices: Choices | None = None) -> list[Claim]:
         """One for each sign. The `choices` gather the questions that were met on the way."""
+        if settings.drops_constants and not self.statement.is_up_to_a_constant:
+            self = replace(self, statement=up_to_a_constant(self.statement, is_said=True))
         try:
             return self._claims(settings, choices)
         except ModelFound as found:

@@ -15,7 +15,7 @@ from asymptote.algebra.coefficients import n, to_sympy
 from asymptote.algebra.orders import GrowthRates, Rate
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.algebra.powers import Base, kinds_in
-from asymptote.algebra.terms import Kind, Term
+from asymptote.algebra.terms import Kind, Label, Term
 from asymptote.calculus import nodes
 from asymptote.calculus.exact.sizes import term_order
 from asymptote.calculus.language.samples import Sample
@@ -221,6 +221,8 @@ class _LeastSquares(RegressionTheory):
 
     def _vanishes_by_rules(self, statistic: Statistic) -> bool:
         with suppress(ExpansionError):
+            if self._model.random and self.exact(statistic):
+                statistic = replace(statistic, node=_over_all_rows(statistic.node))
             return not self.exact(statistic)
         return not _is_conditional(statistic) and not statistic.normal_form
 
@@ -276,6 +278,15 @@ class _LeastSquares(RegressionTheory):
         return [
             ", ".join(x) for k in range(1, len(_WORDS) + 1) for x in combinations(open_words, k)
         ]
+
+
+def _over_all_rows(node: nodes.Node) -> nodes.Node:
+    """Random rows are exchangeable, so the mean of h_i is that of the average leverage."""
+    rows = [x for x in nodes.sources(node) if isinstance(x, Label)]
+    if type(node) is not nodes.Cumulant or node.parts[1:] or node.over != {0} or len(rows) != 1:
+        return node.with_children(_over_all_rows)
+    average = nodes.Product((nodes.Scalar(1 / n), nodes.RowSum(rows[0], node.parts[0])))
+    return replace(node, parts=(average,))
 
 
 def _is_conditional(statistic: Statistic) -> bool:

@@ -23,7 +23,7 @@ from asymptote.checking.latex.tokens import tokenised
 from asymptote.checking.rates import StatedRemainder, is_covered, range_in_words
 from asymptote.checking.reading.choices import Choices, Doubt
 from asymptote.checking.rules.likelihood.nuisance import has_own_coordinates
-from asymptote.checking.settings import Settings
+from asymptote.checking.settings import UP_TO_A_CONSTANT, Settings
 from asymptote.checking.symbols.meanings import Role
 from asymptote.errors import AsymptoteError, LimitError, ReadingError
 
@@ -235,6 +235,10 @@ def conditions(chain: Chain, link: int, comparison: Comparison) -> Iterator[str]
         if where is not None and where not in known:
             yield from (", ".join(filter(None, [words, span])) for span in where.split(" or "))
         found.append((trial, where))
+    context = comparison.claim.context
+    is_loglik = context.roles & {Role.LOGLIK, Role.PARTIAL, Role.GRADIENT} == {Role.LOGLIK}
+    if is_loglik and settings.model and context.has_plain_parameter:
+        yield from [UP_TO_A_CONSTANT] * (where_under(UP_TO_A_CONSTANT) == "")
 
 
 def _implies(stronger: Settings, weaker: Settings) -> bool:

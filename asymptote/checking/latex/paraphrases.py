@@ -31,7 +31,7 @@ def plain_statement(statement: Statement) -> Statement:
         _as_limit,
         _as_limit_in_law,
         _without_named_limit,
-        _up_to_a_constant,
+        up_to_a_constant,
         _as_series,
     ):
         statement = paraphrase(statement)
@@ -79,11 +79,11 @@ def _without_named_limit(statement: Statement) -> Statement:
     return replace(statement, sides=[*sides[:-2], sides[-1]], signs=signs[:-1])
 
 
-def _up_to_a_constant(statement: Statement) -> Statement:
+def up_to_a_constant(statement: Statement, is_said: bool = False) -> Statement:
     """A ∝ B and A = B + const are claims about the gradients, of the logarithms or of the sides."""
     signs = [usual(x.text) for x in statement.signs]
     constants = [_CONSTANT.search(_text(side)) for side in statement.sides]
-    if r"\propto" not in signs and not any(constants):
+    if r"\propto" not in signs and not (is_said or any(constants)):
         return statement
     if not all(statement.sides) or not set(signs) <= {"=", r"\propto", r"\approx"}:
         return statement
