@@ -221,9 +221,10 @@ class _LeastSquares(RegressionTheory):
 
     def _vanishes_by_rules(self, statistic: Statistic) -> bool:
         with suppress(ExpansionError):
-            if self._model.random and self.exact(statistic):
-                statistic = replace(statistic, node=_over_all_rows(statistic.node))
             return not self.exact(statistic)
+        with suppress(ExpansionError):
+            if self._model.random and not exact_form(_over_all_rows(statistic.node), self._model):
+                return True
         return not _is_conditional(statistic) and not statistic.normal_form
 
     def ratio(self, first: Statistic, second: Statistic) -> sp.Expr | None:
