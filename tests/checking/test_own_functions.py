@@ -2,8 +2,8 @@
 
 import pytest
 
-from asymptote import check
 from asymptote.errors import ReadingError
+from tests.checking.test_generalised import _verdict
 
 _LOSS = r"\rho be a function; \psi(t) = \rho'(t); L(\beta) = \sum_i \rho(y_i - x_i^T\beta)"
 _FIT = (
@@ -36,11 +36,6 @@ _CLAIMS = [
 ]  # fmt: skip
 
 
-def _verdict(model, lets, claim):
-    lines = (f"% asymptote let {x.strip()}" for x in lets.split(";") if x.strip())
-    return check(claim, f"model = {model}", definitions="\n".join(lines))
-
-
 @pytest.mark.parametrize(("model", "lets", "claim", "fault"), _CLAIMS)
 def test_a_standard_step_holds_and_its_fault_does_not(model, lets, claim, fault):
     assert fault[0] in claim
@@ -57,6 +52,7 @@ def test_no_one_dispersion_function_stands_for_all():
     [
         ("least squares", _LOSS, r"X^T \rho'(y - X\hat\beta) = 0", "Which fit"),
         ("least squares", _FIT.replace(r"\hat\beta =", "c ="), r"c = \hat\beta", "Which fit"),
+        ("glm", "", r"\frac{\partial\beta}{\partial y_i} = 0", "be the MLE"),
         ("logistic", "F be a function", r"\mu_i = F(x_i^T\beta)", "the inverse link"),
         ("least squares", _ROOT.replace("X^T", "X^TXX^T"), r"\hat\beta = \beta", "times x_i"),
     ],
@@ -74,6 +70,7 @@ def test_a_limit_may_divide_by_leverages():
 
 def test_a_likelihood_without_its_constants_names_the_words():
     claim = r"\ell(\beta, \sigma^2) = -n\log\sigma - \|y - X\beta\|^2/(2\sigma^2)"
-    assert _verdict("gaussian", "", claim).holds_if == ["up to a constant"]
+    kernel = r"\ell(\beta) = \sum_i \{y_i\theta_i - b(\theta_i)\}"
+    assert _verdict("glm", "", kernel).holds_if == ["up to a constant"]
     assert _verdict("gaussian, up to a constant", "", claim).status == "holds"
     assert _verdict("gaussian, up to a constant", "", claim.replace("-n", "n")).status == "false"

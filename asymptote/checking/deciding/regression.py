@@ -178,6 +178,15 @@ class _Regression(RegressionTheory):
                 statistic = self._rows.of_variance(statistic, letter)
         return statistic
 
+    def _is_beyond_the_rules(self, statistic: Statistic) -> bool:
+        """The inverse of X'WX + λI has no closed form, and its series is long."""
+        inverses = (x for x in nodes.every_node(statistic.node) if type(x) is nodes.MatrixInverse)
+        scalars = (x for y in inverses for x in nodes.walk(y) if isinstance(x, nodes.Scalar))
+        is_penalised = not self._linear and any(
+            x.value.free_symbols - {n, d, sigma_0} for x in scalars
+        )
+        return is_penalised or super()._is_beyond_the_rules(statistic)
+
     def _least_squares(self, statistic: Statistic) -> Polynomial | None:
         if self._linear and not self._names_variance_axis:
             with suppress(AsymptoteError):

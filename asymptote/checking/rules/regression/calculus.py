@@ -4,7 +4,6 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import sympy as sp
@@ -42,7 +41,6 @@ from asymptote.checking.settings import NONLINEAR, OMITTED, SEPARATE_INTERCEPT
 from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
 from asymptote.checking.symbols.table import Spelling, Symbol
 from asymptote.errors import NotationError, ReadingError
-from asymptote.regression.families.specification import sigma_0
 
 _UNCONSTRAINED = re.compile(
     r"\(?((?P<first>\\[a-z]+?|[a-zA-Z])\d?(,[^=:<]*?)?)?\)?"
@@ -185,12 +183,6 @@ def _within(reader: Reader, inverse: Reading, constraint: Tokens) -> Reading:
 
 def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
     """By the parameter, by the variance, or by a function of one row's predictor."""
-    if reader.context.settings.drops_constants and reader.depth == 1 and _has_variance(reader):
-        # The slopes in σ² must agree too, so they are added along an arbitrary direction.
-        slope = by_quantity(reader, reader.product(deque(rest)), Reading(sigma_0**2))
-        direction = reader.array(reader.context.vector("variance").__getitem__, 1)
-        found = operators.operator(reader, symbol, rest)
-        return found and total([found, slope * direction])
     if symbol.parts:
         variables = term_of([_as_point(reader, x) for x in symbol.parts[1][0].items])
         parts = symbol.parts[0], (variables, *symbol.parts[1][1:])
@@ -204,14 +196,6 @@ def derivative(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         parts = (term_of([*above, rest.popleft()]),), symbol.parts[1]  # as in dF/dβ (z_i)
         symbol = replace(symbol, parts=parts, whole=replace(symbol.whole, parts=parts))
     return fraction(reader, symbol, rest) or operators.operator(reader, symbol, rest)
-
-
-def _has_variance(reader: Reader) -> bool:
-    """As an argument of ℓ(β, σ²), where it is no constant."""
-    calls = pairwise(reader.context.items)
-    lists = (y for x, y in calls if reader.may_be(x, Role.LOGLIK) and "|" not in y.separators)
-    given = (reader.may_be(x[0].items[0], Role.SD) for y in lists for x in y.parts)
-    return rows_of_model(reader).estimates_variance and any(given)
 
 
 def _as_point(reader: Reader, item: Item) -> Item:

@@ -248,6 +248,8 @@ def _ratio(
     above, below = (variation(x.node, slope, constants) for x in (value, by))
     if below is None:
         raise NotationError("Expected a derivative by something that varies with the parameters.")
+    if above is None and holds_means and has_coefficients(value.node):
+        raise NotationError(r"If this is the fit, expected a hat or `let \beta be the MLE`.")
     parts = (x for x in nodes.walk(value.node) if not is_data(x))
     if above is None and any(nodes.point_of(x) not in (None, UNKNOWN) for x in parts):
         raise NotationError(
