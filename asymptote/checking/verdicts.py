@@ -320,7 +320,8 @@ def verdict_on(chain: Chain, settings: Settings, choices: Choices) -> Verdict:
         links.append(Verdict(status, sign.place, label, reason, _settings=settings, _link=link))
     worst = max(links, key=lambda x: (STATUSES.index(x.status), bool(x.reason)))
     further = claims[0].context.further if worst else None
-    if further and not (other := verdict_on(replace(chain, statement=further), settings, choices)):
+    plain = replace(settings, drops_constants=False)
+    if further and not (other := verdict_on(replace(chain, statement=further), plain, choices)):
         return other
     return replace(worst, place=start, links=tuple(links) if links[1:] else (), symbols=symbols)
 

@@ -73,4 +73,4 @@ def test_a_likelihood_without_its_constants_names_the_words():
     kernel = r"\ell(\beta) = \sum_i \{y_i\theta_i - b(\theta_i)\}"
     assert _verdict("glm", "", kernel).holds_if == ["up to a constant"]
     assert _verdict("gaussian, up to a constant", "", claim).status == "holds"
-    assert _verdict("gaussian, up to a constant", "", claim.replace("-n", "n")).status == "false"
+    assert _verdict("glm, up to a constant", "", kernel.replace("- b", "+ b")).status == "false"
