@@ -54,3 +54,14 @@ def test_what_could_mean_several_things_is_asked_for(words, latex, message):
 def test_the_hat_matrix_of_a_weighted_fit_can_be_defined():
     lets = "W be the weights", "H = X (X'WX)^{-1} X'W"
     assert judged(r"\hat y = H y", LINEAR + ", weighted fit", *lets)
+
+
+def test_an_estimator_need_not_be_consistent():
+    assert judged(r"T \to \theta", "iid", "T be an estimator").status == "undecided"
+
+
+def test_there_may_be_several_interest_parameters():
+    lets = r"\psi be the interest parameter", r"\lambda be the nuisance parameter"
+    ratio = r"2\{\ell(\hat\theta) - \ell(\psi_0, \hat\lambda_{\psi_0})\} \to \chi^2_1"
+    assert judged(ratio, "iid, correct", *lets).status == "false"
+    assert judged(ratio, "iid, correct, d_interest = 1", *lets)

@@ -70,6 +70,8 @@ class Chain:
     picks: Picks = field(default_factory=dict)
     positions: tuple[sp.Rational, ...] = ()
     reach: sp.Expr = 1 / sp.sqrt(n)
+    # A correction is made of what has been read, so it is not searched for scripts that are not.
+    is_typed: bool = True
 
     def claims(self, settings: Settings, choices: Choices | None = None) -> list[Claim]:
         """One for each sign. The `choices` gather the questions that were met on the way."""
@@ -183,7 +185,8 @@ class Chain:
             return Side(written(tokens), zero, written(tokens), infinity=sign)
         with pointing_at(tokens):
             reading = reader.sum(formula)
-            require_all_read(reader, tokens, reading)
+            if self.is_typed:
+                require_all_read(reader, tokens, reading)
             if distinct := self.statement.distinct:
                 rows = {*reader.context.letters.observed, *reader.context.names.values()}
                 if rows.isdisjoint(distinct):

@@ -182,7 +182,10 @@ def _further(
     options: dict[str, Any] = {"functions": functions} if functions else {}
     options |= {"values": vectors} if vectors else {}
     if needs_interest(statistic):
-        return options | {"interest": [first]}, f"{notes}; {first} is of interest"
+        # The largest model has two, for a claim that is true only of one.
+        is_free = not assumptions.dim_interest and CURVE.name not in smooth
+        interest = list(model.params[: 1 + (is_free and len(model.params) > 2)])
+        return options | {"interest": interest}, f"{notes}; of interest: {str(interest)[1:-1]}"
     return options, notes
 
 

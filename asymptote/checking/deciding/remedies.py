@@ -12,6 +12,7 @@ from asymptote.checking.deciding.authors import scalars_of
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.deciding.claims import EQUALS, Claim
 from asymptote.checking.deciding.decisions import Comparison, about_the_fit, excess_logarithm, proof
+from asymptote.checking.deciding.examples import needs_interest
 from asymptote.checking.deciding.phrases import Phrasebook, without_spacing
 from asymptote.checking.deciding.relations import leading_terms, parts_of, with_intermediate_points
 from asymptote.checking.deciding.rescaling import rescaled
@@ -166,7 +167,8 @@ def _holds(chain: Chain, formula: str, settings: Settings) -> bool:
     """Whether the formula holds if it takes the place of the chain, in each usual reading."""
     with suppress(AsymptoteError):
         (statement,) = statements(tuple(tokenised(formula, "")))
-        pasted = replace(chain, statement=replace(statement, ranges=chain.statement.ranges))
+        statement = replace(statement, ranges=chain.statement.ranges)
+        pasted = replace(chain, statement=statement, is_typed=False)
         claims = pasted.claims(settings, choices := Choices(chain.picks))
         others = [
             {key: answer}
@@ -207,6 +209,8 @@ def conditions(chain: Chain, link: int, comparison: Comparison) -> Iterator[str]
     """The weakest further words, and any other regime, under which the claim holds."""
     settings, narrower = comparison.claim.theory.settings, comparison.claim.theory.narrower()
     is_plain = comparison.claim.relation == EQUALS
+    if needs_interest(comparison.claim.difference) and not (settings.dim_interest or settings.dim):
+        narrower = ["d_interest = 1", *narrower]
 
     @cache
     def where_under(words: str) -> str | None:

@@ -50,7 +50,8 @@ def trace(matrix: Reading, axis: Axis) -> Reading:
 
 def _square(matrix: Reading, use: str) -> Axis:
     if matrix.shape.rank != 2 or matrix.shape.axes[0] is not matrix.shape.axes[1]:
-        raise ShapeError(f"Expected a square matrix as {use}, but this is a {matrix.shape}.")
+        found = "is not square" if matrix.shape.rank == 2 else f"is a {matrix.shape}"
+        raise ShapeError(f"Expected a square matrix as {use}, but this {found}.")
     return matrix.shape.axes[0]
 
 

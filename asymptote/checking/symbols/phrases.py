@@ -127,6 +127,7 @@ _OTHER_NAMES = {
 def plain_words(phrase: str) -> str:
     """In lower case and the singular, with no articles, and with one of each set of synonyms."""
     text = re.sub(r"iz(?=e|ation|ing)", "is", phrase.lower().replace("matrices", "matrix"))
+    text = re.sub(r"^\W*(an|some) estimat(or|e)\W*$", "any estimator", text)
     text = re.sub(r"\b(the|an?|their|our|some)\b|[^a-z]", " ", text)
     text = " ".join(re.sub(r"(?<=\w\w[^siu\W])(?<!\bmean)(?<!\bslope)s\b", "", text).split())
     for pattern, usual in _SYNONYMS.items():
