@@ -22,6 +22,11 @@ def test_a_determinant_keeps_its_sign_in_bars_sums_and_limits(words, latex):
     assert [bool(judged(words, lets, latex, side)) for side in (1, 2)] == [True, False]
 
 
+def test_an_inequality_does_not_hold_by_one_reading_of_a_squared_mean():
+    verdict = judged("iid", ["X be one observation"], r"E(X_i)^2 \ge E(X_i^2)", 1)
+    assert verdict.status == "ambiguous"
+
+
 def test_a_regression_may_have_one_column():
     verdict = judged(LINEAR, [], r"\mathrm{tr}(H) \ge 2", 1)
     assert verdict.status == "false"

@@ -321,7 +321,10 @@ def _operand(reader: Reader, symbol: Symbol, rest: Items) -> Item:
         is_difference = first.name == "(" and len(first.parts[0]) > 1
         if Role.VARIANCE in reader.context.roles and not is_difference:
             answers.reverse()
-        if answers[reader.context.choose(f"the power {subject}", *answers)] == "is averaged too":
+        # In an inequality, a reading that was not meant may well hold too.
+        usual = 2 if reader.context.is_ordered and not is_difference else 1
+        answer = answers[reader.context.choose(f"the power {subject}", *answers, usual=usual)]
+        if answer == "is averaged too":
             return in_brackets([rest.popleft()])
     return rest.popleft()
 
