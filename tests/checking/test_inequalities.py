@@ -27,6 +27,11 @@ def test_an_inequality_does_not_hold_by_one_reading_of_a_squared_mean():
     assert verdict.status == "ambiguous"
 
 
+def test_an_efficient_estimator_meets_the_bound():
+    lets = ["T be an unbiased estimator", "I be the information"]
+    assert not judged("correct, d = 1", lets, r"\mathrm{Var}(T) > 1/I", 1)
+
+
 def test_a_regression_may_have_one_column():
     verdict = judged(LINEAR, [], r"\mathrm{tr}(H) \ge 2", 1)
     assert verdict.status == "false"

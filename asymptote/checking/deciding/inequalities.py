@@ -79,7 +79,8 @@ def _by_leading_term(claim: Claim, difference: Statistic, may_refute: bool = Tru
         raise ExpansionError("No difference of the sides was found, so its sign is not known.")
     leading = _leading(claim, terms)
     if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
-        if _is_positive(claim, replace(expand(difference).formula, population=leading.population)):
+        whole = replace(expand(difference).formula, population=leading.population)
+        if claim.relation not in ("<", ">") and _is_positive(claim, whole):
             return Decision("holds")
     elif _is_positive(claim, leading):
         return Decision("holds", reason=_FOR_LARGE_N)
