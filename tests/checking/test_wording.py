@@ -10,6 +10,7 @@ from asymptote.checking.symbols.phrases import meaning_of
 from tests.checking.test_authors_claims import judged
 
 WORDED = [
+    ("iid, correct", [r"A be minus the expected Hessian of \ell at the MLE"], r"A = i(<\hat\theta|\theta_0>)"),
     ("iid", ["S be the score", "t be any point", "K be the gradient of S(t)"], r"K = -j(<t|\theta_0>)"),
     ("iid", [r"\psi be the interest parameter", r"\lambda be the nuisance parameter", r"\hat\lambda(\psi) be the MLE of \lambda for fixed \psi"], r"\ell_\lambda(\psi, \hat\lambda(\psi)) = <0|\ell_\lambda>"),
     ("iid", [r"G(\theta) be the matrix of individual scores", r"\iota be the vector of ones"], r"G(<\hat\theta|\theta_0>)^T \iota = 0"),

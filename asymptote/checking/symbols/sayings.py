@@ -197,9 +197,8 @@ def _listed(tokens: Tokens) -> Iterator[Tokens]:
 
 def _symbols(tokens: Tokens) -> Iterator[tuple[Item, Item | None]]:
     """Each of X, Y or f(x; a), and its brackets. A pair (X, Y) declares both."""
-    if any(usual(x.text) == r"\dots" for x in tokens) and spelled(
-        first := next(_listed(tokens))
-    ).endswith("_1"):
+    first = next(_listed(tokens), ())
+    if any(usual(x.text) == r"\dots" for x in tokens) and spelled(first).endswith("_1"):
         tokens = (*first[:-1], first[-1]._replace(text="i", dress=""))  # as in X_1, ..., X_n
     for part in _listed(tokens[1:-1] if spelled(tokens[:1] + tokens[-1:]) == "()" else tokens):
         try:

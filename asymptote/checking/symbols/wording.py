@@ -110,12 +110,11 @@ class Wording:
             if not (template := template_for(words, symbol, bool(rest))):
                 continue
             operands = {"A": rest} if rest else {}
-            if template.startswith(r"\nabla"):
-                if has_point:  # which is put in afterwards
-                    return ()
-                if by := word_in(rest, "with respect to", "w.r.t.", "wrt"):
-                    template = template.replace(" A", "_{B} A")
-                    operands = {"A": rest[: by.start], "B": rest[by.stop :]}
+            if has_point and template.startswith((r"\nabla", "(E(", r"(\mathrm{var}")):
+                return ()  # the point is put in afterwards
+            if template[1:6] == "nabla" and (by := word_in(rest, "with respect to", "w.r.t.")):
+                template = template.replace(" A", "_{B} A")
+                operands = {"A": rest[: by.start], "B": rest[by.stop :]}
             operands = {x: self.formula(y, symbol, True) for x, y in operands.items()}
             if all(operands.values()):
                 return self._filled(template, operands, symbol)
