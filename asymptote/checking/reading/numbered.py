@@ -48,7 +48,7 @@ def _is_of_values(table: SymbolTable, function: Item) -> bool:
 
 
 def _as_coordinate(table: SymbolTable, settings: Settings, item: Item) -> Item:
-    if item.accents and not any(x.spelling.accents for x, _ in table.matches(item)[:1]):
+    if item.accents and table.may_be(item, Role.DEFINED) and table.matches(item)[0][1].accents:
         table = table.without(Role.DEFINED)  # a defined β says nothing of β̂
     if item.name == COEFFICIENTS or not table.may_be(item, *POINTS, Role.INTERCEPT, Role.SLOPE):
         return item
