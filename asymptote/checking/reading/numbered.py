@@ -67,6 +67,7 @@ def _as_coordinate(table: SymbolTable, settings: Settings, item: Item) -> Item:
     if not 0 <= position <= (settings.covariates or position):
         raise NotationError(f"Expected one of {(settings.covariates or 0) + 1} coefficients.")
     is_usual = table.matches(item)[0][0].source is not Provenance.LET
+    is_usual &= item.accents != (r"\hat",)  # β̂_0 is then the intercept
     if is_usual and table.may_be(item, Role.RESTRICTED) and not settings.regression & set(NULLS):
         raise unreadable(
             item.tokens,
