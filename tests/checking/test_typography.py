@@ -126,7 +126,7 @@ def test_it_is_read_as_the_plain_display(typed, plain):
         (r"a \to b, \quad h \to 0", r"`h \to 0`. This proviso"),
         (r"a = b \quad \forall \theta \in \Theta_0", r"\Theta_0`. This proviso"),
         (r"a = b \quad \text{for all } \theta \ne \theta_0", r"\theta_0`. This proviso"),
-        (r"a = b \quad \text{(normal errors)}", "errors)}`. This proviso"),
+        (r"a = b \quad \text{(small errors)}", "errors)}`. This proviso"),
         (r"a = b \tag{if unbiased}", "`if unbiased`. This proviso"),
         (r"\text{If } \lambda = 0 \text{ then } a = b", "then}`. This proviso"),
         (r"\lambda = 0 \implies a = b", r"\implies`. This proviso"),

@@ -52,8 +52,9 @@ def change_on_new_data(reader: Reader, value: Reading) -> Reading:
         node = node.with_children(moved)
         if at := nodes.point_of(node):
             node = nodes.with_point(node, replace(at, rows=on_copy(at.rows)))
-        has_rows = isinstance(node, nodes.Derivative | nodes.Inverse)
-        return replace(node, rows=on_copy(node.rows)) if has_rows else node  # type: ignore[attr-defined,call-arg]
+        if isinstance(node, nodes.Derivative | nodes.Inverse):
+            return replace(node, rows=on_copy(node.rows))
+        return node
 
     value = value.multiplied_out().whole()
     if 0 in nodes.randomness(node := moved(value.statistic.node)):
