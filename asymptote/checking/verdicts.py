@@ -25,10 +25,8 @@ from asymptote.checking.deciding.generality import (
     for_any_restriction,
     is_special,
 )
-from asymptote.checking.deciding.moment_inequalities import (
-    decided_beside_true_density,
-    decided_order,
-)
+from asymptote.checking.deciding.inequalities import decided_order
+from asymptote.checking.deciding.moment_inequalities import decided_beside_true_density
 from asymptote.checking.deciding.relations import parts_of, true_remainder, with_intermediate_points
 from asymptote.checking.deciding.wordings import remainder_for
 from asymptote.checking.deciding.work import MOST_TERMS

@@ -264,16 +264,16 @@ def test_a_bias_that_is_written_out_is_not_taken_for_zero():
 
 
 @pytest.mark.parametrize(("words", "lets", "claim", "piece", "fault"), INEQUALITIES)
-def test_a_search_refutes_an_inequality_but_cannot_prove_one(words, lets, claim, piece, fault):
-    assert "not a proof" in verdict(claim, words, lets).reason
+def test_a_certificate_proves_and_a_search_refutes(words, lets, claim, piece, fault):
+    assert verdict(claim, words, lets).reason.startswith("The difference is")
     before, _, after = claim.rpartition(piece)
     assert verdict(before + fault + after, words, lets).status == "false"
 
 
 def test_a_symmetric_matrix_is_definite_only_if_that_is_said():
     claim, lets = r"\beta'A\beta \ge 0", "A be a {} matrix"
-    assert verdict(claim, lets=lets.format("positive definite")).status == "undecided"
-    assert verdict(claim, lets=lets.format("symmetric")).status == "false"
+    assert verdict(claim, lets=lets.format("positive definite")).status == "holds"
+    assert verdict(claim, lets=lets.format("symmetric")).status == "ambiguous"
     assert not verdict(r"\mathrm{tr}(AX'X) \ge 0", lets=lets.format("constant"))
 
 
@@ -290,7 +290,7 @@ CORNERS = [
     ("", "", r"h_i > 0", "undecided"),
     ("", "", r"\det(-X'X) = \det(X'X)", "undecided"),
     ("", "", r"\det(X'X) > 0", "holds"),
-    ("", "", r"X'X \succ 0", "undecided"),
+    ("", "", r"X'X \succ 0", "holds"),
     ("", "", r"\sqrt n \le 3d", "false"),
     ("", "", r"|RSS - \sigma^2| = RSS - \sigma^2", "false"),
     ("", "", r"|1 - h_i| = 1 - h_i", "holds"),
@@ -300,7 +300,7 @@ CORNERS = [
     ("model = glm", "", r"\mu_i > 0", "false"),
     ("model = glm", "", r"b'''(\theta_i) \ge 0", "false"),
     ("model = glm", "", r"|g'(\mu_i)| = g'(\mu_i)", "false"),
-    ("model = glm", "", r"V(\mu_i) > 0", "undecided"),
+    ("model = glm", "", r"V(\mu_i) > 0", "holds"),
     ("model = glm, wrong variance", "", r"\mathrm{Var}(y_i) \ge V(\mu_i)", "false"),
     ("model = logistic", "m_i be the numbers of trials", r"y_i \le m_i", "undecided"),
 ]

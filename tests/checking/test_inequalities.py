@@ -1,5 +1,8 @@
 """Inequalities, and the signs of determinants."""
 
+# A case reads best on one line.
+# ruff: noqa: E501
+
 import pytest
 
 from tests.checking.test_authors_claims import judged
@@ -40,3 +43,31 @@ def test_a_regression_may_have_one_column():
 def test_a_negative_determinant_refutes_no_true_identity():
     lets = ["A be a symmetric matrix", "u be a constant vector"]
     assert judged("iid", lets, r"\det(A + uu') = \det(A) (1 + u'A^{-1}u)", 1).status != "false"
+
+
+DATA = ["X, Y be one observation"]
+RIDGE = [r"\lambda be a positive constant", r"b = (X'X + \lambda I)^{-1} X'y"]
+UNBIASED = ["T be an unbiased estimator", "I be the information"]
+# fmt: off
+# Each has a near miss, and the words that its certificate is given in.
+CERTIFIED = [
+    (LINEAR, [], r"<|1.01>h_i \le 1", "sum of squares"),
+    (LINEAR, [], r"PRESS \ge <|1.01>RSS", "weighted sum of squares"),
+    (LINEAR, [], r"<X'X|XX'> \succ 0", "Gram matrix"),
+    (LINEAR, RIDGE, r"(X'X + \lambda I)^{-1} \prec <|0.99>(X'X)^{-1}", "monotone"),
+    (LINEAR, ["C be a constant matrix", "CX = I"], r"CC' \succeq <|9>(X'X)^{-1}", "of a difference"),
+    ("model = logistic", ["w be the weights"], r"w_i \le <1/4|0.2499>", "known sign"),
+    ("correct", UNBIASED, r"\mathrm{Var}(T) <\succeq|\succ> I^{-1}", "a variance of"),
+    ("iid", DATA, r"E(\exp(X_i)) \ge <|1.01>\exp(E X_i)", "Jensen"),
+    ("iid", DATA, r"\vert \mathrm{Cov}(X_i, Y_i) \vert \le <|0.99>\sqrt{\mathrm{Var}(X_i) \mathrm{Var}(Y_i)}", "determinant"),
+    ("iid", [r"\theta be any point", r"\ell be the log-likelihood"], r"\ell(<\hat\theta|\theta_0>) \ge \ell(\theta)", "maximum"),
+]
+# fmt: on
+
+
+@pytest.mark.parametrize(("words", "lets", "latex", "certificate"), CERTIFIED)
+def test_a_certificate_proves_a_claim_and_not_its_near_miss(words, lets, latex, certificate):
+    verdict = judged(words, lets, latex, 1)
+    assert verdict.status == "holds"
+    assert certificate in verdict.reason
+    assert judged(words, lets, latex, 2).status in ("false", "undecided")

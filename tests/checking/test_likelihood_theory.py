@@ -25,7 +25,7 @@ INEQUALITIES = [
     ("correct, d = 1", BIASED, r"\mathrm{Var}(T) \ge \frac{(1 + b'(\theta))<^2|>}{I(\theta)}"),
     ("iid", PARTS, r"L(\tilde\theta) / L(\hat\theta) <\le|\ge> 1"),
 ]  # fmt: skip
-SEARCHED = [
+CERTIFIED = [
     ("correct, d = 1", BIASED, r"\mathrm{Cov}(T, U)^2 \le <|0.9999> \mathrm{Var}(T) \mathrm{Var}(U)"),
     ("iid", DIVERGENCE, r"\int g(x) \log\frac{g(x)}{f(x; \theta)} dx <\ge|\le> 0"),
     ("iid", DIVERGENCE, r"E \log\frac{f(X; \theta)}{g(X)} <\le|\ge> \log E \frac{f(X; \theta)}{g(X)} = 0"),
@@ -89,9 +89,9 @@ def test_it_holds_and_its_slip_is_found(words, lets, latex):
     assert judged(words, lets, latex, 2).status in ("false", "remainder")
 
 
-@pytest.mark.parametrize(("words", "lets", "latex"), SEARCHED)
-def test_a_search_refutes_an_inequality_but_cannot_prove_one(words, lets, latex):
-    assert [judged(words, lets, latex, side).status for side in (1, 2)] == ["undecided", "false"]
+@pytest.mark.parametrize(("words", "lets", "latex"), CERTIFIED)
+def test_a_certificate_proves_an_inequality_and_its_slip_is_refuted(words, lets, latex):
+    assert [judged(words, lets, latex, side).status for side in (1, 2)] == ["holds", "false"]
 
 
 def test_a_bound_that_only_rare_outcomes_break_does_not_hold():
@@ -110,8 +110,7 @@ def test_the_excess_risk_is_within_twice_the_uniform_error_and_no_less():
     bound = (
         r"M(\theta_0) - M(\hat\theta) \le <2|1.9> \sup_\theta \vert M_n(\theta) - M(\theta) \vert"
     )
-    reasons = [judged("iid", RISKS, bound, side).reason for side in (1, 2)]
-    assert ["none that breaks it" in x for x in reasons] == [True, False]
+    assert [judged("iid", RISKS, bound, side).status for side in (1, 2)] == ["holds", "undecided"]
 
 
 def test_a_minimum_is_not_taken_for_a_maximum():
@@ -129,9 +128,8 @@ def test_aligned_inequalities_are_not_one_product(tmp_path):
     assert [x.status for x in check_file(paper)] == ["holds", "holds"]
 
 
-@pytest.mark.parametrize("case", [EXACT[1], SEARCHED[1]])
-def test_a_verdict_from_numbers_says_so(case):
-    assert "a test and not a proof" in judged(*case, 1).reason
+def test_a_verdict_from_numbers_says_so():
+    assert "a test and not a proof" in judged(*EXACT[1], 1).reason
 
 
 @pytest.mark.parametrize(

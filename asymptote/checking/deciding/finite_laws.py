@@ -1,9 +1,8 @@
 """A definition's values under many laws at once, each with a few outcomes for the whole sample.
 
 Every derivative and every fit is an arbitrary table over the outcomes. The tables obey only what is
-true of all models: the score has mean zero, the information is positive definite, a density
-integrates to one, and the fit and the target are maxima.
-So what holds for all of them holds in any model, though not conversely.
+true of all models: the score has mean zero, the information is positive definite, and a density
+integrates to one. So an identity of all of them holds in any model, though not conversely.
 """
 
 from collections.abc import Hashable
@@ -20,9 +19,8 @@ from asymptote.algebra.coefficients import d, d_interest, n
 from asymptote.algebra.partitions import moebius
 from asymptote.calculus import nodes
 from asymptote.calculus.assumptions import Assumptions
-from asymptote.calculus.kinds import ESTIMATING, Fit, Rows, samples_of
+from asymptote.calculus.kinds import ESTIMATING, Rows, samples_of
 from asymptote.calculus.nodes import Node
-from asymptote.checking.rules.estimators.optima import Supremum
 from asymptote.checking.rules.likelihood.functions import TRUE_LOG_DENSITY
 from asymptote.errors import ExpansionError
 
@@ -33,7 +31,6 @@ Draws: TypeAlias = dict[Hashable, Numbers]
 _HIGHEST_RANK = 3
 _SPREAD_OF_SCALES = 2.5
 _ROUNDING = 1e-16
-_SMALLEST_N = 100
 _BEYOND = "The sign of the difference is not known."
 
 
@@ -86,6 +83,8 @@ def contracted(tables: list[OutcomeTable], kept: tuple[str, ...] | None = None) 
 class FiniteLaws:
     """`draws` gains an entry for each number that the definition turns out to need."""
 
+    smallest_n = 100
+
     def __init__(
         self, whole: Node, assumptions: Assumptions, sizes: Sizes, draws: Draws, is_positive: bool
     ) -> None:
@@ -93,10 +92,6 @@ class FiniteLaws:
         self._assumptions, self._sizes, self._draws = assumptions, sizes, draws
         self._is_positive, self._count = is_positive, len(draws["chances"])
         parts = list(nodes.walk(whole))
-        parts += [z for x in parts for y in getattr(x, "known", ()) for z in nodes.walk(y)]
-        self._logliks = {
-            x for x in parts if isinstance(x, nodes.Derivative) and not (x.letters or x.function)
-        }
         self._averaged = frozenset().union(*(x.bound_sources() for x in parts))
         self._true_rows = {
             x.rows
@@ -146,9 +141,6 @@ class FiniteLaws:
                 array = np.linalg.slogdet(matrix.array[..., start:, start:]).logabsdet
                 slopes = np.abs(self._inverse(matrix, nuisance, axes).array)
                 return OutcomeTable(array, np.abs(array) + (slopes * matrix.bulk).sum(axis=(2, 3)))
-            case Supremum(parts, known):
-                arrays, bulks, _ = zip(*map(self.value, parts + known), strict=True)
-                return OutcomeTable(reduce(np.maximum, arrays), reduce(np.add, bulks))
             case nodes.Sum(parts):
                 return self._sum([self.value(x) for x in parts])
             case nodes.Product(parts):
@@ -169,20 +161,6 @@ class FiniteLaws:
             case nodes.Cumulant(parts) if not self._varies(node):
                 return self._cumulant([self.value(x) for x in parts])
         raise ExpansionError(_BEYOND)
-
-    def has_its_optima(self) -> NDArray[np.bool_]:
-        """For each law, whether the fit maximises the log-likelihood, and the target its mean."""
-        found = np.ones(self._count, dtype=bool)
-        for best, other in permutations(self._logliks, 2):
-            if best.rows != other.rows:
-                continue
-            gap = self.value(best).array - self.value(other).array
-            is_fixed = self._varies(other) and not nodes.sources_of_point(other.at) & self._averaged
-            if best.at == Fit(best.rows):
-                found &= (gap >= 0).all(axis=1)
-            elif not best.at and is_fixed and self._is_regular(best.rows):
-                found &= self._mean(gap)[:, 0] >= 0
-        return found
 
     def _varies(self, node: Node) -> bool:
         return bool(nodes.sources(node) & self._averaged)
@@ -280,7 +258,7 @@ class FiniteLaws:
 
         def number(symbol: sp.Symbol) -> Any:
             if symbol == n:
-                return _SMALLEST_N + np.round(self._scale(n, 0))
+                return self.smallest_n * (1 + self._scale(n, 0))
             drawn = self._free(symbol, 0, False)
             return known.get(symbol, np.abs(drawn) if self._is_positive else drawn)
 

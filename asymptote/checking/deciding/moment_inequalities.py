@@ -1,189 +1,48 @@
-"""Inequalities of Cauchy and Schwarz's or Jensen's kind, by a search for a law that breaks them.
+"""The search for a law that breaks an inequality between moments.
 
-Many finite laws are drawn, on all scales, and those that come closest are varied further. If none
-breaks the claim, it stays undecided: a bound on the kurtosis, say, fails only for rare outcomes.
-A law that breaks it need not be a model's. It is one if the claim has only means and covariances
-at the target, since those of a sum can be any at all.
+Many finite laws are drawn, on all scales, and those that come closest are varied further. Such a
+law need not be a model's. It is one if the claim has only means and covariances at the target,
+since those of a sum can be any at all. To find none shows nothing: a bound on the kurtosis, say,
+fails only for rare outcomes.
 """
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
-from enum import Enum
-from fractions import Fraction
 
 import numpy as np
-import sympy as sp
-from numpy.typing import NDArray
 
-from asymptote.algebra.dominance import PROPORTIONAL
 from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic
-from asymptote.calculus.series.logarithms import logarithmic_slopes
 from asymptote.checking.deciding.claims import Claim
 from asymptote.checking.deciding.decisions import Decision, decided
-from asymptote.checking.deciding.estimators import at_the_target
 from asymptote.checking.deciding.examples import fewest_parameters, needs_interest
 from asymptote.checking.deciding.finite_laws import Draws, FiniteLaws, Numbers, Sizes
-from asymptote.checking.deciding.inequalities import decided_inequality
-from asymptote.checking.deciding.relations import leading_terms
-from asymptote.checking.rates import StatedRemainder, is_covered
-from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.estimators.optima import Supremum
 from asymptote.checking.rules.likelihood.functions import TRUE_LOG_DENSITY
-from asymptote.checking.symbols.meanings import Role
-from asymptote.errors import ExpansionError, ModelError
-from asymptote.results.verbs import expand
+from asymptote.errors import ExpansionError
 
-_LAWS, _KEPT, _FEWEST, _ROUNDS = 300, 30, 5, 20
+_LAWS, _KEPT, _ROUNDS = 300, 30, 20
 _LARGEST_DRAW = 4.5
 # A gap counts if it is this share of all that was added up in it.
 _VISIBLE = 1e-12
 _LARGEST_DIMENSION = 6
-_SEARCHED = (
-    "A search among finite laws for the sample found none that breaks it. That is a test and not "
-    "a proof."
-)
-_UNBROKEN = Decision("undecided", reason=_SEARCHED)
-_OF_A_SUPREMUM = "All that is known of the supremum is that no value is above it."
-_ONLY_NEAR = (
-    "It was not shown for a free point that is far from the target. If that is near, write it as "
-    r"\theta_0 + h/\sqrt{n}."
-)
-_NEAR = " The free point was taken within O(n^{-1/2}) of the target."
-
-
-class _Sign(Enum):
-    ZERO, NEVER_NEGATIVE, NEGATIVE_SOMEWHERE, UNKNOWN = range(4)
-
-
-def decided_order(claim: Claim) -> Decision:
-    """By its leading term if that is known to have a sign, or else by the search."""
-    if any(isinstance(x, Supremum) for x in nodes.walk(claim.difference.node)):
-        return _with_supremum(claim)
-    is_far = _has_free_point(claim)
-    if is_far and claim.bounds:  # near the target, the remainder would cover too much
-        if _is_shown(claim, claim.difference):
-            return _UNBROKEN
-        return Decision("undecided", reason=_ONLY_NEAR)
-    if not claim.mentions_m and (claim.bounds or not claim.theory.settings.model):
-        if not (reduced := _beyond_the_remainder(claim)):
-            is_strict = claim.relation in ("<", ">") and Role.LIMIT in claim.context.roles
-            reason = "The sides differ by no more than the remainder."
-            return Decision("false" if is_strict else "holds", reason=reason)
-        claim = reduced
-    try:
-        decision = decided_inequality(claim)
-    except (ExpansionError, ModelError):
-        settings = claim.theory.settings
-        is_general = not (settings.model or claim.mentions_m)
-        if is_general and claim.has_tensors and not claim.bounds and (found := _searched(claim)):
-            return found
-        raise
-    if decision.status != "holds" or not (decision.reason and is_far):
-        return decision
-    sign = _sign(claim, at_the_target(_gap(claim, claim.difference)))
-    if sign in (_Sign.ZERO, _Sign.NEVER_NEGATIVE):
-        return decision
-    parts = nodes.walk(claim.difference.node)
-    has_values = any(isinstance(x, nodes.Derivative) and x.at and not x.letters for x in parts)
-    if sign is _Sign.NEGATIVE_SOMEWHERE and has_values:
-        return Decision("undecided", reason=_ONLY_NEAR)
-    return replace(decision, reason=decision.reason + _NEAR)
-
-
-def _has_free_point(claim: Claim) -> bool:
-    parts = nodes.every_node(claim.difference.node)
-    is_general = claim.context.has_free_point and not claim.theory.settings.model
-    return is_general and any(isinstance(x, nodes.ConstantVector) for x in parts)
-
-
-def _gap(claim: Claim, difference: Statistic) -> Statistic:
-    """What the claim says is not negative."""
-    return difference * (1 if claim.relation in (">", r"\ge") else -1)
-
-
-def _is_shown(claim: Claim, difference: Statistic) -> bool:
-    is_weak = claim.relation not in ("<", ">")
-    return is_weak and _sign(claim, _gap(claim, difference)) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE)
-
-
-def _beyond_the_remainder(claim: Claim) -> Claim | None:
-    """The claim without its remainder, unless that covers all. Any multiple of log n leads."""
-    theory = claim.theory
-    if theory.vanishes(claim.difference):
-        return None if claim.bounds else claim
-    try:
-        terms = leading_terms(theory, claim.difference)
-    except ExpansionError:
-        return claim
-    if terms.rates and not theory.settings.model:
-        leading = terms.leading(PROPORTIONAL)
-        dimensions = [claim.context.size_of(x) for x in (Axis.PARAMETERS, Axis.NUISANCE)]
-        if slopes := logarithmic_slopes(leading.polynomial, PROPORTIONAL, dimensions):
-            slope = leading.with_polynomial(slopes).expansion.formula
-            sizes = [StatedRemainder(x, logs=Fraction(1)) for x in leading.rates]
-            if all(any(y.covers(x, PROPORTIONAL) for y in claim.bounds) for x in sizes):
-                return None
-            slope = replace(slope, population=claim.difference.population)
-            return replace(claim, difference=slope, bounds=())
-    if claim.bounds and is_covered(terms.rates | terms.error, claim.bounds, PROPORTIONAL):
-        return None
-    return replace(claim, bounds=()) if terms.rates else claim
-
-
-def _with_supremum(claim: Claim) -> Decision:
-    """It has no series. The claim may hold without its remainder, or without the supremum."""
-
-    def dropped(node: nodes.Node) -> nodes.Node:
-        return (
-            nodes.Scalar(sp.S.Zero) if isinstance(node, Supremum) else node.with_children(dropped)
-        )
-
-    if not claim.theory.settings.model:
-        if _is_shown(claim, claim.difference):
-            return _UNBROKEN
-        rest = replace(claim.difference, node=dropped(claim.difference.node))
-        if claim.bounds and _is_shown(claim, claim.difference - rest):
-            decision = decided_order(replace(claim, difference=rest))
-            if decision.status == "holds":
-                return decision
-    return Decision("undecided", reason=_OF_A_SUPREMUM)
+_AGREE = "Its sides agree under many finite laws for the sample. That is a test and not a proof."
 
 
 def decided_beside_true_density(claim: Claim) -> Decision:
-    """That the model's density has a total of one is known only to the search."""
+    """That the model's density has a total of one is known only to the finite laws."""
     try:
         return decided(claim)
     except ExpansionError:
-        if claim.bounds or _sign(claim, claim.difference) is not _Sign.ZERO:
+        if claim.bounds or _least_gap(claim, claim.difference, False) != np.inf:
             raise
-        return Decision("holds", reason=_SEARCHED)
+        return Decision("holds", reason=_AGREE)
 
 
-def _searched(claim: Claim) -> Decision | None:
-    difference = _gap(claim, claim.difference)
-    forms, leading = [at_the_target(difference)], None
-    with suppress(ExpansionError):
-        if (terms := leading_terms(claim.theory, difference)).rates:
-            leading = terms.leading(PROPORTIONAL).expansion.formula
-        # Here one observation's moments and the sample's are seen to be the same.
-        forms.append(expand(difference).formula)
-    if any(_sign(claim, x) in (_Sign.ZERO, _Sign.NEVER_NEGATIVE) for x in forms):
-        return _UNBROKEN
-    if claim.context.roles & {Role.STATISTIC, Role.UNBIASED}:  # of which no term need be small
-        leading = forms[-1]
-    telling = leading if leading is not None and _has_any_moments(leading) else None
-    if telling is not None and _sign(claim, telling, True) is _Sign.NEGATIVE_SOMEWHERE:
-        return Decision("false", reason="Some means and covariances give it the other sign.")
-    parts = nodes.walk(difference.node)
-    may_be_equal = leading is None and any(getattr(x, "letters", ()) for x in parts)
-    if not may_be_equal and _sign(claim, -forms[0]) is _Sign.NEVER_NEGATIVE:
-        return Decision("false", reason="Every law that was tried gives the opposite inequality.")
-    return None
+def can_be_negative(claim: Claim, statistic: Statistic) -> bool:
+    """Under some finite law, with positive constants."""
+    return _least_gap(claim, statistic, True) < 0
 
 
-def _has_any_moments(statistic: Statistic) -> bool:
+def has_any_moments(statistic: Statistic) -> bool:
     """Whether each finite law's values of it are also those of some model."""
 
     def is_free(node: nodes.Node) -> bool:
@@ -211,28 +70,24 @@ def _sizes(claim: Claim, statistic: Statistic) -> Iterator[Sizes]:
             yield Sizes(dim, settings.dim_interest or max(dim // 2, 1), outcomes)
 
 
-def _sign(claim: Claim, statistic: Statistic, is_positive: bool = False) -> _Sign:
-    random, found = np.random.default_rng(0), _Sign.ZERO
+def _least_gap(claim: Claim, statistic: Statistic, is_positive: bool) -> float:
+    """Infinite if it is zero under all the laws, and NaN if it has no values."""
+    random, found = np.random.default_rng(0), np.inf
     try:
         for sizes in _sizes(claim, statistic):
             draws: Draws = {"chances": random.standard_normal((_LAWS, sizes.outcomes))}
             for attempt in range(_ROUNDS):
-                gaps, is_admitted = _gaps(claim, statistic, sizes, draws, is_positive)
-                is_defined = ~np.isnan(gaps).any(axis=1)
-                is_few = is_defined.mean() < 0.5 or (is_defined & is_admitted).sum() < _FEWEST
-                if is_few and not attempt:
-                    return _Sign.UNKNOWN
-                gaps = np.where(is_admitted[:, None], gaps, np.inf)
+                gaps = _gaps(claim, statistic, sizes, draws, is_positive)
+                if not attempt and np.isnan(gaps).any(axis=1).mean() > 0.5:
+                    return np.nan
                 least = np.nan_to_num(gaps, nan=np.inf, posinf=np.inf).min(axis=1)
-                if least.min() < 0:
-                    return _Sign.NEGATIVE_SOMEWHERE
-                if np.isfinite(least.min()):
-                    found = _Sign.NEVER_NEGATIVE
+                if (found := min(found, least.min())) < 0:
+                    return found
                 best = np.resize(np.argsort(least)[:_KEPT], _LAWS)
                 steps = np.where(np.arange(_LAWS) < _KEPT, 0, 10 ** random.uniform(-2, 0, _LAWS))
                 draws = _varied({x: y[best] for x, y in draws.items()}, steps, random)
     except ExpansionError:
-        return _Sign.UNKNOWN
+        return np.nan
     return found
 
 
@@ -255,10 +110,10 @@ def _terms(node: nodes.Node) -> tuple[nodes.Node, ...]:
 
 def _gaps(
     claim: Claim, statistic: Statistic, sizes: Sizes, draws: Draws, is_positive: bool
-) -> tuple[Numbers, NDArray[np.bool_]]:
+) -> Numbers:
     """For each law, the entries or eigenvalues of the difference, as shares of its terms.
 
-    One that may be only rounding is infinite. With them comes whether the law is admitted.
+    One that may be only rounding is infinite.
     """
     assumptions = claim.theory.sample.assumptions
     laws = FiniteLaws(statistic.node, assumptions, sizes, draws, is_positive)
@@ -275,5 +130,4 @@ def _gaps(
         shares = (array.T / np.transpose(size)).T
         shares = np.where(np.abs(array) <= _VISIBLE * bulk, np.inf, shares)
         shares = np.where(np.isfinite(array + bulk), shares, np.nan)
-        shares = np.broadcast_to(shares, (_LAWS, *shares.shape[1:])).reshape(_LAWS, -1)
-        return shares, laws.has_its_optima()
+        return np.broadcast_to(shares, (_LAWS, *shares.shape[1:])).reshape(_LAWS, -1)

@@ -30,6 +30,8 @@ from asymptote.regression.families.links import eta
 _SIZES = ((3, 2, 1), (4, 2, 1), (4, 3, 1), (5, 3, 2)) * 20 + ((7, 6, 2), (9, 2, 1), (8, 4, 3)) * 4
 _LONG = ((20, 2, 1),) * 2
 _CURVED_SIZES = ((8, 2, 1), (10, 3, 2), (12, 2, 1)) * 10
+# Rows to spare, and columns.
+_VARIED = (2, 2), (3, 3), (5, 2), (2, 4), (4, 3), (3, 2), (1, 5), (6, 3), (4, 2), (3, 4), (2, 3)
 _SINGLE = (2, 1, 0), (3, 1, 0), (6, 1, 0)
 _WITHIN_BOUNDS: Any = fmpq(1, 26)
 _HUGE = ((10**40, 2, 1), (10**40, 10**40 - 1, 1), (10**40, 10**20, 10**20 - 1))
@@ -130,6 +132,13 @@ class _VariedRegression(_ExtremeRegression):
 
     def _scales(self, name: str, *shape: int) -> Any:
         return np.full(shape, fmpq(1, 2))
+
+
+def varied_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:
+    """No simple relation holds between their sizes."""
+    spare = 5 * bool(model.family and model.family.link.slope != 1)
+    sizes = ((x + y + spare, y, 1 + x % 3) for x, y in _VARIED * 3)
+    return of_sizes(_VariedRegression, model, sizes)
 
 
 def extreme_regressions(model: DesignAssumptions) -> Iterator[RandomRegression]:

@@ -235,6 +235,9 @@ class RegressionTheory(Theory):
         model = self._assumptions_of(larger - smaller, for_series)
         return searched(larger.node, smaller.node, square, is_strict, model)
 
+    def design_of(self, statistic: Statistic) -> tuple[RegressionRows, DesignAssumptions]:
+        return self._rows, self._assumptions_of(statistic, for_series=False)
+
     def has_negative_product(self, determinants: list[nodes.LogDet]) -> bool:
         whole = Statistic(nodes.Sum(tuple(determinants)))
         return has_negative_product(determinants, self._assumptions_of(whole, for_series=False))

@@ -1,0 +1,1 @@
+"""Proofs of inequalities. `proofs.py` says how they are found."""
