@@ -4,7 +4,7 @@ Reading a claim meets questions, such as whether I is the information of one obs
 answer may meet further ones, so the readings form a tree, which is walked from its first answers.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
@@ -179,16 +179,21 @@ def _ambiguous(outcomes: list[_Outcome], settings: Settings) -> Verdict:
         lines = tuple(_settling(question, answer) for question, answer in answers)
         readings.setdefault(lines, replace(outcome.verdict, lets=lines))
     subjects = ", ".join(dict.fromkeys(questions[key].subject for key in open_keys))
-    advice = "Paste the lines of the reading that you mean above the mark."
     first = next((x.verdict for x in outcomes if not x.verdict.error), outcomes[0].verdict)
+    first = replace(first, _settings=settings) if first.error else first
+    return in_doubt(subjects, replace(first, symbols=_agreed_symbols(outcomes)), readings.values())
+
+
+def in_doubt(subjects: str, first: Verdict, readings: Iterable[Verdict]) -> Verdict:
+    advice = "Paste the lines of the reading that you mean above the mark."
     return Verdict(
         "ambiguous",
         first.place,
         first.label,
         f"The verdict depends on how this is read: {subjects}. {advice}",
-        symbols=_agreed_symbols(outcomes),
-        readings=tuple(readings.values()),
-        _settings=first._settings if not first.error else settings,
+        symbols=first.symbols,
+        readings=tuple(readings),
+        _settings=first._settings,
         _typed=first.claim,
     )
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from asymptote.checking.ambiguity import verdict_over_readings
+from asymptote.checking.ambiguity import in_doubt, verdict_over_readings
 from asymptote.checking.deciding.chains import Chain
 from asymptote.checking.latex.scripts import text_in
 from asymptote.checking.latex.syntax import Item
@@ -18,9 +18,9 @@ from asymptote.checking.retries import with_definitions_in_place
 from asymptote.checking.settings import Settings
 from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.guesses import let_line
-from asymptote.checking.symbols.meanings import Role
+from asymptote.checking.symbols.meanings import LOW_MOMENTS, Meaning, Role
 from asymptote.checking.symbols.phrases import meaning_of
-from asymptote.checking.symbols.table import Spelling
+from asymptote.checking.symbols.table import Provenance, Spelling
 from asymptote.checking.transposes import with_advice_on_transposes
 from asymptote.checking.verdicts import Verdict, unread
 
@@ -68,7 +68,7 @@ def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
     verdict = with_definitions_in_place(verdict_over_readings, chain, settings)
     verdict = with_advice_on_transposes(verdict, chain, settings) if settings.model else verdict
     if not isinstance(error := verdict.error, UnknownSymbolError):
-        return verdict
+        return verdict if verdict or settings.model else _unless_unbiased(verdict, chain, settings)
     arrays = _trials(chain, settings, error.item, _any_array) if settings.model else ()
     for _, trial in islice(arrays, _MOST_TRIALS):
         if trial and _is_algebraic(trial):
@@ -82,6 +82,25 @@ def verdict_on_claim(chain: Chain, settings: Settings) -> Verdict:
             advised = UnknownSymbolError(*verdict.place, error.piece, problem).about(error.item)
             return unread(advised, verdict.label)
     return verdict
+
+
+def _unless_unbiased(verdict: Verdict, chain: Chain, settings: Settings) -> Verdict:
+    """An undeclared θ̂ is the MLE, but that of a bound on the variance may be any unbiased one."""
+    if not (verdict._link and (context := verdict._link.claim.context).is_ordered):
+        return verdict
+    fits = (x for x in context.items if x.accents and context.table.may_be(x, Role.MLE))
+    fit = next((x for x in fits if context.table.matches(x)[0][0].source != Provenance.LET), None)
+    if not fit or not context.roles & {*LOW_MOMENTS}:
+        return verdict
+    added = Declaration(fit := replace(fit, sub=(), sup=(), marks=""), Meaning(Role.UNBIASED))
+    glossary = replace(chain.glossary, declarations=[*chain.glossary.declarations, added])
+    trial = verdict_over_readings(replace(chain, glossary=glossary), settings)
+    if not (holding := [x for x in trial.readings or [trial] if x]):
+        return verdict
+    name = Spelling.of(fit).latex(fit.letter)
+    readings = [replace(x, lets=(let_line(name, added.meaning), *x.lets)) for x in holding]
+    readings.append(replace(verdict, lets=(let_line(name, Meaning(Role.MLE)),)))
+    return in_doubt(name, verdict, readings)
 
 
 def _trials(

@@ -65,3 +65,15 @@ def test_there_may_be_several_interest_parameters():
     ratio = r"2\{\ell(\hat\theta) - \ell(\psi_0, \hat\lambda_{\psi_0})\} \to \chi^2_1"
     assert judged(ratio, "iid, correct", *lets).status == "false"
     assert judged(ratio, "iid, correct, d_interest = 1", *lets)
+
+
+def test_the_estimator_of_a_bound_on_the_variance_is_asked_for():
+    bound = r"\mathrm{var}(\hat\theta) \succeq I(\theta)^{-1}"
+    verdict = judged(bound, "correct", "I be the information")
+    assert verdict.status == "ambiguous"
+    assert verdict.readings[0].lets == (r"% asymptote let \hat{\theta} be an unbiased estimator",)
+
+
+def test_a_bar_within_brackets_gives_no_condition():
+    let = r"W(\theta_0 | \hat\theta) = 2\{\ell(\hat\theta) - \ell(\theta_0)\}"
+    assert judged(let + r" \sim \chi^2_d", "iid, correct", let)

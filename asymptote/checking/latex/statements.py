@@ -227,9 +227,15 @@ def _add_cell(row: list[Token], found: list[Statement], is_first: bool) -> None:
 
 def _is_given_value(statement: Statement, ahead: list[Token]) -> bool:
     """Whether it is the = of Y | X = x ~ N(μ, V)."""
-    bars = [usual(x.text) for x in statement.sides[-1]].count("|")
+    side = statement.sides[-1]
+    bars = [k for k, x in enumerate(side) if usual(x.text) == "|"]
     later = (usual(x.text) for x in ahead[1:] if usual(x.text) in SIGNS)
-    return bars == 1 and ahead[0].text == "=" and r"\sim" in later
+    return (
+        len(bars) == 1
+        and not brackets_opened(side[: bars[0]])
+        and ahead[0].text == "="
+        and r"\sim" in later
+    )
 
 
 def _words_at(tokens: list[Token]) -> Tokens:

@@ -119,7 +119,8 @@ def _entries(declarations: Sequence[Declaration]) -> Iterator[Entry]:
             meaning = Meaning(Role.PARAMETER, value=role)
         part = meaning.part or (_part_of(spelling, parts) if role in POINTS else None)
         meaning = replace(meaning, is_coefficient=is_coefficient, part=part)
-        rarer = tuple(replace(meaning, role=x) for x in _NARROWER.get(role, ()))
+        plain = replace(meaning, is_definite=False, is_invertible=False)
+        rarer = tuple(replace(plain, role=x) for x in _NARROWER.get(role, ()))
         if role is Role.LOSS and not has_criterion:  # it may be the one that the fit minimises
             rarer = (Meaning(Role.LOGLIK, meaning.extent, not meaning.is_negated),)
         yield Entry(spelling, (meaning,), Provenance.LET, rarer)
