@@ -23,6 +23,11 @@ WORDED = [
     ("iid", [r"$S(\theta) = \nabla\ell(\theta)$ be the score"], r"S(<\hat\theta|\theta_0>) = 0"),
     ("iid", ["S be the score, and H be its derivative"], r"\nabla S = <|2> H"),
     ("iid", [r"\tilde\theta solve \sum_i \nabla\ell_i(\theta) = 0"], r"\tilde\theta = <\hat\theta|\theta_0>"),
+    ("iid", ["T be any estimator", "b be the bias of T", "M be the MSE of T"], r"M = \operatorname{tr} \mathrm{var}(T) <+|-> b^T b"),
+    ("iid", [r"b be the bias of \hat\theta", r"M be the mean squared error of \hat\theta"], r"M = \mathrm{var}(\hat\theta) <+|-> b b^T"),
+    ("model = least squares, correct", [r"\hat\sigma^2 = RSS/n", r"b be the bias of \hat\sigma^2"], r"b = <-|> d \sigma^2 / n"),
+    ("model = least squares, correct", [r"b be the bias of 2 s^2 for \sigma^2"], r"b = <\sigma^2|0>"),
+    ("model = gaussian, correct", ["b be the OLS estimator", "c be the bias of b"], r"c + <E(b)|0> = \beta"),
 ]  # fmt: skip
 
 
@@ -74,3 +79,9 @@ def test_a_role_among_the_words_is_the_symbol_that_was_declared():
     lets = ["Z be the instruments", "b be the 2SLS estimator"]
     latex = "X'Z (Z'Z)^{-1} Z'(y - X <b|\\hat\\beta>) = 0"
     assert [judged("OLS", lets, latex, x).status for x in (1, 2)] == ["holds", "false"]
+
+
+@pytest.mark.parametrize("estimator", [r"\hat y", r"2 \hat\beta"])
+def test_what_is_estimated_is_not_guessed(estimator):
+    with pytest.raises(AsymptoteError, match="What does it estimate"):
+        judged("OLS", [f"b be the bias of {estimator}"], "b = 0", 1)

@@ -95,6 +95,7 @@ def _entries(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         if meaning.role in _VARIANCES and spelling.above == ("2",) and not spelling.below:
             spelling, meaning = spelling._replace(above=()), Meaning(Role.SD)
         role, letter = meaning.role, Spelling(spelling.name, face=spelling.face)
+        is_coefficient |= meaning.is_coefficient
         is_coefficient |= role in POINTS and spelling.name in coefficients
         if role in NAMED_ROLES:
             name = re.sub("[^A-Za-z]", "", spelling.name) or "c"

@@ -38,6 +38,10 @@ _FORMULAS = {
     "columnof": r"(A)_{\cdot J}",
     "(mean|expectation|expectedvalue)of|expected": "E(A)",
     "(co)?variance(matrix)?of": r"\mathrm{var}(A)",
+    # B is what A estimates.
+    "bias?of": "E(A) - (B)",
+    "(mse|meansquared?error)of": r"E(\mathrm{squareof}((A) - (B)))",
+    "(mse|meansquared?error)matrixof": "E(((A) - (B)) ((A) - (B))^T)",
     "standard(deviation|error)of": r"\sqrt{\mathrm{var}(A)}",
     "(asymptotic|limiting|limit)(co)?variance(matrix)?of": r"\mathrm{limitingvariance}(A)",
     "(probability)?limitof": r"\mathrm{limitof}(A)",

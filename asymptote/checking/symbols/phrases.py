@@ -273,7 +273,10 @@ def _read(words: str) -> Meaning | None:
 def meaning_of(phrase: str) -> Meaning | None:
     """What words such as "the mean score" or "the information of one observation" say."""
     words = plain_words(phrase)
-    return _read(words) if words.count(" ") < _MOST_WORDS else None
+    found = _read(words) if words.count(" ") < _MOST_WORDS else None
+    if found and found.role in POINTS and {"ols", "coefficient"} & set(words.split()):
+        return replace(found, is_coefficient=True)  # so it has no entry for a normal variance
+    return found
 
 
 def nearest_phrases(phrase: str, count: int = 3) -> list[Role]:

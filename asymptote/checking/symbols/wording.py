@@ -25,6 +25,7 @@ from asymptote.checking.symbols.phrases import meaning_of, plain_words
 ALSO_NUMBERS = (Meaning(Role.VARIANCE), Meaning(Role.COVARIANCE))
 _WORD = re.compile(r"a|2SLS|([A-Za-z]{2,}(-[A-Za-z]+)*|[MZ]-[a-z]+|[a-z]-th|i\.i\.d|w\.r\.t)[.,]?")
 _OF_FORMULAS = ("and", "var", "cov", "log", "exp", "det", "diag")
+_BEFORE_ESTIMAND = ("as an estimator of", "as an estimate of", "for")
 _COUNT = r"\(?\w(\+1)?\)?"
 _SIZE = re.compile(rf"\(?{_COUNT}(\\times|\\cdot|x|-by-){_COUNT}\)?|{_COUNT}-(dimensional|variate)")
 _BETWEEN = re.compile(r"(an?|some)( \w+)? (point|value) (lying )?(between|on the (line )?segment) ")
@@ -115,6 +116,10 @@ class Wording:
             if template[1:6] == "nabla" and (by := word_in(rest, "with respect to", "w.r.t.")):
                 template = template.replace(" A", "_{B} A")
                 operands = {"A": rest[: by.start], "B": rest[by.stop :]}
+            elif "(B)" in template and (by := word_in(rest, *_BEFORE_ESTIMAND)):
+                operands = {"A": rest[: by.start], "B": rest[by.stop :]}
+            elif "(B)" in template:
+                template = template.replace("(B)", r"\mathrm{estimandof}(A)")
             operands = {x: self.formula(y, symbol, True) for x, y in operands.items()}
             if all(operands.values()):
                 return self._filled(template, operands, symbol)

@@ -12,20 +12,24 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import letters_of
 from asymptote.checking.latex.scripts import pieces
-from asymptote.checking.latex.syntax import Item, formula_of
+from asymptote.checking.latex.syntax import Item, formula_of, lone_item
 from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.reading import matrices, shapes
+from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.estimators import functionals, roots
 from asymptote.checking.rules.inputs import values
 from asymptote.checking.rules.inputs.regular import mean_error
-from asymptote.checking.symbols.meanings import Meaning, Role
+from asymptote.checking.symbols.meanings import OTHER_ESTIMATORS, Meaning, Role
 from asymptote.checking.symbols.table import Entry, Spelling, Symbol
-from asymptote.errors import NotationError
+from asymptote.errors import NotationError, ReadingError
 
 _ROOT_N = "a consistent estimator errs by O_p(1/sqrt(n))"
+_HATS = (r"\hat",), (r"\tilde",), (r"\check",)
+_ESTIMATORS = (Role.MLE, Role.RESTRICTED, Role.ADJUSTED, Role.UNBIASED, *OTHER_ESTIMATORS)
+_WHICH_ESTIMAND = r"What does it estimate? Expected words such as `the bias of T for \mu`."
 
 
 def size_and_leading_terms(reader: Reader, value: Reading) -> tuple[sp.Expr, Reading]:
@@ -51,6 +55,37 @@ def _limiting_variance(reader: Reader, rest: Items) -> Reading:
     rest.appendleft(Item("var", rest[0].tokens))
     size, variance = size_and_leading_terms(reader, reader.factor(rest))
     return Reading(1 / size) * variance
+
+
+def _estimand(reader: Reader, rest: Items) -> Reading:
+    """The symbol without its hat, or the parameter. A limit would not do: it may be biased."""
+    item = lone_item(rest.popleft().parts[0])
+    own = item and reader.symbol(item, _ESTIMATORS)
+    if item and item.accents in _HATS and not item.marks:
+        letter = replace(item, accents=())
+    elif own and not (own.marks or own.accents or own.meaning.part):
+        letter = Item("estimand", own.tokens, sub=own.sub, sup=own.sup)
+        meaning = Meaning(Role.TARGET, is_coefficient=own.meaning.is_coefficient)
+        reader = reader.with_argument(Spelling(letter.name), meaning)
+    else:
+        raise NotationError(_WHICH_ESTIMAND)
+    try:
+        value = replace(reader, point=reader.context.target).factor(deque([letter]))
+    except ReadingError:
+        raise NotationError(_WHICH_ESTIMAND) from None
+    if nodes.randomness(value.statistic.node):  # as the y of ŷ is
+        raise NotationError(_WHICH_ESTIMAND)
+    return value
+
+
+def _square(reader: Reader, rest: Items) -> Reading:
+    error = reader.factor(rest).whole()
+    answers = "is the mean of a squared norm", "is a matrix"
+    if error.shape.rank > 1:
+        raise NotationError("Expected the mean squared error of a scalar or a vector.")
+    if error.shape.rank and reader.context.choose("a vector's MSE", *answers, doubt=Doubt.SHAPE):
+        return error * error.transposed()
+    return error.transposed() * error
 
 
 def own_name(reader: Reader) -> str:
@@ -142,6 +177,8 @@ OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
     "populationvariance": partial(values.population_moment, 2),
     "samplemean": partial(values.sample_moment, 1),
     "samplevariance": partial(values.sample_moment, 2),
+    "estimandof": _estimand,
+    "squareof": _square,
     "limitof": _limit,
     "limitingvariance": _limiting_variance,
     "estimateof": _estimate,

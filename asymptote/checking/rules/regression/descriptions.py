@@ -33,6 +33,7 @@ from asymptote.errors import NotationError
 _VARIABLES = (
     Role.DESIGN, Role.INSTRUMENTS, Role.RESPONSE, Role.FITTED, Role.RESIDUALS, Role.ERRORS
 )  # fmt: skip
+_OF_ANY_MODEL = ("limitof", "limitingvariance", "estimandof", "squareof")
 _SIZES = {Axis.PARAMETERS: "d", Axis.INTEREST: "q", Axis.INDEXED_INSTRUMENTS: "l"}
 
 
@@ -145,7 +146,7 @@ def function_of_row(rule: Rule, reader: Reader, symbol: Symbol, rest: Items) -> 
 
 
 _OPERATORS: dict[str, Callable[[Reader, Items], Reading]] = {
-    **{name: descriptions.OPERATORS[name] for name in ("limitof", "limitingvariance")},
+    **{name: descriptions.OPERATORS[name] for name in _OF_ANY_MODEL},
     "rootof": any_functions.root,
     "estimateof": _estimate,
     "samplemean": partial(_of_sample, False),
