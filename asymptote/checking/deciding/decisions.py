@@ -34,6 +34,7 @@ _CHEAP_ORDER = Fraction(3, 2)
 _HIGHEST_ORDER = Fraction(12)
 # No order would prove an exact claim, so the search for a difference stops at this many terms.
 _SEARCH_TERMS = 20_000
+_CONSTANT_ARRAYS = {Role.MATRIX, Role.SYMMETRIC, Role.VECTOR}
 _FUNCTION_OF_LOG = "The difference has a function of log n that may pass the remainder."
 
 
@@ -190,6 +191,8 @@ class Decision:
 
 def decided(claim: Claim) -> Decision:
     """An exact claim that its terms leave open may still be settled in numbers."""
+    if _is_matrix_identity(claim) and (settled := _by_exact_values(claim, None)):
+        return settled
     try:
         decision = _decided_by(proof(claim), claim)
     except (ExpansionError, ModelError):
@@ -199,6 +202,16 @@ def decided(claim: Claim) -> Decision:
     if decision.status != "undecided":
         return decision
     return _refuted_in_numbers(claim) or _by_exact_values(claim, decision.comparison) or decision
+
+
+def _is_matrix_identity(claim: Claim) -> bool:
+    """As Woodbury's is: no rule proves it, and no small dimension is needed."""
+    if claim.bounds or claim.theory.settings.model or not claim.context.roles & _CONSTANT_ARRAYS:
+        return False
+    from asymptote.checking.deciding.constant_matrices import cancels_in_a_large_dimension
+
+    gap = claim.difference
+    return cancels_in_a_large_dimension(gap) and not claim.theory.vanishes(gap)
 
 
 def _by_exact_values(claim: Claim, series: Comparison | None) -> Decision | None:

@@ -219,7 +219,8 @@ class Meaning:
         if self.is_definite:
             return "a positive " + ("constant" if self.role is Role.CONSTANT else "definite matrix")
         if self.is_invertible:
-            return "a nonzero constant" if self.role is Role.CONSTANT else "an invertible matrix"
+            matrix = "an invertible " + "symmetric " * (self.role is Role.SYMMETRIC) + "matrix"
+            return "a nonzero constant" if self.role is Role.CONSTANT else matrix
         if self.is_coefficient and self.value is Role.PARAMETER:
             return Role.COEFFICIENTS
         if self.part and self.value is Role.PARAMETER:
