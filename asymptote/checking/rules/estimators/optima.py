@@ -29,6 +29,7 @@ from asymptote.checking.rules.inputs.nearby_points import any_point
 from asymptote.checking.rules.inputs.points import held_at, point
 from asymptote.checking.rules.inputs.variations import plain_point
 from asymptote.checking.rules.likelihood.criteria import find_large_penalty, find_own_loss
+from asymptote.checking.settings import LEAST_SQUARES
 from asymptote.checking.symbols.meanings import Role
 from asymptote.checking.symbols.table import Symbol
 from asymptote.errors import AsymptoteError, ExpansionError, ModelError, NotationError
@@ -166,7 +167,8 @@ def _where_largest(reader: Reader, function: Items, sign: int) -> Estimate | Non
         at, multiple = sample.target, ratio(curvature, reader.array(sample.nu, 2).statistic)
     if multiple == 0:  # as when it is a difference from its own value at the target
         return None
-    if multiple is None and not reader.context.settings.model:
+    # A normal model's fit would take its variance along, which the range may hold fixed.
+    if multiple is None and reader.context.settings.model not in (LEAST_SQUARES, "gaussian"):
         at, multiple = _adjusted_fit(inner, function, slope)
         if multiple is None:
             return None
@@ -197,7 +199,7 @@ def _adjusted_fit(
         rows, penalty = likelihood_and_prior(scaled, at, sample)  # such as Jeffreys's, has none
         return gradient(penalty, "r") if rows == sample.rows else added
 
-    if not sample.assumptions.estimating_function:
+    if not (sample.assumptions.estimating_function or reader.context.settings.model):
         unknown = roots.at_the_unknown(reader)
         with suppress(AsymptoteError):
             whole = as_statistic(unknown.product(deque(function)).plain("an objective")) / multiple
