@@ -150,7 +150,7 @@ class Chain:
             except CriterionFound as found:
                 context.criterion = {found.name: found.multiple}
             except ReadAgain:
-                continue
+                theory.note_symbols(context)
         else:
             raise unreadable(tokens[0], "Expected one function that is maximised, on one scale.")
         if context.is_up_to_a_constant:

@@ -162,6 +162,7 @@ class _Regression(RegressionTheory):
         self._varies_variance = {Role.PARTIAL, Role.SD} <= context.roles or has_variance_block(
             context
         )
+        self._names_variance_axis |= context.has_variance_cell
         for item in context.items if self._family.estimated else ():
             for entry, _ in context.table.matches(item)[:1]:
                 is_whole = entry.may_be(POINTS) and not entry.meanings[0].is_coefficient

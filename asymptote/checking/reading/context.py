@@ -107,6 +107,8 @@ class Context:
     may_fix_size: bool = False
     has_fixed_size: bool = False
     has_quadrature: bool = False
+    # Whether an array that is written by its parts has one for a normal model's variance.
+    has_variance_cell: bool = False
     # The smooth function that stands for a log-likelihood, and which multiple of it that is.
     criterion: dict[str, sp.Expr] = field(default_factory=dict)
     # The loss that is optimised, as a multiple of the log-likelihood.

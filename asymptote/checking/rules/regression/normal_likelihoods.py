@@ -17,6 +17,7 @@ from asymptote.checking.reading.reader import Items, Reader, Rule
 from asymptote.checking.reading.readings import Reading
 from asymptote.checking.reading.shapes import Axis
 from asymptote.checking.rules.inputs.points import point
+from asymptote.checking.rules.regression.partitioned import assembled
 from asymptote.checking.rules.regression.row_derivatives import by_quantity, moved, require_no_mean
 from asymptote.checking.rules.regression.scripts import HAT, rows_of_model
 from asymptote.checking.symbols.meanings import Role
@@ -45,20 +46,34 @@ def with_maximum_over_variance(rule: Rule) -> Rule:
         function, direction = list(rest)[bool(is_split) :], 1 if sign.name[-3:] in "maxsup" else -1
         rest.clear()
         if others:
-            if "arg" in symbol.name:
-                raise NotationError("Expected the coefficients and the variance one at a time.")
             below = as_tokens([x for x in others[0] if x != "("], sign.tokens[0])
-            best = reader.factor(
-                deque([replace(sign, name="arg" + sign.name.lstrip("\\"), sub=below), *function])
-            )
+            where = replace(sign, name="argmax" if direction > 0 else "argmin", sub=below)
+            best = reader.factor(deque([where, *function]))
+            # Any other, such as a penalised fit, may move with the variance.
+            if "arg" in symbol.name and (others[1:] or best.origin != reader.sample.mle):
+                raise NotationError("Expected the coefficients and the variance one at a time.")
             reader = replace(reader, point=best.origin, implied=True)
         variance = _best_variance(reader, deviation, in_brackets(function), direction)
         if "arg" in symbol.name:
-            return variance.raised(sp.S.One if "2" in "".join(last) else sp.S.Half)
+            scale = variance.raised(sp.S.One if "2" in "".join(last) else sp.S.Half)
+            if others and not _has_pair(reader, "2" in "".join(last)):
+                raise NotationError(r"Expected a pair beside it, such as (\hat\beta, \hat\sigma).")
+            return assembled(reader, [[best], [scale]]) if others else scale
         values = {**reader.values, deviation.name: variance.raised(sp.S.Half)}
         return replace(reader, values=values).product(deque(function)).whole()
 
     return read
+
+
+def _has_pair(reader: Reader, is_of_variance: bool) -> bool:
+    """Or the whole fit, whose last entry is σ̂². Beside β̂ alone, σ may be meant as profiled out."""
+    for item in reader.context.items:
+        if item.separators and not (item.parts[0][0].items[0].is_bare and lone_item(item.parts[0])):
+            return True
+        fit = is_of_variance and reader.may_be(item, Role.MLE) and reader.symbol(item, [Role.MLE])
+        if fit and not fit.meaning.is_coefficient:
+            return True
+    return False
 
 
 def _best_variance(reader: Reader, deviation: Item, function: Item, direction: int) -> Reading:

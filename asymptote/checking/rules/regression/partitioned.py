@@ -12,6 +12,7 @@ import sympy as sp
 from asymptote.calculus.language.tensors import delta
 from asymptote.checking.latex.syntax import Expression, Item
 from asymptote.checking.reading import blocks, ellipses, shapes
+from asymptote.checking.reading.complaints import ReadAgain
 from asymptote.checking.reading.reader import Reader
 from asymptote.checking.reading.readings import Reading, total
 from asymptote.checking.reading.shapes import BLOCKS, ROW, Axis, Shape, ShapeError
@@ -45,9 +46,9 @@ def written_array(reader: Reader, brackets: Symbol) -> Reading | None:
         not x.shape.rank or (x.shape.is_column and not x.shape.axes[0].is_of_rows) for x in cells[0]
     )
     if is_stacked and any(x.shape.rank for x in cells[0]):
-        whole = _assembled(reader, [[x] for x in cells[0]])
+        whole = assembled(reader, [[x] for x in cells[0]])
         return whole.transposed() if brackets.marks else whole
-    whole = _assembled(reader, cells)
+    whole = assembled(reader, cells)
     is_open = len(cells) == 1 and whole.shape.rank == 1 and not brackets.marks
     return replace(whole, shape=whole.shape._replace(may_turn=is_open))
 
@@ -69,7 +70,7 @@ def _over_observations(reader: Reader, lines: list[list[Expression]]) -> Reading
             if not term and len({x[0].items[0].name for x in (column[0], column[-1])}) > 1:
                 return None
             cells.append(inner.sum(term[0] if term else column[0]).whole())
-        row = _assembled(reader, [[x.transposed() if is_turned else x for x in cells]])
+        row = assembled(reader, [[x.transposed() if is_turned else x for x in cells]])
         label = inner.label(_ROW)
         if row.shape.rank:
             entries = shapes.moved(row.value, row.shape.axes[0], ROW, shapes.COLUMN)
@@ -82,7 +83,7 @@ def _over_observations(reader: Reader, lines: list[list[Expression]]) -> Reading
     return None
 
 
-def _assembled(reader: Reader, cells: list[list[Reading]]) -> Reading:
+def assembled(reader: Reader, cells: list[list[Reading]]) -> Reading:
     heights = [_axis_of(line, 0) for line in cells]
     widths = [_axis_of(column, 1) for column in zip(*cells, strict=True)]
     for row, line in enumerate(cells):  # an identity is as high as it is wide
@@ -137,6 +138,9 @@ def _places(reader: Reader, axes: Sequence[Axis | None]) -> list[Reading]:
         coefficients = rows.of_coefficients(shapes.identity(Axis.PARAMETERS), ROW.letter)
         variance = Reading(rows.variance_axis(ROW.letter), Shape((Axis.PARAMETERS,)))
         usual = [(Axis.PARAMETERS, Reading(coefficients, whole)), (None, variance)]
+        if len(axes) == 2 and None in axes and not context.has_variance_cell:
+            context.has_variance_cell = True  # or else that entry would not be compared
+            raise ReadAgain
     for order in usual, usual[::-1]:
         if _fits(axes, [axis for axis, _ in order]):
             return [place for _, place in order]
