@@ -24,7 +24,7 @@ from asymptote.checking.reading import matrices
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.readings import Reading, alike
 from asymptote.checking.reading.row_sums import scalar_factors
-from asymptote.checking.reading.shapes import Slot
+from asymptote.checking.reading.shapes import Axis, Shape, Slot
 from asymptote.checking.reading.sizes import power_of_n
 from asymptote.checking.rules.averages.expectations import MOMENTS
 from asymptote.checking.rules.bayes.exponents import with_exponentials_apart
@@ -122,6 +122,8 @@ class Claim:
             left = replace(left, latex=rf"\left({left.latex}\right)^{{2}}")
             bounds = tuple(replace(x, rate=x.rate.times(x.rate)) for x in bounds)
         readings = [x.sized(theory.vocabulary.axis) for x in alike(readings)]
+        if any(Axis.DIAGONAL in x.shape.axes for x in readings):
+            readings = [replace(x, shape=Shape()) for x in readings]
         places = _free_places(readings, context)
         first, second = (matrices.entry(x, list(places.values())) for x in readings)
         difference = first.statistic - second.statistic

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from asymptote.algebra.terms import Label
+from asymptote.calculus import nodes
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.checking.reading import blocks, shapes
 from asymptote.checking.reading.readings import Reading, Root
@@ -70,6 +71,10 @@ def determinant(matrix: Reading, vocabulary: "Vocabulary") -> Reading:
 def power(base: Reading, exponent: sp.Expr, vocabulary: "Vocabulary") -> Reading:
     if base.shape.is_identity:
         return replace(replace(base, shape=Shape()).raised(exponent), shape=IDENTITY)
+    # The square of any other vector may be meant as its squared norm.
+    is_by_entry = base.shape.axes == (Axis.OBSERVATIONS,) and exponent != 2
+    if is_by_entry or base.shape.axes == (Axis.DIAGONAL,) or has_exponential_entries(base):
+        return replace(replace(base, shape=Shape()).raised(exponent), shape=base.shape)
     if base.shape.rank < 2:
         return base.raised(exponent)
     axis = _square(base, "the base of a power")
@@ -91,6 +96,20 @@ def power(base: Reading, exponent: sp.Expr, vocabulary: "Vocabulary") -> Reading
         base = Reading(value, base.shape, bounds=base.bounds_of_power(sp.S.NegativeOne))
     factors = [base.whole()] * abs(int(exponent))
     return reduce(mul, factors) if factors else Reading(sp.S.One, IDENTITY)
+
+
+def has_exponential_entries(value: Reading) -> bool:
+    """As e^{Xβ} has, whose author takes what is around it entry by entry too."""
+    parts = nodes.walk(value.statistic.node) if value.shape.axes == (Axis.OBSERVATIONS,) else ()
+    return any(isinstance(x, nodes.Function) and x.name == "exp" for x in parts)
+
+
+def with_numbers_repeated(terms: list[Reading]) -> list[Reading]:
+    """In 1 + e^{Xβ}, the number is added to each entry."""
+    numbers = [x.is_constant and not x.is_zero for x in terms]
+    if not (any(numbers) and (vector := next(filter(has_exponential_entries, terms), None))):
+        return terms
+    return [replace(x, shape=vector.shape) if y else x for x, y in zip(terms, numbers, strict=True)]
 
 
 def _power_over_rows(matrix: Reading, exponent: sp.Expr, vocabulary: "Vocabulary") -> Reading:

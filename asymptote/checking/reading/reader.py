@@ -72,7 +72,7 @@ class Reader(ReadingScope):
         if formula[1:] and is_dots(formula[-1:]):
             return self._series(formula[:-1])
         for term in self._with_sums_closed(formula):
-            terms.append(self._term(term))
+            terms = matrices.with_numbers_repeated([*terms, self._term(term)])
             first = next((x for x in terms if not x.is_zero), terms[-1])
             with pointing_at(term.tokens):
                 total([first, terms[-1]] if first is not terms[-1] else [first])
@@ -206,6 +206,10 @@ class Reader(ReadingScope):
     def quotient(self, dividend: Reading, divisor: Reading) -> Reading:
         """With one nuisance parameter its block is a divisor, as in I_{ψλ}² / I_{λλ}."""
         vocabulary, axes = self.context.vocabulary, (Axis.NUISANCE,) * 2
+        is_by_entry = divisor.shape.axes in ((Axis.OBSERVATIONS,), (Axis.DIAGONAL,))
+        if is_by_entry and dividend.shape in (Shape(), divisor.shape):
+            entries = (replace(x, shape=Shape()) for x in (dividend, divisor))
+            return replace(self.quotient(*entries), shape=divisor.shape)
         if divisor.shape.axes != axes or not self.has_one_nuisance:
             return vocabulary.product(dividend, divisor.raised(sp.S.NegativeOne))
         inverse = matrices.power(divisor, sp.S.NegativeOne, vocabulary)

@@ -24,7 +24,7 @@ from asymptote.checking.reading import blocks, matrices
 from asymptote.checking.reading.complaints import RepeatedIndex
 from asymptote.checking.reading.context import FOLD, RESAMPLE, Context
 from asymptote.checking.reading.readings import Reading
-from asymptote.checking.reading.shapes import Axis, Shape, ShapeError, Slot
+from asymptote.checking.reading.shapes import ONLY_BY_ENTRY, Axis, Shape, ShapeError, Slot
 from asymptote.checking.symbols.meanings import Meaning, Role
 from asymptote.checking.symbols.table import Entry, Provenance, Spelling, Symbol, SymbolTable
 from asymptote.errors import NotationError
@@ -98,6 +98,11 @@ class ReadingScope:
         return (self.context.settings.dim, self.context.settings.dim_interest) == (2, 1)
 
     @property
+    def any_coordinate(self) -> str:
+        """The one that stands for all. An intercept is the only one that is special."""
+        return str(1 + ("intercept" in self.context.settings.regression and not self.is_scalar))
+
+    @property
     def log_n(self) -> Statistic | None:
         """As log det(n I) / d, it can cancel against the determinant of an information."""
         is_beside_integral = any(item.name == r"\int" for item in self.context.items)
@@ -167,8 +172,7 @@ class ReadingScope:
                 raise ShapeError("The parameter is an index only with `d = 1`.")
             return "1"
         if letter == self.context.coordinate and not (self.active or letter in self.bound):
-            # An intercept is the only coordinate that is special.
-            return str(1 + ("intercept" in self.context.settings.regression and not self.is_scalar))
+            return self.any_coordinate
         if letter == r"\psi":
             raise NotationError(
                 r"Is \psi the interest parameter? Expected `d_interest = 1` after `check`."
@@ -271,6 +275,12 @@ class ReadingScope:
         if len(letters) != array.shape.rank:
             count = ("no index", "one index", "two indices")[array.shape.rank]
             raise ShapeError(f"Expected {count} on a {array.shape}, not {''.join(script)}.")
+        if array.shape.axes == (Axis.DIAGONAL,):
+            if (index := self.index(letters[0])) == self.any_coordinate:
+                return replace(array, shape=Shape())
+            if self.context.coordinate or letters[0] in self.summed or not is_letter(index):
+                raise NotationError(ONLY_BY_ENTRY)
+            raise RepeatedIndex(index)
         is_diagonal = letters[1:] == letters[:1] and array.shape.axes[0] is Axis.PARAMETERS
         is_open = not (self.context.coordinate or self.active or letters[0] in self.summed)
         if is_diagonal and is_open and is_letter(letters[0]):

@@ -40,6 +40,8 @@ class Axis(Enum):
     INDEXED_INSTRUMENTS = "columns of the instruments"
     # That of an array which is written by blocks of any sizes. Only numbers know its length.
     STACK = "stacked blocks"
+    # That of diag(V) over the parameters, which is no tensor. One entry stands for all.
+    DIAGONAL = "entries of a diagonal"
 
     @property
     def is_of_rows(self) -> bool:
@@ -94,6 +96,7 @@ NUISANCE_PROJECTION = nodes.MatrixInverse(nodes.Identity(("r", "s")), ("r", "s")
 IS_INSTRUMENT = "given instruments"
 # The question whether x_i and z_i are rows, as they are for Wooldridge.
 ROW_VECTORS = "a row of the design", ("is a column", "is a row")
+ONLY_BY_ENTRY = "Expected diag(V) over the parameters only entry by entry, or at a free index."
 SCALAR = Shape()
 IDENTITY = Shape((Axis.ANY, Axis.ANY))
 
@@ -122,6 +125,8 @@ def identity(axis: Axis, first: Slot = ROW, second: Slot = COLUMN) -> Statistic:
 
 
 def _place(axis: Axis, end: Slot | str | Label) -> str | Label:
+    if axis is Axis.DIAGONAL:
+        raise ShapeError(ONLY_BY_ENTRY)
     if not isinstance(end, Slot):
         return end
     return end.label if axis.is_of_rows else end.letter
@@ -162,6 +167,8 @@ def product_shape(left: Shape, right: Shape) -> tuple[Shape, Shape, Shape]:
     """The shapes of two factors, with a gradient turned if it must be, and of their product."""
     if not left.rank or not right.rank:
         return left, right, left if left.rank else right
+    if Axis.DIAGONAL in left.axes + right.axes:
+        raise ShapeError(ONLY_BY_ENTRY)
     if left.is_identity or right.is_identity:
         return left, right, right if left.is_identity else left
     if left.is_column and not right.is_row:

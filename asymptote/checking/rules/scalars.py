@@ -12,6 +12,7 @@ from asymptote.calculus import nodes
 from asymptote.calculus.language.scalars import scalar_value
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import delta
+from asymptote.checking.latex.scripts import pieces
 from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, lone_item
 from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.latex.typography import usual
@@ -99,7 +100,7 @@ def _small_whole(value: sp.Expr) -> int:
 
 
 def command(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    if symbol.sub:
+    if symbol.sub and symbol.name != r"\sqrt":
         return None
     if symbol.name == r"\frac" and symbol.sup:
         raise NotationError("Expected brackets around a fraction that has a power.")
@@ -109,9 +110,10 @@ def command(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
             parts[0] = as_count(parts[0])
         return reader.decorated(reader.quotient(*parts), symbol)
     if symbol.name == r"\sqrt":
-        return reader.decorated(
-            matrices.power(parts[0], sp.S.Half, reader.context.vocabulary), symbol
-        )
+        if symbol.sub and parts[0].shape.rank != 1:
+            return None
+        root = matrices.power(parts[0], sp.S.Half, reader.context.vocabulary)
+        return reader.decorated(reader.entry(root, pieces(symbol.sub)), symbol)
     top, bottom = (part.constant("a binomial coefficient") for part in parts)
     return reader.decorated(binomial(top, bottom), symbol)
 

@@ -263,7 +263,7 @@ def row_letters(reader: Reader) -> set[str]:
 
 
 def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """diag of a vector, of its entries or of its entry i; or of a matrix, its diagonal part."""
+    """diag of a vector, of its entries or of its entry i; or a matrix's diagonal part or entries."""
     if not symbol.is_bare:
         return None
     if not rest or not rest[0].is_bracket:
@@ -277,6 +277,11 @@ def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         inside = array_of_rows(inner, inner.sum(given.parts[0]), *letters)
     else:
         inside = reader.factor(deque([replace(given, sub=(), sup=(), marks="")]))
+    has_special = reader.table.parts or reader.context.settings.is_numbered
+    if inside.shape.axes == (Axis.PARAMETERS,) * 2 and not has_special:
+        entry = reader.entry(inside.whole(), [reader.any_coordinate] * 2).scalar("an entry")
+        entries = replace(entry, shape=Shape((Axis.DIAGONAL,), may_turn=True))
+        return reader.decorated(reader.entry(entries, pieces(given.sub)), given)
     inside = inside.sized(Axis.OBSERVATIONS)
     vector = matrices.diagonal_of(inside) if inside.shape.rank == 2 else inside
     return reader.decorated(

@@ -179,8 +179,11 @@ def number(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         and not has_pi
     ):
         return None  # it is that observation's error
-    if symbol.value is sp.E and not symbol.sub and reader.is_response_above(symbol):
-        return _held_by_its_logarithm(reader.script(symbol.sup))
+    if symbol.value is sp.E and symbol.sup and not (symbol.sub or symbol.accents):
+        if (exponent := reader.script(symbol.sup)).shape.rank and not symbol.marks:
+            return _of_each_entry(verbs.exp, exponent)
+        if reader.is_response_above(symbol):
+            return _held_by_its_logarithm(exponent)
     is_usual = symbol.name in ("p", r"\pi") and not symbol.is_declared
     if is_usual and family and family.name == "bernoulli" and _is_probability(reader, symbol, rest):
         return chances(reader, symbol, rest)
@@ -294,7 +297,9 @@ def elementary(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         and is_applied
         and reader.context.roles & {Role.LIKELIHOOD, Role.CUMULANT_FUNCTION}
     ):
-        return _held_by_its_logarithm(reader.factor(rest))
+        if (value := reader.factor(rest)).shape.rank:
+            return _of_each_entry(verbs.exp, value)
+        return _held_by_its_logarithm(value)
     if names[0] in ("exp", "log", "ln") and symbol.is_bare and rest and not rest[0].sup:
         is_plain = rest[0].is_bracket or reader.may_be(rest[0], Role.MEANS, Role.PREDICTOR)
         if is_plain and reader.factor(deque(rest)).shape.rank:

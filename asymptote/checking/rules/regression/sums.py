@@ -18,6 +18,7 @@ from asymptote.calculus.nodes import Node
 from asymptote.checking.latex.scripts import as_tokens, is_letter, pieces, text_in
 from asymptote.checking.latex.syntax import Item, items_within, term_of
 from asymptote.checking.reading import ellipses
+from asymptote.checking.reading.choices import Doubt
 from asymptote.checking.reading.letters import Letters
 from asymptote.checking.reading.reader import Items, Reader
 from asymptote.checking.reading.readings import Reading
@@ -73,6 +74,8 @@ def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         listed, letter = (given.parts[0], ""), "j"
     elif Axis.PARAMETERS not in (array := reader.sum(given.parts[0]).whole()).shape.axes:
         return brackets.diagonal(reader, symbol, rest)
+    elif array.shape.rank == 2 and _is_vector(reader):
+        return brackets.diagonal(reader, symbol, rest)
 
     def term(inner: Reader) -> Reading:
         unit = unit_vector(inner, int(inner.index(letter)))
@@ -81,6 +84,14 @@ def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
 
     value = _over_coordinates(reader, letter, term, 0)
     return reader.decorated(reader.entry(value, pieces(given.sub)), rest.popleft())
+
+
+def _is_vector(reader: Reader) -> bool:
+    """Whether diag of a matrix is one. Under a root it usually is, as standard errors are."""
+    rooted = (x.parts[0][0].items[0] for x in reader.context.items if x.name == r"\sqrt")
+    is_usual = any(reader.may_be(x, Role.DIAGONAL) for x in rooted)
+    answers = ("is a matrix", "is a vector")[:: -1 if is_usual else 1]
+    return is_usual != bool(reader.context.choose("diag of a matrix", *answers, doubt=Doubt.SHAPE))
 
 
 def _over_coordinates(
