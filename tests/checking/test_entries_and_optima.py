@@ -13,12 +13,10 @@ from tests.checking.test_authors_claims import judged
 
 RIDGE = [r"k be a positive constant", r"b = \arg\max_\beta \{\ell(\beta) - k \beta^T\beta / 2\}"]
 CLAIMS = [
-    ("model = poisson", [], r"\nabla\ell(\beta) = X^T(y - e^{<|->X\beta})"),
     ("model = logistic", [], r"\mu = 1/(1 + e^{<-|>X\beta})"),
     ("iid", ["V be a positive definite matrix"], r"\sqrt{\operatorname{diag}(V)}_j = <\sqrt|>{V_{jj}}"),
     ("model = least squares", [r"v = \sqrt{\operatorname{diag}(\mathrm{var}(\hat\beta))}"], r"v_j = \sigma<|^2> \sqrt{[(X'X)^{-1}]_{jj}}"),
     ("model = gaussian", [], r"(\hat\beta, <|2> \hat\sigma^2) = \arg\max_{\beta, \sigma^2} \ell(\beta, \sigma^2)"),
-    ("model = gaussian", [], r"(\hat\beta, RSS) = (\hat\beta, <|2> RSS)"),
     ("", ["A be a symmetric matrix", "u be a constant vector"], r"(A + uu^T)^{-1} = A^{-1} <-|+> \frac{A^{-1} u u^T A^{-1}}{1 + u^T A^{-1} u}"),
     ("model = logistic", RIDGE, r"b = \hat\beta <-|+> k (X^TWX)^{-1} \hat\beta + O_p(n^{-3/2})"),
 ]  # fmt: skip

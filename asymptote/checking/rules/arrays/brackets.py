@@ -263,7 +263,7 @@ def row_letters(reader: Reader) -> set[str]:
 
 
 def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
-    """diag of a vector, of its entries or of its entry i; or a matrix's diagonal part or entries."""
+    """diag of a vector, of its entries or of its entry i; or of a matrix, its diagonal."""
     if not symbol.is_bare:
         return None
     if not rest or not rest[0].is_bracket:

@@ -60,7 +60,7 @@ def _limiting_variance(reader: Reader, rest: Items) -> Reading:
 def _estimand(reader: Reader, rest: Items) -> Reading:
     """The symbol without its hat, or the parameter. A limit would not do: it may be biased."""
     item = lone_item(rest.popleft().parts[0])
-    own = item and reader.symbol(item, _ESTIMATORS)
+    own = reader.symbol(item, _ESTIMATORS) if item else None
     if item and item.accents in _HATS and not item.marks:
         letter = replace(item, accents=())
     elif own and not (own.marks or own.accents or own.meaning.part):

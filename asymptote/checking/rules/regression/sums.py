@@ -72,9 +72,9 @@ def diagonal(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return brackets.diagonal(reader, symbol, rest)
     elif "j" in Letters.of(given.parts, reader.table).free - reader.context.letters.observed:
         listed, letter = (given.parts[0], ""), "j"
-    elif Axis.PARAMETERS not in (array := reader.sum(given.parts[0]).whole()).shape.axes:
-        return brackets.diagonal(reader, symbol, rest)
-    elif array.shape.rank == 2 and _is_vector(reader):
+    elif Axis.PARAMETERS not in (array := reader.sum(given.parts[0]).whole()).shape.axes or (
+        array.shape.rank == 2 and _is_vector(reader)
+    ):
         return brackets.diagonal(reader, symbol, rest)
 
     def term(inner: Reader) -> Reading:
