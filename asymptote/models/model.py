@@ -15,6 +15,7 @@ import sympy as sp
 from asymptote.algebra.polynomials import Polynomial
 from asymptote.calculus.language.statistic import Statistic
 from asymptote.errors import DivergenceError, ModelError
+from asymptote.limits import rare_collections
 from asymptote.models.backends.arithmetic import FLOATS, Array
 from asymptote.models.backends.scalars import formula, listed
 from asymptote.models.case import Case
@@ -205,6 +206,7 @@ class Model:
         setting = TargetProblem(self._definition, law, rows, constants, given, self._start(start))
         return Case(self, truth, setting)
 
+    @rare_collections()
     def at(
         self, values: Any, *, design: Any = None, counts: Sequence[Any] | None = None, n: Any = None
     ) -> Case:

@@ -73,6 +73,10 @@ class LinearFit:
     def leverages(self) -> Array:
         return leverages(self.basis)
 
+    @cached_property
+    def _residuals_by_row(self) -> Array:
+        return np.ascontiguousarray(self.residuals.reshape(-1, self.n).T)
+
     def trace(self) -> Array:
         """tr(J⁻¹ Σ s_i s_i′); J has one block for the coefficients and one for the variance."""
         ratios = self.residuals**2 / np.expand_dims(self.variance, -1)
@@ -109,7 +113,7 @@ class LinearFit:
     def held_out(self, subsets: Array) -> HeldOut:
         m = subsets.shape[1]
         rows = self.basis[subsets]
-        residuals = self.residuals.reshape(-1, self.n).T[subsets]
+        residuals = self._residuals_by_row[subsets]
         errors, magnification = _prediction_errors(rows, residuals)
         squares = np.einsum("sik,sik->sk", errors, errors)
         training = self.rss - np.einsum("sik,sik->sk", errors, residuals)
@@ -128,7 +132,7 @@ class LinearFit:
 
     def _refitted(self, subsets: Array) -> tuple[Array, Array]:
         """The held-out and the training sums of squares, with no update."""
-        responses = self.residuals.reshape(-1, self.n).T
+        responses = self._residuals_by_row
         sums = np.full((2, len(subsets), responses.shape[1]), np.nan)
         for position, subset in enumerate(subsets):
             kept = np.delete(np.arange(self.n), subset)

@@ -47,15 +47,14 @@ def controls(node: Node, drawn: Sources, state: StateBatch, before: StateBatch) 
     for rank in (1,) if case.fitted else (1, 0):
         columns += [deviation(rank, rows, unknown.data(rows), state.origin) for rows in every]
     if case.dim <= _LARGEST_DIMENSION and all(x.has_indicators for x in schemes_among(drawn)):
+        scores: dict[Rows, Numbers] = {}
         for rank, rows in product((1, 2), every):
             sample = rows[0].sample
             fitted = sample in drawn and rows in nonlinear_rows(node, sample)
             if fitted and all(piece.sample == sample for piece in rows):
                 law, same = state.data(rows, averaged=True), np.arange(len(state))
-                pairs = (
-                    deviation(1, rows, law, same)[:, :, None]
-                    * deviation(rank, rows, law, same)[:, None]
-                )
+                own = deviation(rank, rows, law, same)
+                pairs = scores.setdefault(rows, own)[:, :, None] * own[:, None]
                 pairs = pairs.reshape(len(state), -1)
                 with suppress(DivergenceError):
                     columns.append((pairs - _covariance(rank, rows, state)) * pairs.any(axis=0))

@@ -6,13 +6,12 @@ squares, which is the true variance times a noncentral chi-square on k - p degre
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import sympy as sp
-from numpy.polynomial import Chebyshev
+from numpy.polynomial.chebyshev import chebinterpolate, chebval
 from scipy.special import digamma, gammaln, xlogy
 
 from asymptote.calculus import nodes
@@ -143,10 +142,10 @@ class GaussianLinear:
             loss = loss + reuses * noise * (size - p + centrality)
             weight = tests + reuses * size
             return np.asarray(constant - (weight * np.log(self.known) + loss / self.known) / 2)
-        log_variance = np.log(2 * noise / size) + _noncentral_mean(digamma, size - p, centrality)
+        mean_log, mean_reciprocal = _noncentral_means(size - p, centrality)
+        log_variance = np.log(2 * noise / size) + mean_log
         total = (tests + reuses * size) * log_variance + reuses * size
         if tests.any():
-            mean_reciprocal = _noncentral_mean(lambda a: 1 / (2 * a - 2), size - p, centrality)
             total += loss * size / noise * mean_reciprocal
         return np.asarray(constant - total / 2)
 
@@ -160,10 +159,8 @@ def _record_singular(singular: Numbers, left_out: Numbers, diagnostics: Diagnost
         )
 
 
-def _noncentral_mean(
-    central: Callable[[Numbers], Numbers], freedom: int, centrality: Numbers
-) -> Numbers:
-    """A noncentral chi-square mean, as a Poisson mixture of `central` at half the freedom."""
+def _noncentral_means(freedom: int, centrality: Numbers) -> Numbers:
+    """E log(χ²/2) and E(1/χ²), as Poisson mixtures of those of central chi-squares."""
 
     def at(positions: Numbers) -> Numbers:
         rate = (freedom * np.expm1(positions) / 2).clip(0)[:, None]
@@ -173,11 +170,13 @@ def _noncentral_mean(
         counts = terms.clip(0)
         # Poisson's probabilities; scipy.stats takes longer to import than most cases to solve.
         weights = (terms >= 0) * np.exp(xlogy(counts, rate) - gammaln(counts + 1) - rate)
-        values = central(freedom / 2 + counts)
-        return np.asarray((weights * values).sum(axis=1) / weights.sum(axis=1))
+        half = freedom / 2 + counts
+        values = np.array([digamma(half), 1 / (2 * half - 2)])
+        return np.asarray((weights * values).sum(axis=-1) / weights.sum(axis=1))
 
     positions = np.log1p(centrality / freedom)
     if len(positions) < 200 or np.isnan(positions).all():
         return np.where(np.isnan(positions), np.nan, at(np.nan_to_num(positions)))
-    span = np.nanmin(positions), np.nanmax(positions) + 1e-3
-    return np.asarray(Chebyshev.interpolate(at, 64, span)(positions))
+    low, width = np.nanmin(positions), np.nanmax(positions) - np.nanmin(positions) + 1e-3
+    series = chebinterpolate(lambda x: at(low + width * (x + 1) / 2).T, 64)
+    return np.asarray(chebval(2 * (positions - low) / width - 1, series))

@@ -93,7 +93,10 @@ def inverse(matrices: Numbers) -> Numbers:
     scale = size[:, :, None] * size[:, None, :]
     scaled = matrices / scale
     usable = np.isfinite(scaled).all(axis=(1, 2))
-    usable[usable] = np.linalg.slogdet(scaled[usable]).sign != 0
-    result = np.linalg.inv(np.where(usable[:, None, None], scaled, identity))
+    try:
+        result = np.linalg.inv(np.where(usable[:, None, None], scaled, identity))
+    except np.linalg.LinAlgError:  # rare, so only then is each factorised to find which
+        usable[usable] = np.linalg.slogdet(scaled[usable]).sign != 0
+        result = np.linalg.inv(np.where(usable[:, None, None], scaled, identity))
     usable &= np.abs(result).max(axis=(1, 2)) < _WORST_CONDITION
     return np.where(usable[:, None, None], result / scale, np.nan)
