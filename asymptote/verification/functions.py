@@ -22,7 +22,10 @@ class WeightedPoints(NamedTuple):
 
 
 def data_of_states(data: Sequence[WeightedPoints], states: Numbers) -> list[WeightedPoints]:
-    return [WeightedPoints(*(x if len(x) == 1 else x[states] for x in part)) for part in data]
+    """`states` is a mask or a list. Nothing is copied while all are still wanted."""
+    first = states.all() if states.dtype == bool else np.array_equal(states, np.arange(len(states)))
+    whole = (1, len(states)) if first else (1,)
+    return [WeightedPoints(*(x if len(x) in whole else x[states] for x in part)) for part in data]
 
 
 def _values(

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -178,5 +179,9 @@ def _noncentral_means(freedom: int, centrality: Numbers) -> Numbers:
     if len(positions) < 200 or np.isnan(positions).all():
         return np.where(np.isnan(positions), np.nan, at(np.nan_to_num(positions)))
     low, width = np.nanmin(positions), np.nanmax(positions) - np.nanmin(positions) + 1e-3
-    series = chebinterpolate(lambda x: at(low + width * (x + 1) / 2).T, 64)
+
+    def on_unit_interval(x: Numbers) -> Any:
+        return at(low + width * (x + 1) / 2).T
+
+    series = chebinterpolate(on_unit_interval, 64)
     return np.asarray(chebval(2 * (positions - low) / width - 1, series))
