@@ -133,7 +133,10 @@ def with_readable_links(judge: Judge, chain: Chain, settings: Settings) -> Verdi
     problems += [found.error] if found.error else []
     others = tuple(map(unread, {(x.piece, x.problem): x for x in problems[::-1]}.values()))[::-1]
     links = () if found.error or found.readings else found.links or (found,)
-    if found.status == "false" and all(usual(x.text) == EQUALS for x in chain.statement.signs):
+    # Only the side that was left out may show that an "= 0" is an equation to solve.
+    is_solved = written(tuple(chain.statement.sides[-1])) == "0"
+    is_equality = all(usual(x.text) == EQUALS for x in chain.statement.signs)
+    if found.status == "false" and is_equality and not is_solved:
         return replace(found, links=(*others, *links))
     return replace(verdict, links=(*others, *links)) if links or others[1:] else verdict
 

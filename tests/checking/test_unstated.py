@@ -77,3 +77,23 @@ def test_the_estimator_of_a_bound_on_the_variance_is_asked_for():
 def test_a_bar_within_brackets_gives_no_condition():
     let = r"W(\theta_0 | \hat\theta) = 2\{\ell(\hat\theta) - \ell(\theta_0)\}"
     assert judged(let + r" \sim \chi^2_d", "iid, correct", let)
+
+
+def test_a_zero_above_a_symbol_is_no_power():
+    with pytest.raises(ReadingError, match="no power"):
+        judged(r"E(Y_i^0) = 1", LINEAR)
+
+
+def test_an_equation_to_solve_is_not_false_for_want_of_its_first_side():
+    with pytest.raises(ReadingError, match="`Q`"):
+        judged(r"2 \nabla Q = \sum_i (y_i - \mu_i) x_i = 0", LINEAR)
+
+
+def test_a_size_may_be_written_with_an_argument():
+    assert judged(r"E(RSS) = \{n - r(X)\} \sigma^2", LINEAR, "r(X) be the dimension")
+
+
+def test_a_sum_over_the_rows_is_no_variable_of_one_row():
+    best = r"\hat\sigma^2 = \arg\max_{\sigma^2} \ell(\beta, \sigma^2)"
+    with pytest.raises(ReadingError, match="Expected a derivative by"):
+        judged(r"\frac{d \ell(\beta, \hat\sigma^2)}{d \hat\sigma^2} = 0", NORMAL, best)

@@ -344,6 +344,8 @@ class Reader(ReadingScope):
             raise NotationError(
                 "Expected a definition of this symbol; or for a power, no brackets."
             )
+        if text_in(item.sup) == "0" and not item.is_number:
+            raise NotationError("Expected a definition of this symbol, as its 0 is no power.")
         self.context.tokens_read.update(item.sup)
         return self.script(item.sup).constant("an exponent") if item.sup else sp.S.One
 

@@ -13,7 +13,15 @@ from asymptote.calculus.language.scalars import scalar_value
 from asymptote.calculus.language.statistic import Statistic, as_statistic
 from asymptote.calculus.language.tensors import delta
 from asymptote.checking.latex.scripts import pieces
-from asymptote.checking.latex.syntax import BARS, NORM, Item, in_brackets, items_within, lone_item
+from asymptote.checking.latex.syntax import (
+    BARS,
+    NORM,
+    Expression,
+    Item,
+    in_brackets,
+    items_within,
+    lone_item,
+)
 from asymptote.checking.latex.tokens import spelled
 from asymptote.checking.latex.typography import usual
 from asymptote.checking.rates import StatedRemainder, rates_of
@@ -104,6 +112,8 @@ def command(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return None
     if symbol.name == r"\frac" and symbol.sup:
         raise NotationError("Expected brackets around a fraction that has a power.")
+    if symbol.name == r"\frac" and all(map(_is_differential, symbol.parts)):
+        raise NotationError("Expected a derivative by a symbol, such as the parameter.")
     parts = [reader.sum(part) for part in symbol.parts]
     if symbol.name == r"\frac":
         if reader.context.is_approximate:
@@ -116,6 +126,12 @@ def command(reader: Reader, symbol: Symbol, rest: Items) -> Reading | None:
         return reader.decorated(reader.entry(root, pieces(symbol.sub)), symbol)
     top, bottom = (part.constant("a binomial coefficient") for part in parts)
     return reader.decorated(binomial(top, bottom), symbol)
+
+
+def _is_differential(part: Expression) -> bool:
+    """No one leaves the dimension d uncancelled above and below the line."""
+    first, *others = part[0].items
+    return first.name == "d" and first.is_bare and bool(others) and not part[1:]
 
 
 def as_count(value: Reading) -> Reading:

@@ -24,6 +24,7 @@ from asymptote.checking.symbols.wording import ALSO_NUMBERS, Wording, as_list, h
 from asymptote.errors import ReadingError
 
 _IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
+_SIZES = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
 _VERBS = ("be", "is", "are", "denote", "denotes", "stand for", "stands for", "represent")
 _ACTS = {"solve": "root", **{f"m{x}imi{y}e": f"m{x}imiser" for x in ("ax", "in") for y in "sz"}}
 _ASIDE = re.compile(
@@ -101,6 +102,8 @@ def _declared(
         raise unreadable(phrase, problem + cure)
     if meaning.role is Role.RESTRICTED and (own := wording.at_interest(subject)):
         return [_defined(_as_shown(subject), own)]
+    if meaning.role in _SIZES and spelled(subject).endswith(")"):  # as in rank(X)
+        return [Declaration(parsed(as_phrase(retyped(visible(subject))))[0].items[0], meaning)]
     if blocks := _blocks(subject, meaning):
         return [*blocks]
     return [

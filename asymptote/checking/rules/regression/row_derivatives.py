@@ -184,6 +184,7 @@ def by_quantity(reader: Reader, operand: Reading, variable: Reading) -> Reading:
     if is_partial:
         places = set(product(nodes.sources(by.node) - {0}, points_in(by.node)))
     label, at = places.pop() if len(places) == 1 else (None, None)
+    label = label if label in nodes.sources(by.node) else None  # it is summed
     if not isinstance(label, Label) or variable.shape.axes not in ((), (Axis.OBSERVATIONS,)):
         raise NotationError("Expected a derivative by a function of one row, at one point.")
     if variable.shape.rank:  # its slot may be bound within the operand
