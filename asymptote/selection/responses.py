@@ -52,6 +52,8 @@ def response_columns(
 
 
 def _require_in_support(family: Specification, values: Array, text: str, rows: pd.Index) -> None:
+    if family.support == sp.S.Reals:
+        return
     if family.is_binary and values.ndim == 1:
         wanted, admitted = "0 or 1, or cbind(successes, failures)", np.isin(values, (0, 1))
     elif family.is_discrete:
@@ -59,7 +61,7 @@ def _require_in_support(family: Specification, values: Array, text: str, rows: p
     elif family.support == sp.Interval.open(0, 1):
         wanted, admitted = "strictly between 0 and 1", (values > 0) & (values < 1)
     else:
-        wanted, admitted = "positive", (values > 0) | (family.support == sp.S.Reals)
+        wanted, admitted = "positive", values > 0
     if not admitted.all():
         refused = rows[~admitted.reshape(len(rows), -1).all(axis=1)]
         raise DataError(

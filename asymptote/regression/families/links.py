@@ -82,6 +82,8 @@ class Link:
             )
         if inverse is None:
             return cls(str(link), None, 1 / LinkDerivative(eta, 1))
+        if forward == mu:
+            return cls(str(link), inverse, sp.S.One, forward)
         slope = None if forward is None else sp.factor(1 / forward.diff(mu))
         if slope is None or not slope.is_rational_function(mu):
             slope = LinkDerivative(mu, 1)
