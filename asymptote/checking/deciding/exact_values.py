@@ -92,7 +92,7 @@ def _gap(difference: Statistic, example: Example, seed: int, digits: int) -> tup
     return gap, max(others[len(exponents) :], default=gap)
 
 
-class _Draws:
+class _ArbitraryValues:
     """Numbers between -1 and 1, and functions of the parameter that are made of them."""
 
     def __init__(self, case: Any, seed: int) -> None:
@@ -121,7 +121,7 @@ def _examples(statistic: Statistic, settings: Settings) -> Iterator[Example]:
         if dim > LARGEST_DIMENSION:
             return
         case, words = case_of(assumptions, dim, 1, _SIZE + 2 * number)
-        params, draws = list(case.model.params), _Draws(case, number)
+        params, draws = list(case.model.params), _ArbitraryValues(case, number)
         smooth = sorted({x.name for x in parts if isinstance(x, nodes.SmoothDerivative)})
         losses = sorted({getattr(x, "function", None) or ESTIMATING for x in parts} - {ESTIMATING})
         functions: dict[str, Any] = {x: 5 + draws.function(sp.S.One) for x in smooth}

@@ -15,7 +15,7 @@ from asymptote.checking.deciding.certificates.assumed import Assumed, Certificat
 from asymptote.checking.deciding.certificates.products import (
     ONE,
     Array,
-    Place,
+    OpenIndex,
     identity,
     indices_of,
     joined,
@@ -152,7 +152,7 @@ class Candidates:
 def _hat_matrix(design: Square) -> Array:
     """The symmetric one."""
     inverse = nodes.MatrixInverse(design.value(("r", "s")), ("r", "s"), ("r", "s"))
-    rows, columns = (Place(True), Place(True)), (Place(False), Place(False))
+    rows, columns = (OpenIndex(True), OpenIndex(True)), (OpenIndex(False), OpenIndex(False))
     factors = [Array(inverse, ("r", "s")).at(*columns), *map(design.root.at, columns, rows)]
     if weight := design.weight:
         factors += map(weight._replace(node=nodes.Power(weight.node, _HALF)).at, rows)
@@ -170,7 +170,7 @@ def _companions(goal: Array, squares: Sequence[Square], hats: list[Array]) -> It
         ]
         roots += hats if outer.is_of_rows else inverses
     else:
-        row, labels = Place(True), indices_of(goal.node)
+        row, labels = OpenIndex(True), indices_of(goal.node)
         roots = [joined([identity(x, row)], [row]) for x in labels]
         roots += [joined([hat.at(x, row)], [row]) for x in labels for hat in hats]
     yield from (Square(x, 1) for x in roots)

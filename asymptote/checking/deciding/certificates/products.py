@@ -24,21 +24,21 @@ _MOST_TERMS = 16
 
 
 @dataclass(frozen=True, eq=False)
-class Place:
+class OpenIndex:
     """An index that has no name yet."""
 
     is_of_rows: bool
 
 
-class Factor(NamedTuple):
+class IndexedFactor(NamedTuple):
     """`ends` says where each of the node's indices stands. An observation may stand for itself."""
 
     node: Node
     ends: dict[Index, Any]
 
     @property
-    def places(self) -> list[Place]:
-        return [x for x in self.ends.values() if isinstance(x, Place)]
+    def places(self) -> list[OpenIndex]:
+        return [x for x in self.ends.values() if isinstance(x, OpenIndex)]
 
 
 class Array(NamedTuple):
@@ -47,12 +47,12 @@ class Array(NamedTuple):
     node: Node
     axes: tuple[Index, ...] = ()
 
-    def at(self, *places: Any) -> Factor:
+    def at(self, *places: Any) -> IndexedFactor:
         ends = {x: x for x in indices_of(self.node)}
-        return Factor(self.node, ends | dict(zip(self.axes, places, strict=True)))
+        return IndexedFactor(self.node, ends | dict(zip(self.axes, places, strict=True)))
 
-    def places(self) -> list[Place]:
-        return [Place(isinstance(x, Label)) for x in self.axes]
+    def places(self) -> list[OpenIndex]:
+        return [OpenIndex(isinstance(x, Label)) for x in self.axes]
 
     def scaled(self, factor: Any) -> "Array":
         return self._replace(node=times(factor, self.node))
@@ -62,18 +62,18 @@ class Array(NamedTuple):
         return joined([self.at(*(places := self.places()))], places, axes).node
 
 
-class Term(NamedTuple):
+class IndexedProduct(NamedTuple):
     """The product of the factors, summed over all places but the `ends`."""
 
     coefficient: sp.Expr
-    factors: list[Factor]
-    ends: tuple[Place, ...]
+    factors: list[IndexedFactor]
+    ends: tuple[OpenIndex, ...]
 
     @property
     def key(self) -> Any:
         """The same for terms that differ only in how they were bracketed."""
         ends = [*self.ends, *(y for x in self.factors for y in x.ends.values())]
-        wiring = (ends.index(x) if isinstance(x, Place) else x for x in ends)
+        wiring = (ends.index(x) if isinstance(x, OpenIndex) else x for x in ends)
         return self.coefficient, *(x.node for x in self.factors), *wiring
 
 
@@ -97,7 +97,7 @@ def delta(first: Any, second: Any) -> Node:
     return nodes.Membership(first, second) if is_of_rows else nodes.Identity((first, second))
 
 
-def identity(first: Any, second: Place) -> Factor:
+def identity(first: Any, second: OpenIndex) -> IndexedFactor:
     names = _spare_names(second.is_of_rows, ())
     axes = next(names), next(names)
     return Array(delta(*axes), axes).at(first, second)
@@ -111,10 +111,10 @@ def outline(node: Node) -> Any:
     return hash((type(node), *own, *map(outline, node.children())))
 
 
-def terms_of(array: Array, multiplied_out: bool = False) -> list[Term]:
+def terms_of(array: Array, multiplied_out: bool = False) -> list[IndexedProduct]:
     """A sum is multiplied out if it stands alone; or else on request, unless it is squared."""
     ends = tuple(array.places())
-    found, waiting = list[Term](), [_flattened(sp.S.One, [array.at(*ends)], ends)]
+    found, waiting = list[IndexedProduct](), [_flattened(sp.S.One, [array.at(*ends)], ends)]
     while waiting:
         term = waiting.pop(0)
         counts = Counter(outline(x.node) for x in term.factors)
@@ -123,28 +123,32 @@ def terms_of(array: Array, multiplied_out: bool = False) -> list[Term]:
         is_opened = multiplied_out and len(found + waiting) < _MOST_TERMS
         if sums and (is_opened or len(term.factors) == 1):
             others = [x for x in term.factors if x is not sums[0]]
-            others += [Factor(ONE, {a: b}) for a, b in sums[0].ends.items() if isinstance(a, Label)]
-            parts = (Factor(x, sums[0].ends) for x in sums[0].node.children())
+            others += [
+                IndexedFactor(ONE, {a: b}) for a, b in sums[0].ends.items() if isinstance(a, Label)
+            ]
+            parts = (IndexedFactor(x, sums[0].ends) for x in sums[0].node.children())
             waiting += [_flattened(term.coefficient, [*others, x], term.ends) for x in parts]
         elif term.coefficient != 0:
             found.append(term)
     return found
 
 
-def _leaves(node: Node, ends: dict[Index, Any]) -> Iterator[Factor]:
+def _leaves(node: Node, ends: dict[Index, Any]) -> Iterator[IndexedFactor]:
     if isinstance(node, nodes.Product) or (type(node) is nodes.Sum and len(node.parts) == 1):
         letters = {x for part in node.parts for x in part.free_letters()} - node.free_letters()
-        ends = ends | {x: Place(False) for x in letters}
+        ends = ends | {x: OpenIndex(False) for x in letters}
         for part in node.parts:
             yield from _leaves(part, ends)
     elif isinstance(node, nodes.RowSum) and not node.cells:
-        yield from _leaves(node.body, ends | {node.label: (place := Place(True))})
-        yield Factor(ONE, {node.label: place})  # so that a sum of ones is not lost
+        yield from _leaves(node.body, ends | {node.label: (place := OpenIndex(True))})
+        yield IndexedFactor(ONE, {node.label: place})  # so that a sum of ones is not lost
     else:
-        yield Factor(node, {x: ends.get(x, x) for x in indices_of(node)})
+        yield IndexedFactor(node, {x: ends.get(x, x) for x in indices_of(node)})
 
 
-def _flattened(coefficient: sp.Expr, factors: list[Factor], ends: tuple[Place, ...]) -> Term:
+def _flattened(
+    coefficient: sp.Expr, factors: list[IndexedFactor], ends: tuple[OpenIndex, ...]
+) -> IndexedProduct:
     waiting = [y for x in factors for y in ([x] if x.node is ONE else _leaves(*x))]
     same: dict[Any, Any] = {}
 
@@ -153,20 +157,20 @@ def _flattened(coefficient: sp.Expr, factors: list[Factor], ends: tuple[Place, .
 
     kept = []
     for factor in waiting:
-        pair = sorted({*map(final, factor.ends.values())}, key=lambda x: isinstance(x, Place))
+        pair = sorted({*map(final, factor.ends.values())}, key=lambda x: isinstance(x, OpenIndex))
         is_delta = isinstance(factor.node, nodes.Identity | nodes.Membership) and len(pair) == 2
-        is_tied = is_delta and not isinstance(pair[0], Place) and pair[1] in map(final, ends)
-        if is_delta and isinstance(pair[1], Place) and not is_tied:
+        is_tied = is_delta and not isinstance(pair[0], OpenIndex) and pair[1] in map(final, ends)
+        if is_delta and isinstance(pair[1], OpenIndex) and not is_tied:
             same[pair[1]] = pair[0]
         elif isinstance(factor.node, nodes.Scalar) and not factor.ends:
             coefficient *= factor.node.value
         else:
             kept.append(factor)
-    kept = [Factor(x.node, {a: final(b) for a, b in x.ends.items()}) for x in kept]
+    kept = [IndexedFactor(x.node, {a: final(b) for a, b in x.ends.items()}) for x in kept]
     ends, others = tuple(map(final, ends)), [x for x in kept if x.node is not ONE]
     used = {*ends, *(y for x in others for y in x.places)}
     ones = {y: x for x in kept if x.node is ONE for y in x.places if y not in used}
-    return Term(coefficient, [*others, *ones.values()], ends)
+    return IndexedProduct(coefficient, [*others, *ones.values()], ends)
 
 
 def _spare_names(is_of_rows: bool, taken: Iterable[Index]) -> Iterator[Any]:
@@ -187,11 +191,13 @@ def _renamed(node: Node, names: dict[Index, Index]) -> Node:
     return node
 
 
-def joined(factors: Sequence[Factor], ends: Sequence[Place], axes: Sequence[Index] = ()) -> Array:
+def joined(
+    factors: Sequence[IndexedFactor], ends: Sequence[OpenIndex], axes: Sequence[Index] = ()
+) -> Array:
     """The product, summed over all places but the `ends`. Those may be given their `axes`."""
     factors, ends = list(factors), list(ends)
     if len(ends) > 1 and ends[0] is ends[1]:  # a diagonal matrix
-        ends[1] = Place(ends[0].is_of_rows)
+        ends[1] = OpenIndex(ends[0].is_of_rows)
         factors.append(identity(*ends[:2]))
     names: dict[Any, Index] = {y: y for x in factors for y in x.ends.values() if y not in x.places}
     names |= dict(zip(ends, axes, strict=False))
@@ -222,8 +228,8 @@ class Monomial(NamedTuple):
     matrix: Array
 
     @classmethod
-    def of(cls, term: Term, axes: tuple[Index, ...]) -> "Monomial":
-        groups: list[tuple[set[Place], list[Factor]]] = [({*term.ends}, [])]
+    def of(cls, term: IndexedProduct, axes: tuple[Index, ...]) -> "Monomial":
+        groups: list[tuple[set[OpenIndex], list[IndexedFactor]]] = [({*term.ends}, [])]
         for factor in term.factors:
             met = [x for x in groups if x[0] & {*factor.places}]
             members = [y for _, x in met for y in x] + [factor]
@@ -236,7 +242,7 @@ class Monomial(NamedTuple):
             elif members:
                 node, exponent = members[0].node, Fraction(1)
                 if isinstance(node, nodes.Power) and not places:
-                    members, exponent = [Factor(node.body, members[0].ends)], node.exponent
+                    members, exponent = [IndexedFactor(node.body, members[0].ends)], node.exponent
                 base = nodes.without_brackets(joined(members, ()).node)
                 powers[base] = powers.get(base, 0) + exponent
         return cls(term.coefficient, {x: y for x, y in powers.items() if y}, matrix)

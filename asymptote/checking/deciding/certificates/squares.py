@@ -17,10 +17,10 @@ from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.certificates.products import (
     ONE,
     Array,
-    Factor,
     Index,
-    Place,
-    Term,
+    IndexedFactor,
+    IndexedProduct,
+    OpenIndex,
     identity,
     indices_of,
     joined,
@@ -86,7 +86,7 @@ class Square:
         """The inner product of its root with another; or with no `axes`, the trace of that."""
         left, outer = self.root.places(), self.outer
         apart = [*range(outer * (axes is not None)), *[outer] * self.is_matrix]
-        right = [Place(x.is_of_rows) if k in apart else x for k, x in enumerate(left)]
+        right = [OpenIndex(x.is_of_rows) if k in apart else x for k, x in enumerate(left)]
         first, ends = [self.root.at(*left)], left[:outer] + right[:outer] if axes else []
         if self.weight:
             first.append(self.weight.at(*right[outer : outer + self.is_matrix], *left[outer:]))
@@ -128,20 +128,20 @@ def squares_in(array: Array, depth: int = 0) -> Iterator[Square]:
             yield from _opened(square, depth + 1)
 
 
-def _halved(factors: list[Factor]) -> Iterator[Factor]:
+def _halved(factors: list[IndexedFactor]) -> Iterator[IndexedFactor]:
     for node, ends in factors:
         if isinstance(node, nodes.Power) and node.exponent > 0 and node.exponent % 2 == 0:
             half = node.body if node.exponent == 2 else nodes.Power(node.body, node.exponent / 2)
-            yield from (Factor(half, ends), Factor(half, ends))
+            yield from (IndexedFactor(half, ends), IndexedFactor(half, ends))
         else:
-            yield Factor(node, ends)
+            yield IndexedFactor(node, ends)
 
 
-def mirrored(term: Term) -> Iterator[Square]:
+def mirrored(term: IndexedProduct) -> Iterator[Square]:
     """A matrix is peeled from its two ends, and a scalar from any two factors that are alike."""
     factors = [*_halved(term.factors)]
     if term.ends:
-        outer = Place(term.ends[0].is_of_rows)
+        outer = OpenIndex(term.ends[0].is_of_rows)
         yield from _peeled([identity(outer, term.ends[0])], factors, [term.ends], [outer])
         return
     for first, second in sorted(combinations(factors, 2), key=lambda x: len(x[0].places)):
@@ -154,7 +154,7 @@ def mirrored(term: Term) -> Iterator[Square]:
     yield from _peeled([], factors, [(x, x) for x in rows], [])
 
 
-def _paired(first: Factor, second: Factor, *known: Any) -> list[Any] | None:
+def _paired(first: IndexedFactor, second: IndexedFactor, *known: Any) -> list[Any] | None:
     """The places that mirror each other if the factors do, apart from the two that are known."""
     if first is second or outline(first.node) != outline(second.node):
         return None
@@ -165,7 +165,7 @@ def _paired(first: Factor, second: Factor, *known: Any) -> list[Any] | None:
 
 
 def _peeled(
-    root: list[Factor], rest: list[Factor], pairs: list[Any], outer: list[Place]
+    root: list[IndexedFactor], rest: list[IndexedFactor], pairs: list[Any], outer: list[OpenIndex]
 ) -> Iterator[Square]:
     """What is left between the two halves is the weight."""
     for pair in [x for x in pairs if x[0] is not x[1]]:
@@ -198,7 +198,7 @@ def _opened(square: Square, depth: int) -> Iterator[Square]:
     places = square.root.places()
     outer, inner = places[: square.outer], places[square.outer :]
     link = inner[: square.is_matrix]
-    twin = [Place(x.is_of_rows) for x in link]
+    twin = [OpenIndex(x.is_of_rows) for x in link]
     weight = square.weight.at(*twin, *inner)
     axes = square.middle.axes
     # The rows that the weight shares with the root are plain observations within it.
@@ -219,27 +219,27 @@ def _opened(square: Square, depth: int) -> Iterator[Square]:
             continue
         new = own.root.places()[own.outer :]
         node, ends = own.root.at(*link, *new)
-        root = Factor(node, {a: shared.get(b, b) for a, b in ends.items()})
+        root = IndexedFactor(node, {a: shared.get(b, b) for a, b in ends.items()})
         if not (shared and own.weight):
             whole = joined([*before, root], outer + new + [*shared.values()])
             yield replace(own, root=whole, inner=own.inner + len(shared))
 
 
-def _of_mean(factor: Factor, ends: tuple[Place, ...], depth: int) -> Iterator[Square]:
+def _of_mean(factor: IndexedFactor, ends: tuple[OpenIndex, ...], depth: int) -> Iterator[Square]:
     node = factor.node
     if not isinstance(node, MEANS) or len(node.parts) > 2:
         return
     mean = replace(node, parts=(ONE,) * len(node.parts))
     if len(node.parts) == 2:
         traced = sorted(node.parts[0].free_letters() & node.parts[1].free_letters())
-        inner: dict[Index, Any] = {x: Place(False) for x in traced}
+        inner: dict[Index, Any] = {x: OpenIndex(False) for x in traced}
         for part in node.parts[: 1 if ends else 2]:
-            own = Factor(part, {x: (factor.ends | inner)[x] for x in indices_of(part)})
+            own = IndexedFactor(part, {x: (factor.ends | inner)[x] for x in indices_of(part)})
             outer = [x for x in ends if x in own.places][:1]
             if len(outer) * 2 == len(ends):
                 yield Square(joined([own], [*outer, *inner.values()]), len(inner), mean=mean)
         return
-    for square in squares_in(joined([Factor(node.parts[0], factor.ends)], ends), depth):
+    for square in squares_in(joined([IndexedFactor(node.parts[0], factor.ends)], ends), depth):
         if (
             square.is_matrix
             and square.inner == 1

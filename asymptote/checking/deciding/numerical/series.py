@@ -23,7 +23,7 @@ from asymptote.calculus.nodes import Node
 from asymptote.checking.deciding.terms import ExpandedDifference
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import ROW
-from asymptote.checking.rules.families.row_functions import Applied, is_data, points_in
+from asymptote.checking.rules.families.row_functions import FunctionOfScalars, is_data, points_in
 from asymptote.checking.rules.regression.given_arrays import (
     GIVEN,
     GIVEN_WEIGHTS,
@@ -81,7 +81,7 @@ class OpaqueRows:
     def around_functions(self, node: Node) -> Node:
         """With a name for any function that is applied to one point, and at most one row."""
         parts, points = list(nodes.walk(node)), points_in(node) - {None}
-        has_own = not node.is_polynomial and any(isinstance(x, Applied) for x in parts)
+        has_own = not node.is_polynomial and any(isinstance(x, FunctionOfScalars) for x in parts)
         is_local = has_own and not (node.free_letters() or any(map(_is_of_all_rows, parts)))
         if is_local and len(points) < 2:
             at = next(iter(points), None)
@@ -93,7 +93,7 @@ class OpaqueRows:
                 name = self._name(without_renamings(meaning, {labels[0]: ROW.label}))
                 return nodes.Derivative(rows_of(0, labels[0]), (), at, name)
         found = _with_parts(node, self.around_functions)
-        if isinstance(found, Applied):
+        if isinstance(found, FunctionOfScalars):
             raise ExpansionError(
                 "In a limit, expected the arguments of a function to hold one fit and one row."
             )

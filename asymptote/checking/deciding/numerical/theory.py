@@ -47,7 +47,7 @@ from asymptote.checking.deciding.work import MOST_TERMS
 from asymptote.checking.reading.context import Context
 from asymptote.checking.reading.row_sums import without_renamings
 from asymptote.checking.reading.shapes import Axis
-from asymptote.checking.rules.families.row_functions import Applied
+from asymptote.checking.rules.families.row_functions import FunctionOfScalars
 from asymptote.checking.rules.likelihood.invariance import RestrictedCoordinate, ToRestrictions
 from asymptote.checking.rules.regression.given_arrays import has_given_arrays, name_of
 from asymptote.checking.rules.regression.layouts import implied_words
@@ -322,7 +322,7 @@ class RegressionTheory(Theory):
             # The engine expands a fit about its limit, which is then not the target.
             node = with_explicit_fits(node) if ENDOGENOUS in words else node
             node = self._opaque.within(without_renamings(with_explicit_moments(node)))
-        if any(isinstance(x, Applied) for x in nodes.every_node(node)):
+        if any(isinstance(x, FunctionOfScalars) for x in nodes.every_node(node)):
             node = self._opaque.around_functions(without_renamings(node))
         model = replace(model, row_functions=self._opaque.meanings)
         statistic = replace(statistic, node=with_opaque_inverses(node, model.variance_axis))

@@ -33,7 +33,7 @@ from asymptote.checking.deciding.numerical.row_values import (
 from asymptote.checking.deciding.numerical.series import derivative_of_meaning
 from asymptote.checking.reading.row_sums import unwrapped
 from asymptote.checking.reading.shapes import COLUMN, ROW, Axis
-from asymptote.checking.rules.families.row_functions import ARGUMENTS, Applied
+from asymptote.checking.rules.families.row_functions import ARGUMENTS, FunctionOfScalars
 from asymptote.checking.rules.regression.given_arrays import (
     GIVEN_WEIGHTS,
     CoordinateSum,
@@ -72,7 +72,7 @@ class ValuesInRegression(MeansInRegression):
                 return self.of(body, averaged).mapped(partial(arrays.power, exponent=exponent))
             case nodes.Function(name, body):
                 return self.of(body, averaged).mapped(partial(arrays.elementary, name))
-            case Applied():
+            case FunctionOfScalars():
                 return self._applied(node, averaged)
             case nodes.SmoothDerivative(name, letters, at) if name in self._meanings:
                 return self.of(derivative_of_meaning(self._meanings[name], letters, at), averaged)
@@ -102,7 +102,7 @@ class ValuesInRegression(MeansInRegression):
                 return self._cumulant(nodes.Cumulant(parts, frozenset([sample])), averaged, at)
         return self._of_matrices(node, averaged)
 
-    def _applied(self, node: Applied, averaged: AveragedSamples) -> NamedArray:
+    def _applied(self, node: FunctionOfScalars, averaged: AveragedSamples) -> NamedArray:
         values = dict(zip(ARGUMENTS, (self.of(x, averaged) for x in node.arguments), strict=False))
         rows = {x for value in values.values() for x in value.axes}
         row: Any = rows.pop() if len(rows) == 1 else None

@@ -67,7 +67,7 @@ class Composite(str):
 
 
 @dataclass(frozen=True)
-class Applied(nodes.BaseNode):
+class FunctionOfScalars(nodes.BaseNode):
     """A `formula` in the ARGUMENTS, where those are any scalars."""
 
     is_polynomial = False
@@ -299,6 +299,6 @@ def formula_in_row(node: Node) -> sp.Expr | None:
             return sp.Pow(parts[0], sp.Rational(exponent))
         case nodes.Function(name):
             return getattr(sp, name)(parts[0])
-        case Applied(formula):
+        case FunctionOfScalars(formula):
             return formula.xreplace(dict(zip(ARGUMENTS, parts, strict=False)))
     return None

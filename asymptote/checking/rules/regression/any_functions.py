@@ -28,7 +28,7 @@ from asymptote.checking.rules.families.curves import MOST_DERIVATIVES, AnyFuncti
 from asymptote.checking.rules.families.dispersion import PHI
 from asymptote.checking.rules.families.row_functions import (
     ARGUMENTS,
-    Applied,
+    FunctionOfScalars,
     formula_in_row,
     is_covariate,
     points_in,
@@ -102,7 +102,9 @@ def _at(reader: Reader, symbol: Symbol, values: Sequence[Reading]) -> Reading:
         arguments.append(rows_of_model(reader).response(one).node)
     orders = tuple(order * (k in moving) for k in range(len(arguments)))
     formula = any_function(str(symbol.value), orders)(*ARGUMENTS[: len(orders)])
-    value = Statistic(cast(Node, Applied(formula, tuple(arguments))), reader.sample.population)
+    value = Statistic(
+        cast(Node, FunctionOfScalars(formula, tuple(arguments))), reader.sample.population
+    )
     left = replace(symbol, marks=symbol.marks.replace("'", ""), sup=symbol.sup * (not is_ordinal))
     return reader.decorated(Reading(value, Shape(next(iter(shapes), ()))), left)
 
@@ -131,7 +133,7 @@ def _has_defined_fit(reader: Reader) -> bool:
 
 def has_any_function(value: Reading) -> bool:
     parts = () if value.is_constant else nodes.walk(value.statistic.node)
-    return any(isinstance(x, Applied) and x.formula.has(AnyFunction) for x in parts)
+    return any(isinstance(x, FunctionOfScalars) and x.formula.has(AnyFunction) for x in parts)
 
 
 def _summand(reader: Reader, total: Node) -> tuple[sp.Expr, nodes.RowSum, sp.Expr]:

@@ -22,7 +22,7 @@ from asymptote.checking.reading.shapes import Axis, ShapeError
 from asymptote.checking.rules.families.row_functions import (
     ARGUMENTS,
     PREDICTOR,
-    Applied,
+    FunctionOfScalars,
     applied,
     is_covariate,
 )
@@ -125,7 +125,7 @@ def of_each_row(
     given = as_statistic(argument.plain("an argument")) ** 1
     node = linked(reader, without_renamings(given.node))
     if not nodes.sources(node) - {0} and not given.free:  # as at a new point
-        applied_to = cast(Node, Applied(function(ARGUMENTS[0]), (node,)))
+        applied_to = cast(Node, FunctionOfScalars(function(ARGUMENTS[0]), (node,)))
         return Reading(Statistic(applied_to, reader.sample.population))
     has_means = any(isinstance(x, nodes.Cumulant) for x in nodes.walk(node))
     if (has_means and rows_of_model(reader).is_random) or not (found := applied(function, node)):
