@@ -39,3 +39,10 @@ def test_the_reading_as_a_positive_constant_is_offered():
 
 def test_a_claim_is_only_about_the_values_at_which_it_is_defined():
     assert judged(r"\|\sqrt{\lambda} y\|^2 = \lambda y'y", NUMBER).status == "holds"
+
+
+@pytest.mark.parametrize("root", [r"\sqrt{\det(A)^2}", r"\{\det(A)^2\}^{1/2}"])
+def test_the_root_of_a_squared_determinant_has_lost_its_sign(root):
+    let = "% asymptote let A be a symmetric matrix"
+    assert check(root + r" = \det(A)", definitions=let).status == "undecided"
+    assert check(root.replace("A", r"I(\theta)") + r" = \det(I(\theta))", "correct")

@@ -1,5 +1,6 @@
 """The sign of a determinant, which is lost in the logarithm that holds it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from asymptote.checking.deciding.numerical.theory import RegressionTheory
 
 _LAWS, _DIMENSIONS = 100, (2, 3)
+_ROOT = re.compile(r"\\sqrt|\^\{[^{}]*(/|\.|\\[dt]?frac)")
 _ONLY_IN_SIZE = {
     status: f"It {verb} for the absolute values of its determinants, but one may be negative."
     for status, verb in (("holds", "holds"), ("false", "fails"))
@@ -32,7 +34,8 @@ def for_either_sign(decision: Decision, claim: Claim) -> Decision:
     readings = [x.reading for x in (claim.left, claim.right)]
     logs = [x.statistic if claim.is_logged else x.log_factor for x in readings]
     odd = [[] if x is None else list(_odd_powers(x.node)) for x in logs]
-    products = [odd[0] + odd[1]] if claim.relation not in INEQUALITIES else odd
+    has_root = _ROOT.search(claim.left.latex + claim.right.latex)  # of a square, it has no sign
+    products = odd if has_root or claim.relation in INEQUALITIES else [odd[0] + odd[1]]
     products += [x for y in readings for x in _within(y.statistic.node) if not claim.is_logged]
     # Beside a density or a root, bars may be those of a Jacobian, which mean the absolute value.
     is_named = "det" in claim.left.latex + claim.right.latex
