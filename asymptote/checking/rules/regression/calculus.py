@@ -34,7 +34,8 @@ from asymptote.checking.rules.inputs.points import accented_point, point
 from asymptote.checking.rules.inputs.variations import by_step
 from asymptote.checking.rules.regression.any_functions import has_any_function, take_as_criterion
 from asymptote.checking.rules.regression.given_arrays import GIVEN, name_of
-from asymptote.checking.rules.regression.row_derivatives import by_quantity, fraction
+from asymptote.checking.rules.regression.leibniz import fraction
+from asymptote.checking.rules.regression.row_derivatives import by_quantity
 from asymptote.checking.rules.regression.rows import mean_of
 from asymptote.checking.rules.regression.scripts import HAT, TILDE, rows_of_model
 from asymptote.checking.settings import NONLINEAR, OMITTED, SEPARATE_INTERCEPT
