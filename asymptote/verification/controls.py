@@ -47,7 +47,7 @@ def controls(node: Node, drawn: Sources, state: StateBatch, before: StateBatch) 
     for rank in (1,) if case.fitted else (1, 0):
         columns += [deviation(rank, rows, unknown.data(rows), state.origin) for rows in every]
     if case.dim <= _LARGEST_DIMENSION and all(x.has_indicators for x in schemes_among(drawn)):
-        scores: dict[Rows, Numbers] = {}
+        scores: dict[Rows, Numbers] = {}  # found at rank 1, which comes first
         for rank, rows in product((1, 2), every):
             sample = rows[0].sample
             fitted = sample in drawn and rows in nonlinear_rows(node, sample)

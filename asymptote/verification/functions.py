@@ -23,8 +23,8 @@ class WeightedPoints(NamedTuple):
 
 def data_of_states(data: Sequence[WeightedPoints], states: Numbers) -> list[WeightedPoints]:
     """`states` is a mask or a list. Nothing is copied while all are still wanted."""
-    first = states.all() if states.dtype == bool else np.array_equal(states, np.arange(len(states)))
-    whole = (1, len(states)) if first else (1,)
+    is_wanted = states if states.dtype == bool else states == np.arange(len(states))
+    whole = (1, len(states)) if is_wanted.all() else (1,)
     return [WeightedPoints(*(x if len(x) in whole else x[states] for x in part)) for part in data]
 
 

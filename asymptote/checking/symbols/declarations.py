@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from asymptote.checking.latex.syntax import Item
 from asymptote.checking.symbols.meanings import (
     ADDITIVE,
+    COUNTS,
     DATA,
     FUNCTIONS,
     OTHER_ESTIMATORS,
@@ -27,7 +28,6 @@ NAMED_ROLES = (
     Role.KERNEL, *SMALL,
 )  # fmt: skip
 _OF_A_POINT = FUNCTIONS | {Role.PREDICTION}
-_COUNTS = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
 _CRITERIA = (
     Role.LOGLIK,
     Role.OBJECTIVE,
@@ -107,7 +107,7 @@ def _entries(declarations: Sequence[Declaration]) -> Iterator[Entry]:
         is_of_one = meaning.extent is Extent.ONE or role is Role.OBSERVATION
         is_row = is_of_one and spelling.below == ("n",) and "n" not in sizes
         # As the j of model j's dimension d_j is, or the t of the true f_t.
-        is_label = role in POINTS or role in (*_COUNTS, Role.TRUE_DENSITY)
+        is_label = role in POINTS or role in (*COUNTS, Role.TRUE_DENSITY)
         if is_row or (not is_label and _PLACEHOLDER.fullmatch("".join(spelling.below))):
             yield from _row_forms(spelling._replace(below=()), meaning)
             continue

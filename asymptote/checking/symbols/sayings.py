@@ -18,13 +18,12 @@ from asymptote.checking.symbols.declarations import Declaration
 from asymptote.checking.symbols.decompositions import factors_declared
 from asymptote.checking.symbols.definitions import Definition, as_phrase, word_of
 from asymptote.checking.symbols.descriptions import filled, limit_declared, prior_declared
-from asymptote.checking.symbols.meanings import POINTS, Meaning, Role
+from asymptote.checking.symbols.meanings import COUNTS, POINTS, Meaning, Role
 from asymptote.checking.symbols.phrases import nearest_phrases
 from asymptote.checking.symbols.wording import ALSO_NUMBERS, Wording, as_list, has_words
 from asymptote.errors import ReadingError
 
 _IGNORED = re.compile(r"(ignored|dropped|omitted|prose|(only)?(alabel|(?P<many>labels)))\.?")
-_SIZES = (Role.SIZE, Role.DIMENSION, Role.RESTRICTIONS)
 _VERBS = ("be", "is", "are", "denote", "denotes", "stand for", "stands for", "represent")
 _ACTS = {"solve": "root", **{f"m{x}imi{y}e": f"m{x}imiser" for x in ("ax", "in") for y in "sz"}}
 _ASIDE = re.compile(
@@ -102,7 +101,7 @@ def _declared(
         raise unreadable(phrase, problem + cure)
     if meaning.role is Role.RESTRICTED and (own := wording.at_interest(subject)):
         return [_defined(_as_shown(subject), own)]
-    if meaning.role in _SIZES and spelled(subject).endswith(")"):  # as in rank(X)
+    if meaning.role in COUNTS and spelled(subject).endswith(")"):  # as in rank(X)
         return [Declaration(parsed(as_phrase(retyped(visible(subject))))[0].items[0], meaning)]
     if blocks := _blocks(subject, meaning):
         return [*blocks]
